@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# Installs what the other scripts need. They source it from the project's root.
+
+# shellcheck disable=SC2034
+BUILD_PACKAGES=(build-essential autoconf automake pkg-config libcurl4-openssl-dev libevent-dev
+    libjansson-dev libsqlite3-dev uthash-dev zlib1g-dev)
+export TASKTALLY_CACHE=${TASKTALLY_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tasktally}
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+is_installed() {
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]
+}
+
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        say "There is no apt-get here; assuming the equivalents of: $*"
+        return
+    fi
+    local package missing=()
+    for package in "$@"; do
+        is_installed "$package" || missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    say "Installing Debian packages: ${missing[*]}"
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Debian's packages of these servers would start them, on every address. Only the programs are
+# needed, so they are unpacked into the cache, and only their libraries are installed.
+unpack_servers() {
+    local package libraries root=$TASKTALLY_CACHE/debian
+    for package in "$@"; do
+        if is_installed "$package" || [ -e "$root/$package.done" ]; then continue; fi
+        command -v apt-get >/dev/null || continue
+        say "Unpacking Debian's $package into $root"
+        mkdir -p "$root"
+        as_root apt-get update -qq
+        if ! (cd "$root" && apt-get download -qq "$package" 2>/dev/null); then
+            say "There is no package $package; its tests will be skipped"
+            continue
+        fi
+        mapfile -t libraries < <(dpkg-deb -f "$root/$package"_*.deb Depends | tr ',' '\n' |
+            awk '$1 ~ /^lib/ && $1 !~ /^libjs/ { print $1 }')
+        install_packages "${libraries[@]}"
+        dpkg-deb -x "$root/$package"_*.deb "$root"
+        rm "$root/$package"_*.deb
+        touch "$root/$package.done"
+    done
+}
+
+# Prints the path of that version of Nomad, or fails.
+install_nomad() {
+    local home=$TASKTALLY_CACHE/nomad-$1
+    if [ ! -x "$home/bin/nomad" ]; then
+        command -v micromamba >/dev/null || return 1
+        say "Installing Nomad $1 from conda-forge into $home"
+        micromamba create -y -q -p "$home" -c conda-forge "nomad=$1" >&2 || return 1
+    fi
+    echo "$home/bin/nomad"
+}
+
+build() {
+    say "Building"
+    [ -x configure ] || ./autogen.sh
+    [ -f Makefile ] || ./configure --quiet
+    make --silent -j"$(nproc)" "$@"
+}
