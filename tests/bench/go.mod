@@ -1,0 +1,3 @@
+module tasktally/bench
+
+go 1.19

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"compress/gzip"
+	"io"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// api is the part of Nomad's HTTP API that the daemon uses.
+type api struct {
+	cluster       *cluster
+	compress      bool
+	plays         chan func(http.ResponseWriter) // each is run by an open event stream
+	pages         sync.Pool
+	subscriptions atomic.Int64
+	statsServed   atomic.Int64
+}
+
+func (a *api) route(mux *http.ServeMux) {
+	mux.HandleFunc("/v1/event/stream", a.stream)
+	mux.HandleFunc("/v1/allocations", a.allocations)
+	mux.HandleFunc("/v1/nodes", a.nodes)
+	mux.HandleFunc("/v1/client/allocation/", a.stats)
+	for _, path := range []string{"/v1/jobs", "/v1/evaluations", "/v1/deployments"} {
+		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+			a.sendList(w, r, []byte("[]"), a.index(), "")
+		})
+	}
+}
+
+func number(r *http.Request, name string, otherwise int) int {
+	if value, err := strconv.Atoi(r.FormValue(name)); err == nil && value > 0 {
+		return value
+	}
+	return otherwise
+}
+
+func (a *api) index() uint64 {
+	a.cluster.Lock()
+	defer a.cluster.Unlock()
+	return a.cluster.index
+}
+
+func (a *api) stream(w http.ResponseWriter, r *http.Request) {
+	a.subscriptions.Add(1)
+	for {
+		io.WriteString(w, "{}\n")
+		w.(http.Flusher).Flush()
+		select {
+		case run := <-a.plays:
+			run(w)
+		case <-time.After(30 * time.Second):
+		case <-r.Context().Done():
+			return
+		}
+	}
+}
+
+func (a *api) sendList(w http.ResponseWriter, r *http.Request, body []byte, index uint64, next string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Nomad-Index", strconv.FormatUint(index, 10))
+	w.Header().Set("X-Nomad-KnownLeader", "true")
+	if next != "" {
+		w.Header().Set("X-Nomad-NextToken", next)
+	}
+	if !a.compress || !strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
+		w.Write(body)
+		return
+	}
+	w.Header().Set("Content-Encoding", "gzip")
+	packer := gzip.NewWriter(w)
+	packer.Write(body)
+	packer.Close()
+}
+
+func (a *api) allocations(w http.ResponseWriter, r *http.Request) {
+	from, size := numberIn(r.FormValue("next_token")), number(r, "per_page", math.MaxInt)
+	namespace := r.FormValue("namespace")
+	if namespace == "" {
+		namespace = "default"
+	}
+	room, _ := a.pages.Get().([]byte)
+	a.cluster.Lock()
+	body, next := a.cluster.page(room[:0], from, size, namespace, r.FormValue("task_states") == "false")
+	index := a.cluster.index
+	a.cluster.Unlock()
+	a.sendList(w, r, body, index, next)
+	a.pages.Put(body)
+}
+
+func (a *api) nodes(w http.ResponseWriter, r *http.Request) {
+	nodes := a.cluster.nodes
+	from, size := number(r, "next_token", 0), number(r, "per_page", len(nodes))
+	body, next := []byte("["), ""
+	for i := from; i < len(nodes) && i < from+size; i++ {
+		if i > from {
+			body = append(body, ',')
+		}
+		body = a.cluster.library.Node.fill(body, &identity{node: &nodes[i]})
+	}
+	if from+size < len(nodes) {
+		next = strconv.Itoa(from + size)
+	}
+	a.sendList(w, r, append(body, ']'), a.index(), next)
+}
+
+func (a *api) stats(w http.ResponseWriter, r *http.Request) {
+	a.statsServed.Add(1)
+	w.Header().Set("Content-Type", "application/json")
+	w.Write(a.cluster.library.Stats.fill(nil, nil))
+}
