@@ -14,7 +14,7 @@ namespace {
 
 volatile uint64_t sink; // keeps the reads from being optimised away
 
-template <typename Visit> void members(value object, Visit visit) {
+template <auto visit> void members(value object) {
     if (object.is_null())
         return;
     for (field member : object.get_object())
@@ -26,9 +26,18 @@ template <size_t... N> bool is(raw_json_string key, const char (&...names)[N]) {
     return ((memcmp(key.raw(), names, N - 1) == 0 && key.raw()[N - 1] == '"') || ...);
 }
 
+template <auto visit> void each_task(raw_json_string, value task) {
+    members<visit>(task);
+}
+
 void text(value v) {
     if (!v.is_null())
         sink = std::string_view(v.get_string()).size();
+}
+
+void detail(raw_json_string key, value v) {
+    if (is(key, "oom_killed", "exit_code", "signal", "restart_reason"))
+        text(v);
 }
 
 void task_event(raw_json_string key, value v) {
@@ -39,10 +48,7 @@ void task_event(raw_json_string key, value v) {
     else if (is(key, "FailsTask"))
         sink = bool(v);
     else if (is(key, "Details"))
-        members(v, [](raw_json_string name, value detail) {
-            if (is(name, "oom_killed", "exit_code", "signal", "restart_reason"))
-                text(detail);
-        });
+        members<detail>(v);
 }
 
 void task_state(raw_json_string key, value v) {
@@ -54,21 +60,24 @@ void task_state(raw_json_string key, value v) {
         sink = bool(v);
     else if (is(key, "Events") && !v.is_null())
         for (value event : v.get_array())
-            members(event, task_event);
+            members<task_event>(event);
+}
+
+void amount(raw_json_string key, value v) {
+    if (is(key, "CpuShares", "MemoryMB"))
+        sink = int64_t(v);
 }
 
 void task_resources(raw_json_string key, value v) {
     if (is(key, "Cpu", "Memory"))
-        members(v, task_resources);
-    else if (is(key, "CpuShares", "MemoryMB"))
-        sink = int64_t(v);
+        members<amount>(v);
     else if (is(key, "Hook"))
         text(v);
 }
 
 void resources(raw_json_string key, value v) {
     if (is(key, "Tasks", "TaskLifecycles"))
-        members(v, [](raw_json_string, value task) { members(task, task_resources); });
+        members<each_task<task_resources>>(v);
 }
 
 void allocation(raw_json_string key, value v) {
@@ -78,21 +87,22 @@ void allocation(raw_json_string key, value v) {
     else if (is(key, "CreateIndex", "ModifyIndex", "CreateTime", "ModifyTime"))
         sink = int64_t(v);
     else if (is(key, "AllocatedResources"))
-        members(v, resources);
+        members<resources>(v);
     else if (is(key, "TaskStates"))
-        members(v, [](raw_json_string, value task) { members(task, task_state); });
+        members<each_task<task_state>>(v);
 }
 
 void stream_event(raw_json_string key, value v) {
     if (is(key, "Topic", "Type"))
         text(v);
     else if (is(key, "Payload"))
-        members(v["Allocation"], allocation);
+        members<allocation>(v["Allocation"]);
 }
 
 } // namespace
 
-int main(int argc, char **argv) {
+// A call for each member would cost more than the parsing, so all of them are inlined.
+[[gnu::flatten]] int main(int argc, char **argv) {
     const size_t longest_line = 1 << 20, piece = 128 << 10;
     int file = argc == 2 ? open(argv[1], O_RDONLY) : -1;
     std::vector<char> buffer(longest_line + piece + simdjson::SIMDJSON_PADDING);
@@ -104,7 +114,7 @@ int main(int argc, char **argv) {
             simdjson::ondemand::document frame =
                 parser.iterate(line, stop - line, buffer.data() + buffer.size() - line);
             for (value event : frame["Events"].get_array()) {
-                members(event, stream_event);
+                members<stream_event>(event);
                 events++;
             }
             line = stop + 1;
