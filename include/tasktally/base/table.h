@@ -1,0 +1,47 @@
+/* A hash table of entries embedded in their owners, which it walks in the order of adding. */
+#ifndef TASKTALLY_BASE_TABLE_H
+#define TASKTALLY_BASE_TABLE_H
+
+#include "tasktally/base/text.h"
+
+#include <uthash.h>
+
+/* The first member of its owner, so that the two pointers convert. */
+struct tt_entry {
+    UT_hash_handle hh;
+};
+
+/* All zero is empty. */
+struct tt_table {
+    struct tt_entry *head;
+};
+
+/* The body may remove the entry that it is at. */
+#define TT_EACH(type, name, table)                                                                 \
+    for (type *name = (type *)(table)->head, *name##_after = tt_table_next(name); name;            \
+         name = name##_after, name##_after = tt_table_next(name))
+
+static inline void *tt_table_next(const void *owner) {
+    return owner ? ((const struct tt_entry *)owner)->hh.next : NULL;
+}
+
+/* A NUL follows it. */
+static inline struct tt_text tt_table_key(const void *owner) {
+    const struct tt_entry *entry = owner;
+    return (struct tt_text){entry->hh.key, entry->hh.keylen};
+}
+
+void *tt_table_find(const struct tt_table *table, struct tt_text key);
+
+/* Adds a zeroed owner of `size` bytes, with a copy of a key that is not yet in the table. */
+void *tt_table_add(struct tt_table *table, struct tt_text key, size_t size);
+
+/* Finds the owner, or else adds it. */
+void *tt_table_ensure(struct tt_table *table, struct tt_text key, size_t size);
+
+/* Frees the owner too. */
+void tt_table_remove(struct tt_table *table, void *owner);
+void tt_table_clear(struct tt_table *table);
+size_t tt_table_count(const struct tt_table *table);
+
+#endif

@@ -1,0 +1,79 @@
+#include "tasktally/base/buf.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+char *tt_buf_string(struct tt_buf *buf) {
+    *tt_buf_reserve(buf, 0) = '\0';
+    return buf->data;
+}
+
+void tt_buf_printf(struct tt_buf *buf, const char *format, ...) {
+    va_list args;
+    char *formatted = NULL;
+    va_start(args, format);
+    int len = vasprintf(&formatted, format, args);
+    va_end(args);
+    tt_buf_add(buf, (struct tt_text){tt_need(len < 0 ? NULL : formatted), (size_t)len});
+    free(formatted);
+}
+
+static void put_whole(struct tt_buf *buf, uint64_t value) {
+    char digits[20];
+    size_t at = sizeof digits;
+    do {
+        digits[--at] = (char)('0' + value % 10);
+        value /= 10;
+    } while (value);
+    tt_buf_add(buf, (struct tt_text){digits + at, sizeof digits - at});
+}
+
+void tt_buf_number(struct tt_buf *buf, double value) {
+    if (fabs(value) < 5e-7)
+        value = 0;
+    if (value >= 0 && value < 1e18 && value == floor(value)) {
+        put_whole(buf, (uint64_t)value);
+        return;
+    }
+    tt_buf_printf(buf, "%.6f", value);
+    while (buf->data[buf->len - 1] == '0')
+        buf->len--;
+    if (buf->data[buf->len - 1] == '.')
+        buf->len--;
+}
+
+void tt_buf_url_part(struct tt_buf *buf, const char *string) {
+    for (; *string; string++) {
+        if (tt_is_alnum(*string) || strchr("-._~*", *string))
+            tt_buf_put(buf, *string);
+        else
+            tt_buf_printf(buf, "%%%02X", (unsigned char)*string);
+    }
+}
+
+void tt_buf_printable(struct tt_buf *buf, struct tt_text text) {
+    while (text.len) {
+        uint32_t c;
+        size_t len = tt_text_decode(text, &c);
+        if (len == 0 || c < 0x20 || (c >= 0x7F && c < 0xA0) || c == 0x2028 || c == 0x2029) {
+            tt_buf_printf(buf, "\\x%02x", (unsigned char)text.data[0]);
+            len = 1;
+        } else {
+            tt_buf_add(buf, (struct tt_text){text.data, len});
+        }
+        text = tt_text_from(text, len);
+    }
+}
+
+void tt_buf_drop_front(struct tt_buf *buf, size_t count) {
+    buf->len -= count;
+    if (count && buf->len)
+        memmove(buf->data, buf->data + count, buf->len);
+}
+
+void tt_buf_free(struct tt_buf *buf) {
+    free(buf->data);
+    *buf = (struct tt_buf){0};
+}

@@ -1,0 +1,98 @@
+#include "tasktally/base/text.h"
+
+#include "tasktally/base/mem.h"
+
+#include <stdlib.h>
+
+bool tt_text_ends(struct tt_text text, const char *suffix) {
+    size_t len = strlen(suffix);
+    return text.len >= len && tt_text_is(tt_text_from(text, text.len - len), suffix);
+}
+
+bool tt_text_has(struct tt_text text, const char *part) {
+    return text.len && memmem(text.data, text.len, part, strlen(part));
+}
+
+struct tt_text tt_text_trim(struct tt_text text) {
+    while (text.len && tt_is_space(text.data[0]))
+        text = tt_text_from(text, 1);
+    while (text.len && tt_is_space(text.data[text.len - 1]))
+        text.len--;
+    return text;
+}
+
+bool tt_text_split(struct tt_text *rest, char separator, struct tt_text *field) {
+    if (!rest->data)
+        return false;
+    const char *found = memchr(rest->data, separator, rest->len);
+    *field = (struct tt_text){rest->data, found ? (size_t)(found - rest->data) : rest->len};
+    *rest = found ? tt_text_from(*rest, field->len + 1) : (struct tt_text){0};
+    return true;
+}
+
+struct tt_text tt_text_cut(struct tt_text text, size_t limit) {
+    if (text.len <= limit)
+        return text;
+    while (limit && ((unsigned char)text.data[limit] & 0xC0) == 0x80)
+        limit--;
+    return (struct tt_text){text.data, limit};
+}
+
+char *tt_text_copy(struct tt_text text) {
+    char *copy = tt_alloc(text.len + 1);
+    if (text.len)
+        memcpy(copy, text.data, text.len);
+    return copy;
+}
+
+void tt_text_store(char **slot, struct tt_text text) {
+    if (tt_text_is(text, *slot))
+        return;
+    free(*slot);
+    *slot = text.len ? tt_text_copy(text) : NULL;
+}
+
+size_t tt_text_decode(struct tt_text text, uint32_t *code_point) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text.data;
+    *code_point = bytes[0];
+    if (bytes[0] < 0x80)
+        return 1;
+    size_t len = bytes[0] >= 0xF0 ? 4 : bytes[0] >= 0xE0 ? 3 : 2;
+    if (bytes[0] < 0xC2 || bytes[0] > 0xF4 || len > text.len)
+        return 0;
+    uint32_t value = bytes[0] & (0x7FU >> len);
+    for (size_t i = 1; i < len; i++) {
+        if ((bytes[i] & 0xC0) != 0x80)
+            return 0;
+        value = value << 6 | (bytes[i] & 0x3FU);
+    }
+    *code_point = value;
+    bool surrogate = value >= 0xD800 && value <= 0xDFFF;
+    return value < least[len] || value > 0x10FFFF || surrogate ? 0 : len;
+}
+
+uint64_t tt_text_fingerprint(struct tt_text text) {
+    uint64_t fnv1a = 0xCBF29CE484222325U;
+    for (size_t i = 0; i < text.len; i++)
+        fnv1a = (fnv1a ^ (unsigned char)text.data[i]) * 0x100000001B3U;
+    return fnv1a;
+}
+
+size_t tt_text_distance(struct tt_text a, struct tt_text b) {
+    size_t *row = tt_alloc((b.len + 1) * sizeof *row);
+    for (size_t j = 0; j <= b.len; j++)
+        row[j] = j;
+    for (size_t i = 0; i < a.len; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 0; j < b.len; j++) {
+            size_t replace = diagonal + (tt_lower(a.data[i]) != tt_lower(b.data[j]));
+            size_t insert = TT_MIN(row[j], row[j + 1]) + 1;
+            diagonal = row[j + 1];
+            row[j + 1] = TT_MIN(replace, insert);
+        }
+    }
+    size_t distance = row[b.len];
+    free(row);
+    return distance;
+}
