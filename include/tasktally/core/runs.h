@@ -1,0 +1,28 @@
+/*
+ * When a recurring job last succeeded. A run succeeds once each of its units has finished by itself
+ * or been rescheduled to one that did. The answer is kept in the notes, so it outlives the units.
+ */
+#ifndef TASKTALLY_CORE_RUNS_H
+#define TASKTALLY_CORE_RUNS_H
+
+#include "tasktally/core/tracker.h"
+
+/* For a unit with a run. True if that run may be a newer success, which tt_runs_conclude decides.
+ */
+bool tt_runs_consider(struct tt_tracker *tracker, const struct tt_unit *unit);
+void tt_runs_conclude(struct tt_tracker *tracker);
+
+/* Both steps, for use before units are removed. */
+void tt_runs_review(struct tt_tracker *tracker);
+
+/* The job exists since then. Until it succeeds, that stands in for its last success. */
+void tt_runs_note_job(struct tt_tracker *tracker, struct tt_job *job, int64_t since);
+void tt_runs_forget_job(struct tt_tracker *tracker, struct tt_job *job);
+
+/* Drops what is noted of jobs that the directory no longer has. */
+void tt_runs_prune(struct tt_tracker *tracker);
+
+/* 0 if nothing is known. */
+int64_t tt_runs_last_success(struct tt_tracker *tracker, const struct tt_job *job);
+
+#endif

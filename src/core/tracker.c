@@ -1,0 +1,226 @@
+#include "tasktally/core/tracker.h"
+
+#include "tasktally/base/log.h"
+#include "tasktally/core/outliers.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { BACKLOG = 16384, MAX_MESSAGE = 1000 };
+
+struct tt_tracker *tt_tracker_new(const char *scheduler, struct tt_tracker_settings settings) {
+    struct tt_tracker *tracker = tt_alloc(sizeof *tracker);
+    tracker->settings = settings;
+    tracker->directory.scheduler = scheduler;
+    tracker->notes.journal = &tracker->journal;
+    tracker->outliers = tt_outliers_new(settings.outlier_window);
+    return tracker;
+}
+
+/* The tasks that a unit is first seen with share its allocation. Later ones are rare. */
+static bool has_own_task_array(const struct tt_unit *unit) {
+    return (const void *)unit->tasks != unit + 1;
+}
+
+static struct tt_unit *allocate_unit(struct tt_tracker *tracker, struct tt_text id, size_t tasks) {
+    struct tt_unit *unit =
+        tt_table_add(&tracker->units, id, sizeof *unit + tasks * sizeof *unit->tasks);
+    unit->tasks = (struct tt_task *)(void *)(unit + 1);
+    return unit;
+}
+
+static void free_unit(struct tt_tracker *tracker, struct tt_unit *unit) {
+    tt_journal_remove(&tracker->journal, &unit->row);
+    if (has_own_task_array(unit))
+        free(unit->tasks);
+    tt_table_remove(&tracker->units, unit);
+}
+
+void tt_tracker_free(struct tt_tracker *tracker) {
+    if (!tracker)
+        return;
+    TT_EACH (struct tt_unit, unit, &tracker->units)
+        if (has_own_task_array(unit))
+            free(unit->tasks);
+    tt_table_clear(&tracker->units);
+    tt_transitions_free(&tracker->pending);
+    tt_outliers_free(tracker->outliers);
+    tt_directory_free(&tracker->directory);
+    tt_notes_free(&tracker->notes);
+    tt_journal_free(&tracker->journal);
+    free(tracker->changes.list.items);
+    free(tracker);
+}
+
+static void append_task(struct tt_tracker *tracker, struct tt_unit *unit,
+                        const struct tt_task_report *report) {
+    struct tt_workload *workload =
+        tt_directory_workload(&tracker->directory, unit->group, report->name, report->labels);
+    workload->holds++;
+    unit->tasks[unit->task_count++].workload = workload;
+    tracker->task_count++;
+}
+
+struct tt_unit *tt_tracker_add(struct tt_tracker *tracker, const struct tt_observation *seen) {
+    struct tt_directory *directory = &tracker->directory;
+    struct tt_job *job = tt_directory_job(directory, seen->namespace, seen->job);
+    struct tt_unit *unit = allocate_unit(tracker, seen->id, seen->task_count);
+    unit->group = tt_directory_group(directory, job, seen->group);
+    unit->node = tt_directory_node(directory, seen->node_id);
+    tt_subject_hold(&(struct tt_subject){.group = unit->group, .node = unit->node}, 1);
+    if (!unit->node->name)
+        tt_text_store(&unit->node->name, seen->node_name);
+    if (!job->type)
+        tt_text_store(&job->type, seen->job_type);
+    unit->run = seen->run;
+    unit->created_at = unit->since = seen->created_at;
+    unit->flags = seen->whole_allocation ? TT_UNIT_WHOLE_ALLOCATION : 0;
+    for (size_t i = 0; i < seen->task_count; i++)
+        append_task(tracker, unit, &seen->tasks[i]);
+    return unit;
+}
+
+static size_t find_or_add_task(struct tt_tracker *tracker, struct tt_unit *unit,
+                               const struct tt_task_report *report) {
+    size_t count = unit->task_count;
+    for (size_t i = 0; i < count; i++)
+        if (tt_text_is(report->name, unit->tasks[i].workload->name))
+            return i;
+    if (count == TT_MAX_TASKS)
+        return count;
+    struct tt_task *tasks = tt_alloc((count + 1) * sizeof *tasks);
+    memcpy(tasks, unit->tasks, count * sizeof *tasks);
+    if (has_own_task_array(unit))
+        free(unit->tasks);
+    unit->tasks = tasks;
+    append_task(tracker, unit, report);
+    return count;
+}
+
+static void match_reports(struct tt_tracker *tracker, struct tt_unit *unit,
+                          const struct tt_observation *seen) {
+    for (size_t i = 0; i < unit->task_count; i++)
+        tracker->reports[i] = NULL;
+    for (const struct tt_task_report *report = seen->tasks;
+         report != seen->tasks + seen->task_count; report++) {
+        size_t slot = find_or_add_task(tracker, unit, report);
+        if (slot == TT_MAX_TASKS)
+            continue;
+        tracker->reports[slot] = report;
+        if (report->reserved[TT_CPU] > 0 || report->reserved[TT_MEMORY] > 0)
+            memcpy(unit->tasks[slot].reserved, report->reserved, sizeof report->reserved);
+        if (report->runs_last)
+            unit->tasks[slot].flags |= TT_TASK_RUNS_LAST;
+    }
+}
+
+static struct tt_detail *make_detail(const struct tt_unit *unit, const struct tt_event *event) {
+    struct tt_text id = tt_table_key(unit);
+    struct tt_text message =
+        event && event->message.len ? tt_text_cut(event->message, MAX_MESSAGE) : tt_text_of("");
+    struct tt_detail *detail = tt_alloc(sizeof *detail + id.len + message.len + 2);
+    memcpy(detail->unit_id, id.data, id.len);
+    detail->message = memcpy(detail->unit_id + id.len + 1, message.data, message.len);
+    if (event) {
+        detail->has_exit_code = event->has_exit_code;
+        detail->exit_code = event->exit_code;
+        detail->signal = event->signal;
+    }
+    return detail;
+}
+
+static void queue(struct tt_tracker *tracker, struct tt_unit *unit, const struct tt_change *change,
+                  struct tt_position position) {
+    enum tt_family family = tt_metrics[change->metric].family;
+    if (family == TT_TIMINGS && !tracker->settings.timings)
+        return;
+    struct tt_transition transition = {
+        .metric = change->metric,
+        .flag = change->started,
+        .outcome = tt_reason_name(change->reason),
+        .amount = change->amount,
+        .time = change->time,
+        .subject = {.node = unit->node},
+        .position = position,
+    };
+    if (family == TT_NODES) {
+        tt_outliers_record(tracker->outliers, unit, change->time, change->amount,
+                           change->metric == TT_NODE_FAILURES);
+    } else {
+        transition.subject.group = unit->group;
+        transition.subject.workload = change->task ? change->task->workload : NULL;
+    }
+    if (family == TT_LIFECYCLE && tracker->settings.details)
+        transition.detail = make_detail(unit, change->evidence);
+    tt_transitions_add(&tracker->pending, &transition);
+}
+
+static void publish(struct tt_tracker *tracker, struct tt_unit *unit, struct tt_sighting how) {
+    for (size_t i = 0; i < tracker->changes.list.count; i++) {
+        const struct tt_change *change = &tracker->changes.list.items[i];
+        if (!how.silent && !tracker->muted)
+            queue(tracker, unit, change, how.position);
+        else if (change->metric < TT_COUNT_OF(tracker->skipped))
+            tracker->skipped[change->metric] += (uint64_t)change->amount;
+        tracker->newest_time = TT_MAX(tracker->newest_time, change->time);
+    }
+    tracker->changes.list.count = 0;
+    if (tracker->on_backlog &&
+        TT_MAX(tracker->pending.list.count, tt_journal_size(&tracker->journal)) >= BACKLOG)
+        tracker->on_backlog(tracker->backlog_context);
+}
+
+void tt_tracker_observe(struct tt_tracker *tracker, struct tt_unit *unit,
+                        const struct tt_observation *seen, struct tt_sighting how) {
+    match_reports(tracker, unit, seen);
+    tt_lifecycle_advance(unit, seen, tracker->reports, &tracker->changes);
+    unit->version = seen->version;
+    unit->flags &= (uint8_t)~TT_UNIT_ORPHAN;
+    tracker->newest_time = TT_MAX(tracker->newest_time, TT_MAX(seen->created_at, seen->updated_at));
+    tt_tracker_touch(tracker, unit);
+    publish(tracker, unit, how);
+}
+
+void tt_tracker_remove(struct tt_tracker *tracker, struct tt_unit *unit, struct tt_sighting how) {
+    tt_lifecycle_remove(unit, tracker->newest_time, &tracker->changes);
+    publish(tracker, unit, how);
+    for (size_t i = 0; i < unit->task_count; i++)
+        unit->tasks[i].workload->holds--;
+    tracker->task_count -= unit->task_count;
+    tt_subject_hold(&(struct tt_subject){.group = unit->group, .node = unit->node}, -1);
+    free_unit(tracker, unit);
+}
+
+struct tt_unit *tt_tracker_rename(struct tt_tracker *tracker, struct tt_unit *unit,
+                                  struct tt_text id) {
+    struct tt_unit *moved = allocate_unit(tracker, id, unit->task_count);
+    struct tt_unit copy = *unit;
+    copy.row = moved->row;
+    copy.tasks = memcpy(moved->tasks, unit->tasks, unit->task_count * sizeof *unit->tasks);
+    free_unit(tracker, unit);
+    copy.entry = moved->entry; /* taking out a neighbour rewrites the links */
+    *moved = copy;
+    tt_tracker_touch(tracker, moved);
+    return moved;
+}
+
+bool tt_tracker_awaits_nodes(const struct tt_tracker *tracker) {
+    for (size_t i = 0; i < tracker->pending.list.count; i++) {
+        const struct tt_node *node = tracker->pending.list.items[i].subject.node;
+        if (node && node->awaited)
+            return true;
+    }
+    return false;
+}
+
+void tt_tracker_log_skipped(struct tt_tracker *tracker) {
+    struct tt_buf list = {0};
+    for (int metric = TT_TASK_START; metric <= TT_TASK_OOM; metric++)
+        if (tracker->skipped[metric])
+            tt_buf_printf(&list, "%s%" PRIu64 " %s", list.len ? ", " : "", tracker->skipped[metric],
+                          tt_metrics[metric].name);
+    tt_log(TT_INFO, "skipped from the %s outage: %s", tracker->directory.scheduler,
+           list.len ? tt_buf_string(&list) : "nothing");
+    tt_buf_free(&list);
+    memset(tracker->skipped, 0, sizeof tracker->skipped);
+}
