@@ -1,0 +1,36 @@
+/* The one event loop, its timers, and back-off. */
+#ifndef TASKTALLY_NET_LOOP_H
+#define TASKTALLY_NET_LOOP_H
+
+#include "tasktally/base/clock.h"
+
+struct event_base;
+
+/* Also makes the process ignore SIGPIPE. */
+struct event_base *tt_loop_new(void);
+
+/* Turns the loop until `done` says so or the time is up. Returns what `done` last said. */
+bool tt_loop_until(struct event_base *loop, bool (*done)(void *context), void *context,
+                   int64_t limit);
+void tt_loop_free(struct event_base *loop);
+
+struct tt_timer *tt_timer_new(struct event_base *loop, void (*fire)(void *context), void *context);
+
+/* It fires once, after the delay. */
+void tt_timer_set(struct tt_timer *timer, int64_t delay);
+
+/* The same, unless it is set to fire earlier. */
+void tt_timer_hasten(struct tt_timer *timer, int64_t delay);
+bool tt_timer_is_set(const struct tt_timer *timer);
+void tt_timer_stop(struct tt_timer *timer);
+void tt_timer_free(struct tt_timer *timer);
+
+struct tt_backoff {
+    int64_t least, most;
+    unsigned failures; /* zero it after a success */
+};
+
+/* Doubles from `least` to `most`, each time at random between half and all of that. */
+int64_t tt_backoff_next(struct tt_backoff *backoff);
+
+#endif

@@ -1,0 +1,269 @@
+#include "tasktally/net/link.h"
+
+#include "tasktally/net/resolver.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define PROBE_WAIT (200 * TT_MILLISECOND)
+#define CONNECT_LIMIT (5 * TT_SECOND)
+
+struct tt_link {
+    struct event_base *loop;
+    struct tt_address address;
+    struct tt_link_state state;
+    struct tt_resolver *resolver;
+    struct tt_peers peers;
+    size_t peer;
+    int socket;
+    struct event *readable, *writable;
+    struct tt_timer *retry, *refresh, *verdict;
+    struct tt_backoff backoff;
+    struct tt_alarm alarm;
+    bool quiet, always_probe;
+    void (*on_ready)(void *context);
+    void *context;
+};
+
+static void disconnect(struct tt_link *link) {
+    if (link->readable)
+        event_free(link->readable);
+    if (link->writable)
+        event_free(link->writable);
+    if (link->socket >= 0 && link->address.transport != TT_STANDARD_OUTPUT)
+        close(link->socket);
+    link->readable = link->writable = NULL;
+    link->socket = -1;
+    link->state.up = false;
+    tt_timer_stop(link->verdict);
+}
+
+static void fail(struct tt_link *link, const char *why) {
+    disconnect(link);
+    link->state.errors++;
+    link->peer++;
+    /* A name with several addresses has failed only once each of them has. */
+    if (link->backoff.failures + 1 >= link->peers.count) {
+        link->state.failing = true;
+        tt_fail(&link->state.failure, "%s", why);
+        if (!link->quiet)
+            tt_alarm_raise(&link->alarm, "cannot send to %s: %s; counts add up until it is back",
+                           link->address.label, why);
+    }
+    tt_timer_set(link->retry, tt_backoff_next(&link->backoff));
+}
+
+static int take_socket_error(const struct tt_link *link) {
+    int code = 0;
+    socklen_t len = sizeof code;
+    return getsockopt(link->socket, SOL_SOCKET, SO_ERROR, &code, &len) == 0 ? code : 0;
+}
+
+static const struct tt_peer *current_peer(const struct tt_link *link) {
+    return &link->peers.items[link->peer % link->peers.count];
+}
+
+static void come_up(struct tt_link *link) {
+    tt_timer_stop(link->verdict);
+    link->state.connections += !link->state.up;
+    link->state.up = true;
+    link->on_ready(link->context);
+}
+
+static void on_writable(evutil_socket_t socket, short what, void *context) {
+    (void)socket, (void)what;
+    struct tt_link *link = context;
+    int code = take_socket_error(link);
+    if (code)
+        fail(link, strerror(code));
+    else
+        come_up(link);
+}
+
+/* Receivers send nothing, so this is an error or the end of the connection. */
+static void on_readable(evutil_socket_t socket, short what, void *context) {
+    (void)what;
+    struct tt_link *link = context;
+    char ignored[256];
+    ssize_t got = recv(socket, ignored, sizeof ignored, 0);
+    if (got < 0 && errno != EAGAIN && errno != EINTR) {
+        link->state.refusals += link->state.up && link->address.transport == TT_UDP;
+        fail(link, strerror(errno));
+    } else if (got == 0 && link->state.stream) {
+        fail(link, "the receiver closed the connection");
+    }
+}
+
+static void on_verdict(void *context) {
+    struct tt_link *link = context;
+    if (link->state.stream)
+        fail(link, "no answer");
+    else
+        come_up(link); /* the probe was not refused */
+}
+
+static int open_socket(struct tt_link *link, bool stream) {
+    const struct tt_peer *peer = current_peer(link);
+    disconnect(link);
+    link->state.stream = stream;
+    link->socket = socket(peer->address.ss_family,
+                          (stream ? SOCK_STREAM : SOCK_DGRAM) | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    return link->socket >= 0 &&
+                   connect(link->socket, (const struct sockaddr *)&peer->address, peer->len) == 0
+               ? 0
+               : errno;
+}
+
+static void connect_to_peer(struct tt_link *link) {
+    enum tt_transport transport = link->address.transport;
+    int code = open_socket(link, transport == TT_TCP || transport == TT_UNIX_STREAM);
+    if (code == EPROTOTYPE && transport == TT_UNIX_EITHER)
+        code = open_socket(link, true);
+    if (code && code != EINPROGRESS) {
+        fail(link, strerror(code));
+        return;
+    }
+    link->readable =
+        tt_need(event_new(link->loop, link->socket, EV_READ | EV_PERSIST, on_readable, link));
+    link->writable = tt_need(event_new(link->loop, link->socket, EV_WRITE, on_writable, link));
+    event_add(link->readable, NULL);
+    /* A distant refusal comes too late to save its packet, so an empty one goes first. */
+    bool probe = transport == TT_UDP &&
+                 (link->always_probe ||
+                  (link->backoff.failures && !tt_peer_is_loopback(current_peer(link))));
+    if (probe)
+        send(link->socket, "", 0, 0);
+    else
+        event_add(link->writable, NULL);
+    tt_timer_set(link->verdict, probe ? PROBE_WAIT : CONNECT_LIMIT);
+}
+
+static void on_resolved(void *context, const struct tt_peers *peers, const char *failure) {
+    struct tt_link *link = context;
+    bool connected = link->socket >= 0, still_listed = failure != NULL;
+    for (size_t i = 0; connected && i < peers->count && !still_listed; i++) {
+        still_listed = memcmp(&peers->items[i].address, &current_peer(link)->address,
+                              peers->items[i].len) == 0;
+        link->peer = still_listed ? i : link->peer;
+    }
+    if (!failure) /* otherwise the last good answer stays */
+        link->peers = *peers;
+    if (link->peers.count == 0)
+        fail(link, failure);
+    else if (!connected || !still_listed)
+        connect_to_peer(link);
+}
+
+static void on_retry(void *context) {
+    struct tt_link *link = context;
+    if (link->resolver) {
+        tt_resolver_start(link->resolver);
+    } else if (link->address.transport == TT_STANDARD_OUTPUT) {
+        link->socket = STDOUT_FILENO;
+        link->state.stream = true;
+        link->writable = tt_need(event_new(link->loop, link->socket, EV_WRITE, on_writable, link));
+        come_up(link);
+    } else {
+        connect_to_peer(link);
+    }
+}
+
+static void on_refresh(void *context) {
+    struct tt_link *link = context;
+    tt_timer_set(link->refresh, TT_MINUTE);
+    if (link->state.up)
+        tt_resolver_start(link->resolver);
+}
+
+struct tt_link *tt_link_new(struct event_base *loop, const struct tt_address *address, bool quiet,
+                            void (*on_ready)(void *context), void *context) {
+    struct tt_link *link = tt_alloc(sizeof *link);
+    *link = (struct tt_link){.loop = loop,
+                             .address = *address,
+                             .socket = -1,
+                             .quiet = quiet,
+                             .on_ready = on_ready,
+                             .context = context};
+    link->backoff = (struct tt_backoff){.least = 50 * TT_MILLISECOND, .most = 2 * TT_SECOND};
+    link->retry = tt_timer_new(loop, on_retry, link);
+    link->refresh = tt_timer_new(loop, on_refresh, link);
+    link->verdict = tt_timer_new(loop, on_verdict, link);
+    if (address->transport <= TT_TCP) {
+        link->resolver =
+            tt_resolver_new(loop, link->address.place, address->port, on_resolved, link);
+        tt_timer_set(link->refresh, TT_MINUTE);
+    } else {
+        struct sockaddr_un local = {.sun_family = AF_UNIX};
+        memcpy(local.sun_path, address->place, sizeof local.sun_path - 1);
+        memcpy(&link->peers.items[0].address, &local, sizeof local);
+        link->peers.items[0].len = sizeof local;
+        link->peers.count = 1;
+    }
+    tt_timer_set(link->retry, 0);
+    return link;
+}
+
+/* Standard output is shared with other programs, so it cannot be made non-blocking. */
+static ssize_t write_without_waiting(int descriptor, struct tt_text bytes) {
+    if (poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, 0) == 1)
+        return write(descriptor, bytes.data, TT_MIN(bytes.len, (size_t)PIPE_BUF));
+    errno = EAGAIN;
+    return -1;
+}
+
+size_t tt_link_write(struct tt_link *link, struct tt_text bytes) {
+    if (!link->state.up)
+        return 0;
+    enum tt_transport transport = link->address.transport;
+    ssize_t sent = transport == TT_STANDARD_OUTPUT
+                       ? write_without_waiting(link->socket, bytes)
+                       : send(link->socket, bytes.data, bytes.len, MSG_NOSIGNAL);
+    int code = sent < 0 ? errno : 0;
+    if (code == EAGAIN || code == EINTR) {
+        event_add(link->writable, NULL);
+        return 0;
+    }
+    link->state.refusals += code == ECONNREFUSED && transport == TT_UDP;
+    /* On loopback the refusal is there at once, so it is this very packet that did not arrive. */
+    if (!code && transport == TT_UDP && tt_peer_is_loopback(current_peer(link)))
+        code = take_socket_error(link);
+    if (code) {
+        fail(link, strerror(code));
+        return 0;
+    }
+    link->backoff.failures = 0;
+    link->state.failing = false;
+    tt_alarm_clear(&link->alarm, "sending to %s again", link->address.label);
+    return (size_t)sent;
+}
+
+void tt_link_probe(struct tt_link *link) {
+    disconnect(link);
+    link->always_probe = true;
+    link->state.failing = false;
+    tt_timer_set(link->retry, 0);
+}
+
+void tt_link_hurry(struct tt_link *link) {
+    link->state.failing = false;
+    if (tt_timer_is_set(link->retry))
+        tt_timer_set(link->retry, 0);
+}
+
+struct tt_link_state *tt_link_state(struct tt_link *link) {
+    return &link->state;
+}
+
+void tt_link_free(struct tt_link *link) {
+    disconnect(link);
+    tt_resolver_free(link->resolver);
+    tt_timer_free(link->retry);
+    tt_timer_free(link->refresh);
+    tt_timer_free(link->verdict);
+    free(link);
+}

@@ -1,0 +1,92 @@
+#include "tasktally/net/loop.h"
+
+#include "tasktally/base/mem.h"
+
+#include <event2/event.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/random.h>
+
+struct tt_timer {
+    struct event *event;
+    void (*fire)(void *context);
+    void *context;
+    int64_t due;
+};
+
+struct event_base *tt_loop_new(void) {
+    signal(SIGPIPE, SIG_IGN);
+    struct event_config *config = tt_need(event_config_new());
+    /* Standard output may be a file, which epoll refuses. */
+    event_config_require_features(config, EV_FEATURE_FDS);
+    event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NO_CACHE_TIME |
+                                      EVENT_BASE_FLAG_IGNORE_ENV);
+    struct event_base *loop = tt_need(event_base_new_with_config(config));
+    event_config_free(config);
+    return loop;
+}
+
+static void wake(void *context) {
+    (void)context;
+}
+
+bool tt_loop_until(struct event_base *loop, bool (*done)(void *context), void *context,
+                   int64_t limit) {
+    struct tt_timer *deadline = tt_timer_new(loop, wake, NULL);
+    tt_timer_set(deadline, limit);
+    while (!done(context) && tt_timer_is_set(deadline))
+        event_base_loop(loop, EVLOOP_ONCE);
+    tt_timer_free(deadline);
+    return done(context);
+}
+
+void tt_loop_free(struct event_base *loop) {
+    event_base_free(loop);
+}
+
+static void on_timeout(evutil_socket_t unused, short what, void *context) {
+    (void)unused, (void)what;
+    struct tt_timer *timer = context;
+    timer->fire(timer->context);
+}
+
+struct tt_timer *tt_timer_new(struct event_base *loop, void (*fire)(void *context), void *context) {
+    struct tt_timer *timer = tt_alloc(sizeof *timer);
+    *timer = (struct tt_timer){tt_need(evtimer_new(loop, on_timeout, timer)), fire, context, 0};
+    return timer;
+}
+
+void tt_timer_set(struct tt_timer *timer, int64_t delay) {
+    /* With no delay at all, a timer that sets itself would keep the sockets from their turn. */
+    delay = TT_MAX(delay, 1000);
+    timer->due = tt_clock_steady() + delay;
+    evtimer_add(timer->event, (&(struct timeval){delay / TT_SECOND, delay % TT_SECOND / 1000}));
+}
+
+bool tt_timer_is_set(const struct tt_timer *timer) {
+    return evtimer_pending(timer->event, NULL);
+}
+
+void tt_timer_hasten(struct tt_timer *timer, int64_t delay) {
+    if (!tt_timer_is_set(timer) || timer->due > tt_clock_steady() + delay + TT_MILLISECOND)
+        tt_timer_set(timer, delay);
+}
+
+void tt_timer_stop(struct tt_timer *timer) {
+    evtimer_del(timer->event);
+}
+
+void tt_timer_free(struct tt_timer *timer) {
+    if (timer)
+        event_free(timer->event);
+    free(timer);
+}
+
+int64_t tt_backoff_next(struct tt_backoff *backoff) {
+    int64_t ceiling = TT_MIN(backoff->least << TT_MIN(backoff->failures, 16U), backoff->most);
+    backoff->failures++;
+    uint16_t jitter;
+    if (getrandom(&jitter, sizeof jitter, GRND_NONBLOCK) < 0)
+        jitter = (uint16_t)tt_clock_steady();
+    return ceiling / 2 + ceiling / 2 / UINT16_MAX * jitter;
+}

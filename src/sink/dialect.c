@@ -1,0 +1,147 @@
+#include "tasktally/sink/dialect.h"
+
+#include "tasktally/sink/clean.h"
+#include "tasktally/sink/template.h"
+
+#include <stdlib.h>
+
+enum { MAX_EVENT_TITLE = 100, MAX_EVENT_MESSAGE = 300 };
+
+const char *const tt_dialect_names[] = {"dogstatsd", "statsd", "graphite", "telegraf", NULL};
+
+struct tt_dialect {
+    enum tt_dialect_id id;
+    const struct tt_schema *schema;
+    struct tt_templates *templates;
+};
+
+struct tt_dialect *tt_dialect_new(enum tt_dialect_id id, const struct tt_schema *schema,
+                                  const struct tt_names *templates, struct tt_error *error) {
+    struct tt_templates *parsed = tt_templates_new(schema, templates, error);
+    if (!parsed)
+        return NULL;
+    struct tt_dialect *dialect = tt_alloc(sizeof *dialect);
+    *dialect = (struct tt_dialect){id, schema, parsed};
+    return dialect;
+}
+
+void tt_dialect_free(struct tt_dialect *dialect) {
+    tt_templates_free(dialect->templates);
+    free(dialect);
+}
+
+static void put_datadog_tags(const struct tt_dialect *dialect, const struct tt_point *point,
+                             struct tt_buf *out) {
+    const char *separator = "|#";
+    for (size_t i = 0; i < dialect->schema->columns.count; i++) {
+        const struct tt_column *column = &dialect->schema->columns.items[i];
+        const char *value = tt_column_value(column, point);
+        if (!value && !column->datadog_only)
+            continue;
+        struct tt_text key = tt_text_of(column->key);
+        tt_buf_puts(out, separator);
+        tt_buf_add(out, key);
+        tt_buf_put(out, ':');
+        if (value && *value) /* an empty host: means none */
+            tt_clean_datadog(out, value, TT_MAX_TAG - key.len - 1);
+        separator = ",";
+    }
+}
+
+static void put_inline_tags(const struct tt_dialect *dialect, const struct tt_point *point,
+                            struct tt_buf *out) {
+    for (size_t i = 0; i < dialect->schema->columns.count; i++) {
+        const struct tt_column *column = &dialect->schema->columns.items[i];
+        const char *value = tt_column_value(column, point);
+        if (!value || column->datadog_only)
+            continue;
+        tt_buf_put(out, dialect->id == TT_GRAPHITE ? ';' : ',');
+        tt_buf_puts(out, column->key);
+        tt_buf_put(out, '=');
+        tt_clean_ascii(out, value, dialect->id == TT_GRAPHITE ? "." : "./", TT_MAX_TAG);
+    }
+}
+
+static void put_name(const struct tt_dialect *dialect, const char *name, struct tt_buf *out) {
+    const char *prefix = dialect->schema->settings->prefix;
+    tt_buf_puts(out, prefix);
+    if (*prefix)
+        tt_buf_put(out, '.');
+    tt_buf_puts(out, name);
+}
+
+void tt_dialect_name(void *context, const struct tt_point *point, struct tt_buf *key) {
+    const struct tt_dialect *dialect = context;
+    if (dialect->id == TT_PLAIN_STATSD)
+        tt_templates_name(dialect->templates, point, key);
+    else
+        put_name(dialect, point->metric->name, key);
+    if (dialect->id == TT_GRAPHITE || dialect->id == TT_TELEGRAF)
+        put_inline_tags(dialect, point, key);
+    tt_buf_put(key, '\0');
+    if (dialect->id == TT_DOGSTATSD)
+        put_datadog_tags(dialect, point, key);
+}
+
+void tt_dialect_line(const struct tt_dialect *dialect, const struct tt_series *series, double value,
+                     struct tt_buf *out) {
+    struct tt_text key = tt_table_key(series), name = tt_text_of(key.data);
+    bool gauge = tt_metric_is_gauge(series->metric), datadog = dialect->id == TT_DOGSTATSD;
+    /* Outside Datadog a sign makes a gauge a change, so it is set to zero first. */
+    if (gauge && value < 0 && !datadog) {
+        tt_buf_add(out, name);
+        tt_buf_puts(out, ":0|g\n");
+    }
+    tt_buf_add(out, name);
+    tt_buf_put(out, ':');
+    tt_buf_number(out, value);
+    tt_buf_puts(out, gauge                                ? "|g"
+                     : series->metric->kind == TT_COUNTER ? "|c"
+                     : datadog                            ? "|d"
+                                                          : "|ms");
+    tt_buf_add(out, tt_text_from(key, name.len + 1));
+    tt_buf_put(out, '\n');
+}
+
+/* Keeps free text from ending its field or line, or from writing a line break as "\n". */
+static void put_free_text(struct tt_buf *out, const char *text, size_t limit) {
+    struct tt_text cut = tt_text_cut(tt_text_of(text), limit);
+    for (size_t i = 0; i < cut.len; i++) {
+        char c = cut.data[i];
+        tt_buf_put(out, (char)((unsigned char)c < ' ' ? ' ' : c == '|' || c == '\\' ? '/' : c));
+    }
+}
+
+void tt_dialect_event(struct tt_dialect *dialect, const struct tt_transition *failure,
+                      const struct tt_point *point, struct tt_buf *out) {
+    const struct tt_detail *detail = failure->detail;
+    struct tt_buf whole = {0}, title = {0}, text = {0};
+    tt_buf_printf(&whole, "Task failed (%s): %s/%s on %s", failure->outcome,
+                  point->tags[TT_TAG_JOB], point->tags[TT_TAG_TASK], point->tags[TT_TAG_NODE]);
+    put_free_text(&title, tt_buf_string(&whole), MAX_EVENT_TITLE);
+    tt_buf_puts(&text, "Allocation ");
+    put_free_text(&text, detail->unit_id, MAX_EVENT_TITLE);
+    if (detail->has_exit_code)
+        tt_buf_printf(&text, ", exit code %d", detail->exit_code);
+    tt_buf_puts(&text, *detail->message ? "\\n" : "");
+    put_free_text(&text, detail->message, MAX_EVENT_MESSAGE);
+    tt_buf_printf(out, "_e{%zu,%zu}:%s|%s|k:", title.len, text.len, tt_buf_string(&title),
+                  tt_buf_string(&text));
+    tt_clean_datadog(out, point->tags[TT_TAG_JOB], MAX_EVENT_TITLE);
+    tt_buf_puts(out, "|t:error");
+    put_datadog_tags(dialect, point, out);
+    tt_buf_put(out, '\n');
+    tt_buf_free(&whole);
+    tt_buf_free(&title);
+    tt_buf_free(&text);
+}
+
+void tt_dialect_check(struct tt_dialect *dialect, const struct tt_point *self, const char *trouble,
+                      struct tt_buf *out) {
+    tt_buf_puts(out, "_sc|");
+    put_name(dialect, trouble ? "can_connect|2" : "can_connect|0", out);
+    put_datadog_tags(dialect, self, out);
+    tt_buf_puts(out, trouble ? "|m:" : "");
+    put_free_text(out, trouble, MAX_EVENT_MESSAGE);
+    tt_buf_put(out, '\n');
+}

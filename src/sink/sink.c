@@ -1,0 +1,24 @@
+#include "tasktally/sink/sink.h"
+
+#include "tasktally/base/clock.h"
+
+bool tt_sink_lease_ended(const struct tt_sink *sink) {
+    return sink->lease_ends && tt_clock_steady() >= sink->lease_ends;
+}
+
+struct tt_series *tt_sink_next(struct tt_sink *sink) {
+    struct tt_series *series;
+    while ((series = tt_series_due(&sink->table)) && series->metric->family != TT_SELF &&
+           tt_sink_lease_ended(sink)) {
+        sink->dropped += !tt_metric_is_gauge(series->metric) && series->value != 0;
+        tt_series_sent(&sink->table, series);
+    }
+    return series;
+}
+
+void tt_sink_free(struct tt_sink *sink) {
+    if (!sink)
+        return;
+    tt_series_table_free(&sink->table);
+    sink->operations->free(sink);
+}
