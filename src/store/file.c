@@ -1,0 +1,109 @@
+#include "tasktally/store/file.h"
+
+#include "tasktally/base/buf.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* SQLite's header, as far as it says whose file this is. */
+struct header {
+    char magic[16];
+    uint32_t other[11], user_version, vacuum, application_id;
+};
+
+static char *with_suffix(const char *path, const char *suffix) {
+    struct tt_buf name = {0};
+    tt_buf_printf(&name, "%s%s", path, suffix);
+    return tt_buf_string(&name);
+}
+
+bool tt_state_file_check_format(const struct tt_state_file *file, long application, long format,
+                                struct tt_error *error) {
+    if (application != TT_STATE_APPLICATION)
+        return tt_fail(
+            error,
+            "%s is another program's database, not a tasktally state file; choose another --state",
+            file->path);
+    return format == TT_STATE_FORMAT ||
+           tt_fail(error,
+                   "%s has state format %ld, from a newer tasktally; this version reads format %d. "
+                   "Upgrade, or move the file away",
+                   file->path, format, TT_STATE_FORMAT);
+}
+
+/* Read without SQLite, which may write to a database merely by opening it. */
+static bool check_header(struct tt_state_file *file, struct tt_error *error) {
+    struct header header;
+    ssize_t got = pread(file->descriptor, &header, sizeof header, 0);
+    file->empty = got == 0;
+    if (file->empty)
+        return true;
+    if (got < 0)
+        return tt_fail(error, "cannot read the state file %s: %s", file->path, strerror(errno));
+    if (got != sizeof header || memcmp(header.magic, "SQLite format 3", sizeof header.magic) != 0)
+        return tt_fail(error,
+                       "%s is not a tasktally state file, or is damaged; move it away or choose "
+                       "another --state",
+                       file->path);
+    return tt_state_file_check_format(file, ntohl(header.application_id),
+                                      ntohl(header.user_version), error);
+}
+
+bool tt_state_file_open(struct tt_state_file *file, const char *path, bool create,
+                        struct tt_error *error) {
+    *file = (struct tt_state_file){.path = tt_strdup(path),
+                                   .spare = with_suffix(path, ".spare"),
+                                   .behind = with_suffix(path, ".behind")};
+    file->descriptor = open(path, O_RDWR | O_CLOEXEC | (create ? O_CREAT : 0), 0600);
+    struct stat facts;
+    if (file->descriptor < 0 || fstat(file->descriptor, &facts) != 0)
+        return tt_fail(error, "cannot open the state file %s: %s", path, strerror(errno));
+    if (!S_ISREG(facts.st_mode))
+        return tt_fail(error, "the state file %s is not a regular file", path);
+    file->in_use = flock(file->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (file->in_use)
+        return tt_fail(
+            error, "the state file %s is in use by another tasktally; each needs its own", path);
+    return check_header(file, error);
+}
+
+bool tt_state_file_is_behind(const struct tt_state_file *file) {
+    return access(file->behind, F_OK) == 0;
+}
+
+static void sync_directory(const char *path) {
+    char *copy = tt_strdup(path);
+    int directory = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory >= 0) {
+        fsync(directory);
+        close(directory);
+    }
+    free(copy);
+}
+
+bool tt_state_file_mark(const struct tt_state_file *file, bool behind) {
+    const char *from = behind ? file->spare : file->behind,
+               *to = behind ? file->behind : file->spare;
+    bool marked = rename(from, to) == 0;
+    if (!marked) {
+        int made = open(to, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+        marked = made >= 0 && close(made) == 0;
+    }
+    sync_directory(to);
+    return marked;
+}
+
+void tt_state_file_close(struct tt_state_file *file) {
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    free(file->path);
+    free(file->spare);
+    free(file->behind);
+}

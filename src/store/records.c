@@ -1,0 +1,210 @@
+#include "tasktally/store/records.h"
+
+#include <stdlib.h>
+#include <zlib.h>
+
+enum { CHECKSUM_SIZE = 4 };
+
+static void put_number(struct tt_buf *out, uint64_t value) {
+    char *start = tt_buf_reserve(out, 10), *to = start;
+    for (; value >= 0x80; value >>= 7)
+        *to++ = (char)(value | 0x80);
+    *to++ = (char)value;
+    out->len += (size_t)(to - start);
+}
+
+static void put_text(struct tt_buf *out, struct tt_text text) {
+    put_number(out, text.len);
+    tt_buf_add(out, text);
+}
+
+/* With its bytes reversed, a round number takes few of them. */
+static void put_real(struct tt_buf *out, double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    put_number(out, __builtin_bswap64(bits));
+}
+
+struct reader {
+    struct tt_text rest;
+    bool broken;
+};
+
+static uint64_t get_number(struct reader *in, uint64_t limit) {
+    uint64_t value = 0;
+    for (unsigned shift = 0; in->rest.len && shift < 64; shift += 7) {
+        unsigned char byte = (unsigned char)*in->rest.data;
+        in->rest = tt_text_from(in->rest, 1);
+        value |= (uint64_t)(byte & 0x7F) << shift;
+        if (byte < 0x80 && value <= limit)
+            return value;
+        if (byte < 0x80)
+            break;
+    }
+    in->broken = true;
+    return 0;
+}
+
+static struct tt_text get_text(struct reader *in) {
+    size_t len = get_number(in, in->rest.len ? in->rest.len - 1 : 0);
+    struct tt_text text = {in->rest.data, TT_MIN(len, in->rest.len)};
+    in->rest = tt_text_from(in->rest, text.len);
+    return text;
+}
+
+static double get_real(struct reader *in) {
+    uint64_t bits = __builtin_bswap64(get_number(in, UINT64_MAX));
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static int64_t get_time(struct reader *in) {
+    return (int64_t)get_number(in, TT_LATEST_TIME);
+}
+
+static uint8_t get_byte(struct reader *in, uint8_t limit) {
+    return (uint8_t)get_number(in, limit);
+}
+
+static struct reader open_body(struct tt_text body) {
+    return (struct reader){{body.data, body.len - CHECKSUM_SIZE}, false};
+}
+
+static void write_task(const struct tt_task *task, struct tt_buf *out) {
+    const uint64_t numbers[] = {task->last_event_at,   task->started_at,    task->troubled_at,
+                                task->restarts,        task->flags,         task->phase,
+                                task->last_event_kind, task->cause,         task->evidence,
+                                task->end_reason,      task->failure_streak};
+    for (size_t i = 0; i < TT_COUNT_OF(numbers); i++)
+        put_number(out, numbers[i]);
+    for (size_t i = 0; i < TT_RESOURCE_COUNT; i++)
+        put_real(out, task->reserved[i]);
+}
+
+static void read_task(struct reader *in, struct tt_task *task) {
+    task->last_event_at = get_time(in);
+    task->started_at = get_time(in);
+    task->troubled_at = get_time(in);
+    task->restarts = (uint32_t)get_number(in, UINT32_MAX);
+    task->flags = get_byte(in, UINT8_MAX);
+    task->phase = get_byte(in, TT_PHASE_DEAD);
+    task->last_event_kind = get_byte(in, TT_EVENT_KILLING);
+    task->cause = get_byte(in, TT_REASON_COUNT - 1);
+    task->evidence = get_byte(in, TT_BY_VERDICT);
+    task->end_reason = get_byte(in, TT_REASON_COUNT - 1);
+    task->failure_streak = get_byte(in, UINT8_MAX);
+    for (size_t i = 0; i < TT_RESOURCE_COUNT; i++)
+        task->reserved[i] = (float)get_real(in);
+}
+
+static void write_unit(const struct tt_unit *unit, struct tt_buf *out) {
+    const struct tt_job *job = unit->group->job;
+    const struct tt_text names[] = {tt_table_key(unit),       tt_text_of(job->namespace),
+                                    tt_text_of(job->id),      tt_text_of(unit->group->name),
+                                    tt_table_key(unit->node), tt_text_of(unit->node->name)};
+    for (size_t i = 0; i < TT_COUNT_OF(names); i++)
+        put_text(out, names[i]);
+    put_number(out, unit->task_count);
+    for (size_t i = 0; i < unit->task_count; i++) {
+        put_text(out, tt_text_of(unit->tasks[i].workload->name));
+        put_text(out, unit->tasks[i].workload->labels);
+    }
+    const uint64_t numbers[] = {unit->version, unit->created_at, unit->since,      unit->run,
+                                unit->flags,   unit->status,     unit->stop_reason};
+    for (size_t i = 0; i < TT_COUNT_OF(numbers); i++)
+        put_number(out, numbers[i]);
+    for (size_t i = 0; i < unit->task_count; i++)
+        write_task(&unit->tasks[i], out);
+}
+
+struct tt_row *tt_record_read_unit(struct tt_text body, struct tt_tracker *tracker) {
+    static struct tt_task_report reports[TT_MAX_TASKS];
+    struct reader in = open_body(body);
+    struct tt_observation names = {.tasks = reports};
+    struct tt_text *fields[] = {&names.id,    &names.namespace, &names.job,
+                                &names.group, &names.node_id,   &names.node_name};
+    for (size_t i = 0; i < TT_COUNT_OF(fields); i++)
+        *fields[i] = get_text(&in);
+    names.task_count = get_number(&in, TT_MAX_TASKS);
+    for (size_t i = 0; i < names.task_count; i++) {
+        reports[i].name = get_text(&in);
+        reports[i].labels = get_text(&in);
+    }
+    if (in.broken || tt_tracker_find(tracker, names.id))
+        return NULL;
+    struct tt_unit *unit = tt_tracker_add(tracker, &names);
+    unit->version = get_number(&in, UINT64_MAX);
+    unit->created_at = get_time(&in);
+    unit->since = get_time(&in);
+    unit->run = (uint32_t)get_number(&in, UINT32_MAX);
+    unit->flags = get_byte(&in, UINT8_MAX);
+    unit->status = get_byte(&in, TT_STATUS_OUT_OF_TOUCH);
+    unit->stop_reason = get_byte(&in, TT_REASON_COUNT - 1);
+    for (size_t i = 0; i < unit->task_count; i++)
+        read_task(&in, &unit->tasks[i]);
+    tracker->newest_time = TT_MAX(tracker->newest_time, unit->since);
+    return in.broken || in.rest.len ? NULL : &unit->row;
+}
+
+struct tt_row *tt_record_read_note(struct tt_text body, struct tt_tracker *tracker) {
+    struct reader in = open_body(body);
+    struct tt_text key = get_text(&in);
+    int64_t value = (int64_t)get_number(&in, UINT64_MAX);
+    if (in.broken || !memchr(key.data, '\0', key.len) || tt_table_find(&tracker->notes.table, key))
+        return NULL;
+    struct tt_note *note = tt_table_add(&tracker->notes.table, key, sizeof *note);
+    note->value = value;
+    return &note->row;
+}
+
+static void write_total(const struct tt_series *series, struct tt_buf *out) {
+    put_text(out, tt_text_of(series->metric->name));
+    put_text(out, tt_table_key(series));
+    put_text(out, tt_text_of(series->job));
+    put_real(out, series->value);
+    put_real(out, series->weight);
+}
+
+struct tt_row *tt_record_read_total(struct tt_text body, struct tt_series_table *totals) {
+    struct reader in = open_body(body);
+    const struct tt_metric *metric = tt_metric_recall(get_text(&in));
+    struct tt_text key = get_text(&in), job = get_text(&in);
+    struct tt_series *series =
+        metric && !in.broken ? tt_series_restore(totals, metric, key, tt_clock_steady()) : NULL;
+    if (!series)
+        return NULL;
+    tt_text_store(&series->job, job);
+    series->value = get_real(&in);
+    series->weight = get_real(&in);
+    return in.broken ? NULL : &series->row;
+}
+
+static void put_checksum(char *to, struct tt_text covered) {
+    uLong checksum = crc32(0, (const Bytef *)covered.data, (uInt)covered.len);
+    for (size_t i = 0; i < CHECKSUM_SIZE; i++)
+        to[i] = (char)(checksum >> (8 * i));
+}
+
+void tt_record_write(const struct tt_row *row, struct tt_buf *body) {
+    if (row->kind == TT_ROW_UNIT) {
+        write_unit(TT_OWNER(row, struct tt_unit, row), body);
+    } else if (row->kind == TT_ROW_NOTE) {
+        const struct tt_note *note = TT_OWNER(row, struct tt_note, row);
+        put_text(body, tt_table_key(note));
+        put_number(body, (uint64_t)note->value);
+    } else {
+        write_total(TT_OWNER(row, struct tt_series, row), body);
+    }
+    char *end = tt_buf_reserve(body, CHECKSUM_SIZE);
+    put_checksum(end, tt_buf_text(body));
+    body->len += CHECKSUM_SIZE;
+}
+
+bool tt_record_is_sound(struct tt_text body) {
+    if (body.len < CHECKSUM_SIZE)
+        return false;
+    char expected[CHECKSUM_SIZE];
+    put_checksum(expected, open_body(body).rest);
+    return memcmp(expected, body.data + body.len - CHECKSUM_SIZE, CHECKSUM_SIZE) == 0;
+}

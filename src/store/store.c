@@ -1,0 +1,304 @@
+#include "tasktally/store/store.h"
+
+#include "tasktally/store/file.h"
+#include "tasktally/store/records.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <sqlite3.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* While the file is marked as behind, it need not be consistent, so it catches up in slices. */
+enum { CATCH_UP_ROWS = 30000 };
+
+#define RETRY_WAIT (2 * TT_SECOND)
+
+struct tt_store {
+    struct tt_state_file file;
+    struct tt_store_contents contents;
+    sqlite3 *db;
+    sqlite3_stmt *write, *erase;
+    int64_t last_id, retry_at;
+    size_t rows;
+    bool behind, was_behind;
+    struct tt_alarm alarm;
+    struct tt_buf body;
+};
+
+static bool run(struct tt_store *store, const char *sql) {
+    return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK;
+}
+
+static bool refuse(struct tt_store *store, const char *why, struct tt_error *error) {
+    int code = sqlite3_errcode(store->db);
+    if (!why && code != SQLITE_CORRUPT && code != SQLITE_NOTADB && code != SQLITE_ERROR)
+        return tt_fail(error, "cannot use the state file %s: %s", store->file.path,
+                       sqlite3_errmsg(store->db));
+    return tt_fail(
+        error, "the state file %s is damaged (%s); move it away to start from a silent baseline",
+        store->file.path, why ? why : sqlite3_errmsg(store->db));
+}
+
+/* -1 on failure. */
+static long ask(struct tt_store *store, const char *sql) {
+    sqlite3_stmt *query = NULL;
+    bool answered = sqlite3_prepare_v2(store->db, sql, -1, &query, NULL) == SQLITE_OK &&
+                    sqlite3_step(query) == SQLITE_ROW;
+    long answer = answered ? sqlite3_column_int(query, 0) : -1;
+    sqlite3_finalize(query);
+    return answer;
+}
+
+static struct tt_journal *journal_of(const struct tt_store *store, int owner) {
+    if (owner == TT_OWNER_TOTALS)
+        return store->contents.totals ? &store->contents.totals->journal : NULL;
+    return store->contents.trackers[owner] ? &store->contents.trackers[owner]->journal : NULL;
+}
+
+static bool load_row(struct tt_store *store, sqlite3_stmt *query) {
+    int owner = sqlite3_column_int(query, 1), kind = sqlite3_column_int(query, 2);
+    struct tt_text body = {.data = sqlite3_column_blob(query, 3)};
+    body.len = (size_t)sqlite3_column_bytes(query, 3);
+    store->last_id = sqlite3_column_int64(query, 0);
+    store->rows++;
+    if (owner < 0 || owner >= TT_OWNER_COUNT || !tt_record_is_sound(body))
+        return false;
+    if (!journal_of(store, owner))
+        return true;
+    struct tt_row *row = NULL;
+    if (owner == TT_OWNER_TOTALS && kind == TT_ROW_TOTAL)
+        row = tt_record_read_total(body, store->contents.totals);
+    else if (owner != TT_OWNER_TOTALS && kind == TT_ROW_UNIT)
+        row = tt_record_read_unit(body, store->contents.trackers[owner]);
+    else if (owner != TT_OWNER_TOTALS && kind == TT_ROW_NOTE)
+        row = tt_record_read_note(body, store->contents.trackers[owner]);
+    if (row)
+        row->id = store->last_id;
+    return row != NULL;
+}
+
+static bool load(struct tt_store *store, struct tt_error *error) {
+    /* The header on disk may be older than the log beside it. */
+    long format = ask(store, "PRAGMA user_version");
+    if (format < 0)
+        return refuse(store, NULL, error);
+    if (!tt_state_file_check_format(&store->file, ask(store, "PRAGMA application_id"), format,
+                                    error))
+        return false;
+    if (ask(store, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)") != 1)
+        return refuse(store, "it fails SQLite's check", error);
+    sqlite3_stmt *query = NULL;
+    int step = sqlite3_prepare_v2(
+        store->db, "SELECT id, owner, kind, body FROM records ORDER BY id", -1, &query, NULL);
+    while (query && (step = sqlite3_step(query)) == SQLITE_ROW && load_row(store, query)) {
+    }
+    bool whole = step == SQLITE_DONE ||
+                 refuse(store, step == SQLITE_ROW ? "a record cannot be read" : NULL, error);
+    sqlite3_finalize(query);
+    return whole;
+}
+
+static bool connect_to_file(struct tt_store *store, bool look_only, struct tt_error *error) {
+    /* As a URI, so that no name, such as ":memory:", has a meaning of its own. */
+    struct tt_buf uri = {0};
+    tt_buf_puts(&uri, *store->file.path == '/' ? "file:" : "file:./");
+    tt_buf_url_part(&uri, store->file.path);
+    tt_buf_puts(&uri, look_only ? "?immutable=1" : "");
+    int code = sqlite3_open_v2(tt_buf_string(&uri), &store->db,
+                               (look_only ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE) |
+                                   SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
+                               NULL);
+    tt_buf_free(&uri);
+    if (code != SQLITE_OK)
+        return refuse(store, NULL, error);
+    sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    return run(store, "PRAGMA locking_mode = EXCLUSIVE") || refuse(store, NULL, error);
+}
+
+static bool prepare_writing(struct tt_store *store, struct tt_error *error) {
+    fchmod(store->file.descriptor, 0600);
+    struct tt_buf create = {0};
+    tt_buf_printf(&create,
+                  "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;"
+                  "CREATE TABLE records (id INTEGER PRIMARY KEY, owner INTEGER NOT NULL, kind "
+                  "INTEGER NOT NULL, body BLOB NOT NULL); COMMIT",
+                  TT_STATE_APPLICATION, TT_STATE_FORMAT);
+    /* FULL, since a commit that a power cut undid would be counted a second time. */
+    bool ready = (!store->file.empty || run(store, tt_buf_string(&create))) &&
+                 run(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA "
+                            "journal_size_limit = 16777216") &&
+                 sqlite3_prepare_v2(store->db, "REPLACE INTO records VALUES (?, ?, ?, ?)", -1,
+                                    &store->write, NULL) == SQLITE_OK &&
+                 sqlite3_prepare_v2(store->db, "DELETE FROM records WHERE id = ?", -1,
+                                    &store->erase, NULL) == SQLITE_OK;
+    tt_buf_free(&create);
+    if (!ready)
+        return refuse(store, NULL, error);
+    sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    /* The mark stays until a commit has recorded that a baseline is due. */
+    store->behind = store->was_behind = tt_state_file_is_behind(&store->file);
+    if (!store->behind)
+        tt_state_file_mark(&store->file, false);
+    for (int owner = 0; owner < TT_OWNER_COUNT; owner++)
+        if (journal_of(store, owner))
+            journal_of(store, owner)->enabled = true;
+    return true;
+}
+
+static void release(struct tt_store *store) {
+    sqlite3_finalize(store->write);
+    sqlite3_finalize(store->erase);
+    sqlite3_close(store->db);
+    tt_state_file_close(&store->file);
+    tt_buf_free(&store->body);
+    free(store);
+}
+
+struct tt_store *tt_store_open(const char *path, struct tt_store_contents contents,
+                               struct tt_error *error) {
+    struct tt_store *store = tt_alloc(sizeof *store);
+    store->contents = contents;
+    if (tt_state_file_open(&store->file, path, true, error) &&
+        connect_to_file(store, false, error) && (store->file.empty || load(store, error)) &&
+        prepare_writing(store, error))
+        return store;
+    release(store);
+    return NULL;
+}
+
+static bool step(sqlite3_stmt *statement) {
+    sqlite3_step(statement);
+    return sqlite3_reset(statement) == SQLITE_OK;
+}
+
+/* How much of a journal, from its end, one transaction takes. */
+struct slice {
+    size_t changed, removed;
+};
+
+static bool write_slice(struct tt_store *store, int owner, struct slice slice) {
+    struct tt_journal *journal = journal_of(store, owner);
+    bool written = true;
+    for (size_t i = journal->removed.count - slice.removed; written && i < journal->removed.count;
+         i++) {
+        sqlite3_bind_int64(store->erase, 1, journal->removed.items[i]);
+        written = step(store->erase);
+    }
+    for (size_t i = journal->changed.count - slice.changed; written && i < journal->changed.count;
+         i++) {
+        struct tt_row *row = journal->changed.items[i];
+        row->id = row->id ? row->id : ++store->last_id;
+        store->body.len = 0;
+        tt_record_write(row, &store->body);
+        sqlite3_bind_int64(store->write, 1, row->id);
+        sqlite3_bind_int(store->write, 2, owner);
+        sqlite3_bind_int(store->write, 3, (int)row->kind);
+        sqlite3_bind_blob64(store->write, 4, store->body.data, store->body.len, SQLITE_STATIC);
+        written = step(store->write);
+    }
+    return written;
+}
+
+static void fall_behind(struct tt_store *store) {
+    tt_alarm_raise(&store->alarm,
+                   "cannot write the state file %s: %s; counting goes on from memory",
+                   store->file.path, sqlite3_errmsg(store->db));
+    run(store, "ROLLBACK");
+    if (!store->behind && !tt_state_file_mark(&store->file, true))
+        tt_log(TT_ERROR,
+               "cannot mark %s as behind either: %s; delete it before the next start, or counts "
+               "will repeat",
+               store->file.path, strerror(errno));
+    store->behind = true;
+    store->retry_at = tt_clock_steady() + RETRY_WAIT;
+}
+
+static bool write_journals(struct tt_store *store, int owners, size_t limit) {
+    struct slice slices[TT_OWNER_COUNT] = {0};
+    size_t left = 0, taken = 0;
+    for (int owner = 0; owner < owners; owner++) {
+        const struct tt_journal *journal = journal_of(store, owner);
+        if (!journal)
+            continue;
+        /* Removals go first, so that the file never holds two rows for one thing. */
+        slices[owner].removed = TT_MIN(journal->removed.count, limit);
+        slices[owner].changed = TT_MIN(journal->changed.count, limit - slices[owner].removed);
+        taken += slices[owner].changed + slices[owner].removed;
+        left += tt_journal_size(journal);
+    }
+    bool written = taken == 0 || run(store, "BEGIN");
+    for (int owner = 0; owner < owners && written; owner++)
+        written = !journal_of(store, owner) || write_slice(store, owner, slices[owner]);
+    if (!written || (taken && !run(store, "COMMIT"))) {
+        fall_behind(store);
+        return false;
+    }
+    for (int owner = 0; owner < owners; owner++) {
+        struct tt_journal *journal = journal_of(store, owner);
+        while (slices[owner].changed--)
+            journal->changed.items[--journal->changed.count]->slot = 0;
+        if (journal)
+            journal->removed.count -= slices[owner].removed;
+    }
+    return taken == left;
+}
+
+static void catch_up(struct tt_store *store, size_t limit) {
+    if (!write_journals(store, TT_OWNER_COUNT, limit))
+        return;
+    tt_state_file_mark(&store->file, false);
+    store->behind = false;
+    tt_alarm_clear(&store->alarm, "the state file %s has caught up", store->file.path);
+}
+
+void tt_store_commit(struct tt_store *store, bool totals_only) {
+    if (!store->behind)
+        write_journals(store, totals_only ? TT_OWNER_TOTALS + 1 : TT_OWNER_COUNT, SIZE_MAX);
+    else if (!totals_only && tt_clock_steady() >= store->retry_at)
+        catch_up(store, CATCH_UP_ROWS);
+}
+
+bool tt_store_was_behind(const struct tt_store *store) {
+    return store->was_behind;
+}
+
+bool tt_store_is_behind(const struct tt_store *store) {
+    return store->behind;
+}
+
+void tt_store_close(struct tt_store *store) {
+    if (!store)
+        return;
+    if (store->behind)
+        catch_up(store, SIZE_MAX);
+    release(store);
+}
+
+static bool can_be_made(const char *path, struct tt_error *verdict) {
+    char *copy = tt_strdup(path);
+    bool writable = access(dirname(copy), W_OK | X_OK) == 0;
+    if (writable)
+        tt_fail(verdict, "%s will be made", path);
+    else
+        tt_fail(verdict, "%s cannot be made: %s; make its directory, or choose another --state",
+                path, strerror(errno));
+    free(copy);
+    return writable;
+}
+
+bool tt_store_inspect(const char *path, struct tt_error *verdict) {
+    if (access(path, F_OK) != 0)
+        return can_be_made(path, verdict);
+    struct tt_store *store = tt_alloc(sizeof *store);
+    bool sound =
+        tt_state_file_open(&store->file, path, false, verdict) &&
+        (store->file.empty || (connect_to_file(store, true, verdict) && load(store, verdict)));
+    if (sound)
+        tt_fail(verdict, "%s is sound: format %d, %zu records", path, TT_STATE_FORMAT, store->rows);
+    if (store->file.in_use)
+        sound = !tt_fail(verdict, "%s is in use by a running tasktally", path);
+    release(store);
+    return sound;
+}
