@@ -1,0 +1,59 @@
+/* Reads one of Nomad's lists, page by page, and refuses answers that cannot be trusted. */
+#ifndef TASKTALLY_SOURCE_NOMAD_PAGER_H
+#define TASKTALLY_SOURCE_NOMAD_PAGER_H
+
+#include "tasktally/source/nomad/api.h"
+#include "tasktally/source/nomad/reader.h"
+
+struct tt_nomad_query {
+    const char *path; /* with a query string */
+    enum tt_nomad_kind kind;
+    unsigned page_size; /* 0 for one unpaged request */
+    bool first_page_only;
+    uint64_t least_index; /* an older answer is refused as `went_back` */
+    int64_t idle_limit;
+    const struct tt_names *meta_keys;
+    bool wants_messages;
+
+    void (*on_page)(void *context, uint64_t index); /* or NULL */
+    void (*on_record)(void *context, const struct tt_nomad_record *record, bool from_list);
+    void (*on_done)(void *context); /* the outcome is in the pager, which can be started again */
+    void *context;
+};
+
+/* Zero it before its first use. */
+struct tt_nomad_pager {
+    bool ok; /* every page was read to its end */
+    bool denied, went_back, unreachable;
+    long status;
+    uint64_t first_index; /* 0 if Nomad did not say */
+    uint64_t bad_records;
+    size_t records;
+    int64_t took, retry_after;
+    struct tt_error error; /* why not ok, or else the first bad record */
+
+    struct tt_nomad_api *api;
+    struct tt_nomad_query query;
+    struct tt_request *request;
+    struct tt_nomad_reader *reader;
+    struct tt_buf path;
+    char *token;
+    int64_t started_at;
+    unsigned lists_closed;
+    bool page_accepted, page_refused;
+};
+
+void tt_nomad_pager_start(struct tt_nomad_pager *pager, struct tt_nomad_api *api,
+                          const struct tt_nomad_query *query);
+
+static inline bool tt_nomad_pager_busy(const struct tt_nomad_pager *pager) {
+    return pager->request != NULL;
+}
+
+/* Cancels, and frees what it holds. Not from inside `on_record`. */
+void tt_nomad_pager_stop(struct tt_nomad_pager *pager);
+
+/* Starts `path` with `route`, and the namespace to ask for: the only one watched, or else all. */
+void tt_nomad_list_path(struct tt_buf *path, const char *route, const struct tt_names *namespaces);
+
+#endif
