@@ -1,0 +1,16 @@
+/* What the keys of /metrics/snapshot mean, by pattern: Mesos gives no types, and versions differ.
+ */
+#ifndef TASKTALLY_SOURCE_MESOS_METRIC_KEYS_H
+#define TASKTALLY_SOURCE_MESOS_METRIC_KEYS_H
+
+#include "tasktally/base/buf.h"
+#include "tasktally/core/metrics.h"
+
+/* Appends the key with the framework IDs, principals and roles in it taken out. */
+void tt_mesos_fold_key(struct tt_text key, struct tt_buf *out);
+
+/* Both take a folded key. The second gives NULL once there are too many names. */
+enum tt_metric_kind tt_mesos_key_kind(struct tt_text key);
+const struct tt_metric *tt_mesos_key_metric(struct tt_text key, bool of_master, bool is_parent);
+
+#endif
