@@ -1,0 +1,26 @@
+/* The `check` command's parts. None sends a counter or changes any state. */
+#ifndef TASKTALLY_APP_CHECK_H
+#define TASKTALLY_APP_CHECK_H
+
+#include "tasktally/app/wiring.h"
+#include "tasktally/core/tracker.h"
+
+enum tt_verdict { TT_CHECK_OK, TT_CHECK_WARN, TT_CHECK_FAIL };
+
+struct tt_check {
+    const struct tt_options *options;
+    struct tt_wiring wiring;
+    bool failed;
+    size_t counters, gauges; /* series, estimated */
+};
+
+/* Prints one line. */
+void tt_check_report(struct tt_check *check, enum tt_verdict verdict, const char *part,
+                     const char *format, ...) TT_PRINTF(4);
+
+/* Adds the series that the tracker's cluster would make. */
+void tt_check_estimate(struct tt_check *check, struct tt_tracker *tracker);
+void tt_check_nomad(struct tt_check *check);
+void tt_check_mesos(struct tt_check *check);
+
+#endif

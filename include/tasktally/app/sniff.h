@@ -1,0 +1,18 @@
+/* Tells from its content which scheduler's output a file is. */
+#ifndef TASKTALLY_APP_SNIFF_H
+#define TASKTALLY_APP_SNIFF_H
+
+#include "tasktally/base/buf.h"
+
+enum tt_content {
+    TT_CONTENT_UNDECIDED,
+    TT_CONTENT_NOMAD,
+    TT_CONTENT_MESOS_STATE,
+    TT_CONTENT_MESOS_STREAM
+};
+
+/* Looks at the start of a file. Nomad is also the answer for what is neither: its reader says why.
+ */
+enum tt_content tt_sniff(struct tt_text start, bool is_all);
+
+#endif

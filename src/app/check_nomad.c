@@ -1,0 +1,275 @@
+#include "tasktally/app/check.h"
+
+#include "tasktally/source/nomad/pager.h"
+#include "tasktally/source/nomad/sidecar.h"
+#include "tasktally/source/nomad/stream.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+
+struct nomad_check {
+    struct tt_check *check;
+    struct tt_nomad_api *api;
+    struct tt_tracker *tracker;
+    struct tt_answer answer;
+    struct tt_nomad_pager pager;
+    struct tt_buf path;
+    struct tt_error error;
+    bool needs_policy;
+};
+
+static bool check_address(struct nomad_check *c) {
+    const char *label = tt_nomad_api_label(c->api);
+    const struct tt_reply *reply = &c->answer.reply;
+    const struct tt_tls *tls = &c->api->access->tls;
+    bool secure = tt_text_starts(tt_text_of(label), "https:");
+    tt_nomad_api_ask(c->api, "/v1/status/leader", NULL, &c->answer);
+    tt_nomad_api_explain(c->api, reply, &c->error);
+    if (secure && reply->tls_failure) {
+        tt_check_report(c->check, TT_CHECK_OK, "address", "%s takes connections", label);
+        tt_check_report(c->check, TT_CHECK_FAIL, "TLS",
+                        "%s; see NOMAD_CACERT and NOMAD_TLS_SERVER_NAME, and for mutual TLS "
+                        "NOMAD_CLIENT_CERT and NOMAD_CLIENT_KEY",
+                        c->error.text);
+        return false;
+    }
+    bool is_nomad = tt_reply_ok(reply) && tt_text_starts(tt_buf_text(&reply->body), "\"");
+    /* The task API socket wants a token for everything, and that has a line of its own. */
+    if (!is_nomad && !tt_nomad_is_denial(reply) && reply->status != 404) {
+        const char *advice = reply->status == 401              ? "set NOMAD_HTTP_AUTH"
+                             : reply->status == 400 && !secure ? "try https://"
+                             : reply->status >= 500 ? "mend the cluster, or see NOMAD_REGION"
+                                                    : "see --nomad or NOMAD_ADDR";
+        tt_check_report(c->check, TT_CHECK_FAIL, "address", "%s: %s; %s", label,
+                        tt_reply_ok(reply) ? "the answer is not Nomad's" : c->error.text, advice);
+        return false;
+    }
+    tt_check_report(c->check, TT_CHECK_OK, "address", "%s answers", label);
+    tt_check_report(c->check, secure && tls->skip_verify ? TT_CHECK_WARN : TT_CHECK_OK, "TLS", "%s",
+                    !secure            ? "not in use"
+                    : tls->skip_verify ? "the certificate is not verified"
+                                       : "the certificate is verified");
+    return true;
+}
+
+static bool check_addresses(struct nomad_check *c) {
+    size_t working = SIZE_MAX;
+    for (c->api->current = 0; c->api->current < c->api->servers.count; c->api->current++)
+        if (check_address(c) && working == SIZE_MAX)
+            working = c->api->current;
+    c->api->current = working == SIZE_MAX ? 0 : working;
+    return working != SIZE_MAX;
+}
+
+static void check_token(struct nomad_check *c) {
+    if (!tt_secret_refresh(&c->api->token, &c->error)) {
+        tt_check_report(c->check, TT_CHECK_FAIL, "token", "%s", c->error.text);
+        return;
+    }
+    const char *token = tt_secret_value(&c->api->token);
+    tt_nomad_api_ask(c->api, "/v1/acl/token/self", NULL, &c->answer);
+    const struct tt_reply *reply = &c->answer.reply;
+    bool acls_off = tt_text_has(tt_buf_text(&reply->body), "disabled"),
+         is_identity = token && strchr(token, '.');
+    tt_nomad_api_explain(c->api, reply, &c->error);
+    if (acls_off || !token)
+        tt_check_report(c->check, TT_CHECK_OK, "token", "%s",
+                        acls_off ? "not needed: ACLs are off" : "none is set");
+    else if (tt_reply_ok(reply) || is_identity || reply->status == 404)
+        tt_check_report(c->check, TT_CHECK_OK, "token", "%s",
+                        is_identity          ? "a workload identity"
+                        : tt_reply_ok(reply) ? "accepted"
+                                             : "set");
+    else
+        tt_check_report(c->check, TT_CHECK_FAIL, "token",
+                        "refused (%s); put a valid one in NOMAD_TOKEN or --token-file",
+                        c->error.text);
+}
+
+static void on_stream_change(void *context, struct tt_nomad_stream *stream,
+                             enum tt_stream_change change) {
+    (void)context, (void)stream, (void)change;
+}
+
+static bool stream_has_told(void *context) {
+    const struct tt_nomad_stream *stream = context;
+    return stream->healthy || !stream->request;
+}
+
+static void check_streams(struct nomad_check *c) {
+    const struct tt_names *namespaces = &c->check->options->namespaces;
+    for (size_t i = 0; i < tt_nomad_stream_count(namespaces); i++) {
+        struct tt_nomad_stream stream = {.api = c->api,
+                                         .namespace = tt_nomad_stream_namespace(namespaces, i),
+                                         .idle_limit = 5 * TT_SECOND,
+                                         .on_change = on_stream_change};
+        tt_nomad_stream_open(&stream, 0);
+        tt_loop_until(c->check->wiring.loop, stream_has_told, &stream, 10 * TT_SECOND);
+        if (stream.healthy)
+            tt_check_report(c->check, TT_CHECK_OK, "stream", "delivers for namespace %s",
+                            stream.namespace);
+        else
+            tt_check_report(c->check, TT_CHECK_FAIL, "stream",
+                            "namespace %s: %s; see enable_event_broker and the policy below, or "
+                            "name the token's namespaces with --namespace",
+                            stream.namespace, stream.why_ended.text);
+        c->needs_policy |= !stream.healthy;
+        tt_nomad_stream_close(&stream);
+    }
+}
+
+static void on_record(void *context, const struct tt_nomad_record *record, bool from_list) {
+    (void)from_list;
+    struct nomad_check *c = context;
+    const struct tt_observation *seen = &record->allocation;
+    if (record->kind == TT_NOMAD_NODE)
+        tt_nomad_apply_node(&c->tracker->directory, &record->node, 0);
+    else if (record->kind == TT_NOMAD_ALLOCATION &&
+             tt_nomad_watches(&c->check->options->namespaces, seen->namespace) &&
+             !tt_tracker_find(c->tracker, seen->id))
+        tt_tracker_observe(c->tracker, tt_tracker_add(c->tracker, seen), seen,
+                           (struct tt_sighting){.silent = true});
+}
+
+static void on_listed(void *context) {
+    (void)context;
+}
+
+static bool is_listed(void *pager) {
+    return !tt_nomad_pager_busy(pager);
+}
+
+static bool list(struct nomad_check *c, enum tt_nomad_kind kind, bool first_only) {
+    tt_nomad_pager_start(&c->pager, c->api,
+                         &(struct tt_nomad_query){.path = tt_buf_string(&c->path),
+                                                  .kind = kind,
+                                                  .page_size = first_only ? 1 : 2000,
+                                                  .first_page_only = first_only,
+                                                  .on_record = on_record,
+                                                  .on_done = on_listed,
+                                                  .context = c});
+    if (!tt_loop_until(c->check->wiring.loop, is_listed, &c->pager, 10 * TT_MINUTE))
+        c->pager.ok = tt_fail(&c->pager.error, "not finished in ten minutes");
+    tt_nomad_pager_stop(&c->pager);
+    c->needs_policy |= c->pager.denied;
+    c->path.len = 0;
+    return c->pager.ok && !c->pager.bad_records;
+}
+
+static void check_lists(struct nomad_check *c) {
+    const struct tt_names *namespaces = &c->check->options->namespaces;
+    tt_nomad_list_path(&c->path, "/v1/allocations", namespaces);
+    tt_buf_puts(&c->path, "&resources=true");
+    if (list(c, TT_NOMAD_ALLOCATION, false))
+        tt_check_report(c->check, TT_CHECK_OK, "list", "%zu allocations in %s",
+                        tt_table_count(&c->tracker->units), tt_duration_format(c->pager.took).text);
+    else
+        tt_check_report(c->check, TT_CHECK_FAIL, "list", "%s%s", c->pager.error.text,
+                        c->pager.denied ? "; the token needs read-job: see the policy below" : "");
+    tt_nomad_list_path(&c->path, "/v1/jobs", namespaces);
+    if (list(c, TT_NOMAD_JOB, true))
+        tt_check_report(c->check, TT_CHECK_OK, "jobs", "can be listed");
+    else
+        tt_check_report(
+            c->check, TT_CHECK_WARN, "jobs",
+            "%s; without list-jobs, a job is unknown until it changes or has an allocation",
+            c->pager.error.text);
+    tt_buf_puts(&c->path, "/v1/nodes?resources=false");
+    if (list(c, TT_NOMAD_NODE, false))
+        tt_check_report(c->check, TT_CHECK_OK, "nodes", "%zu", c->pager.records);
+    else
+        tt_check_report(c->check, c->check->options->node ? TT_CHECK_FAIL : TT_CHECK_WARN, "nodes",
+                        "%s; without node read, counts lack datacenter, node_class and node_pool",
+                        c->pager.error.text);
+}
+
+static void check_namespaces(struct nomad_check *c) {
+    const struct tt_names *wanted = &c->check->options->namespaces;
+    tt_nomad_api_ask(c->api, "/v1/namespaces", NULL, &c->answer);
+    json_t *visible = tt_reply_ok(&c->answer.reply)
+                          ? json_loadb(c->answer.reply.body.data, c->answer.reply.body.len, 0, NULL)
+                          : NULL;
+    struct tt_buf names = {0};
+    for (size_t i = 0; i < json_array_size(visible); i++)
+        tt_buf_printf(&names, " %s,",
+                      json_string_value(json_object_get(json_array_get(visible, i), "Name")));
+    tt_buf_string(&names);
+    tt_check_report(c->check, names.len ? TT_CHECK_OK : TT_CHECK_WARN, "namespaces", "visible:%.*s",
+                    names.len ? (int)names.len - 1 : 5, names.len ? names.data : " none");
+    for (size_t i = 0; visible && i < wanted->list.count; i++) {
+        c->path.len = 0;
+        tt_buf_printf(&c->path, " %s,", wanted->list.items[i]);
+        if (strstr(names.data, tt_buf_string(&c->path)))
+            continue;
+        tt_check_report(c->check, TT_CHECK_FAIL, "namespaces",
+                        "%s does not exist, or the token may not see it", wanted->list.items[i]);
+        c->needs_policy = true;
+    }
+    json_decref(visible);
+    tt_buf_free(&names);
+}
+
+static void check_usage(struct nomad_check *c) {
+    const char *node = c->check->options->node;
+    if (node && strcmp(node, "local") == 0) {
+        tt_nomad_api_ask(c->api, "/v1/agent/self", NULL, &c->answer);
+        char *id = tt_nomad_local_node(c->api, &c->answer.reply, &c->error);
+        tt_check_report(c->check, id ? TT_CHECK_OK : TT_CHECK_FAIL, "node", "%s",
+                        id ? id : c->error.text);
+        free(id);
+    }
+    TT_EACH (struct tt_unit, unit, &c->tracker->units) {
+        if (unit->status != TT_STATUS_RUNNING)
+            continue;
+        c->path.len = 0;
+        tt_buf_puts(&c->path, "/v1/client/allocation/");
+        tt_buf_url_part(&c->path, tt_table_key(unit).data);
+        tt_buf_puts(&c->path, "/stats");
+        tt_nomad_api_ask(c->api, tt_buf_string(&c->path), NULL, &c->answer);
+        bool read = tt_reply_ok(&c->answer.reply) ||
+                    tt_nomad_api_explain(c->api, &c->answer.reply, &c->error);
+        tt_check_report(c->check, read ? TT_CHECK_OK : TT_CHECK_FAIL, "usage", "%s",
+                        read ? "an allocation's statistics can be read" : c->error.text);
+        return;
+    }
+    tt_check_report(c->check, TT_CHECK_WARN, "usage", "not tried: no allocation is running");
+}
+
+static void print_policy(const struct tt_options *options) {
+    puts("\n# Save as tasktally.hcl, then: nomad acl policy apply tasktally tasktally.hcl");
+    for (size_t i = 0; i < TT_MAX(options->namespaces.list.count, 1); i++) {
+        const char *name = options->namespaces.list.count ? options->namespaces.list.items[i] : "*";
+        if (!options->ha || strcmp(name, options->lock.namespace) != 0)
+            printf("namespace \"%s\" {\n  capabilities = [\"read-job\", \"list-jobs\"]\n}\n", name);
+    }
+    if (options->ha)
+        printf("namespace \"%s\" {\n  capabilities = [\"read-job\", \"list-jobs\"]\n  variables "
+               "{\n    path \"%s\" {\n      capabilities = [\"read\", \"write\"]\n    }\n  }\n}\n",
+               options->lock.namespace, options->lock.path);
+    puts("node {\n  policy = \"read\"\n}\n");
+}
+
+void tt_check_nomad(struct tt_check *check) {
+    const struct tt_options *options = check->options;
+    struct nomad_check c = {.check = check, .api = &check->wiring.nomad};
+    if (check_addresses(&c)) {
+        c.tracker = tt_tracker_new("nomad", tt_tracker_settings_of(options));
+        check_token(&c);
+        if (!options->node)
+            check_streams(&c);
+        check_lists(&c);
+        check_namespaces(&c);
+        if (options->usage || options->node)
+            check_usage(&c);
+        bool lock_usable = !options->ha || tt_nomad_lock_test(c.api, options->lock, &c.error);
+        if (options->ha)
+            tt_check_report(check, lock_usable ? TT_CHECK_OK : TT_CHECK_FAIL, "lock", "%s",
+                            lock_usable ? options->lock.path : c.error.text);
+        if (c.needs_policy || (!lock_usable && strstr(c.error.text, "token")))
+            print_policy(options);
+        tt_check_estimate(check, c.tracker);
+        tt_tracker_free(c.tracker);
+    }
+    tt_answer_free(&c.answer);
+    tt_buf_free(&c.path);
+}
