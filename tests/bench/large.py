@@ -58,7 +58,7 @@ def scrape(ours: Daemon) -> None:
 
 def stalls(bench: Bench) -> Iterator[Row]:
     count, state = bench.size(1_000_000), bench.new_path("state.db")
-    shape = {"jobs": bench.size(2000), "nodes": bench.size(6100)}
+    shape = {"jobs": max(bench.size(2000), 50), "nodes": bench.size(6100)}
     with fake_nomad(bench, "mixed", allocations=count, **shape) as nomad:
         with daemon(bench, nomad, listen=True, state=state) as ours:
             ours.wait_until(ours.answers)

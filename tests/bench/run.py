@@ -41,8 +41,10 @@ def describe_machine() -> str:
 def print_table(rows: list[Row], judged: bool) -> None:
     lines = [["Measure", "Result", "Target", "Met"]]
     for row in rows:
-        verdict = ("yes" if row.met else "NO") if judged and row.target else ""
+        verdict = ("yes" if row.met else "NO") if row.target else ""
         lines.append([row.measure, row.result, row.target, verdict])
+    if not judged:
+        lines = [line[:2] for line in lines]
     widths = [max(map(len, column)) for column in zip(*lines)]
     lines.insert(1, ["-" * width for width in widths])
     for line in lines:
