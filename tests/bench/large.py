@@ -7,7 +7,7 @@ from typing import Any
 from bench import MIB, Bench, Failure, Row, at_most, show
 from live import RATE
 from processes import Cost
-from sampling import Wait, sampling, wait_for_loop
+from sampling import Wait, timing_the_loop
 from servers import Daemon, daemon, fake_nomad, get
 
 
@@ -62,7 +62,7 @@ def stalls(bench: Bench) -> Iterator[Row]:
     with fake_nomad(bench, "mixed", allocations=count, **shape) as nomad:
         with daemon(bench, nomad, listen=True, state=state) as ours:
             ours.wait_until(ours.answers)
-            with sampling(lambda: wait_for_loop(ours), 0.01) as waits:
+            with timing_the_loop(ours) as waits:
                 ours.await_sync(count)
                 time.sleep(bench.seconds(2))
         yield stall_row(f"Longest stall at {count:,}: the baseline and its checkpoint", waits)
@@ -73,11 +73,11 @@ def stalls(bench: Bench) -> Iterator[Row]:
         with daemon(bench, nomad, listen=True, state=state) as ours:
             ours.wait_until(ours.answers)
             restart = time.monotonic() - began
-            with sampling(lambda: wait_for_loop(ours), 0.01) as waits:
+            with timing_the_loop(ours) as waits:
                 ours.wait_until(lambda: "in sync with Nomad" in ours.log.read_text())
                 destroyed = nomad.await_totals()["expected"].get("task.destroy", 0)
             yield stall_row(f"  a resync that finds {destroyed:,} tasks destroyed", waits)
-            with sampling(lambda: wait_for_loop(ours), 0.01) as waits:
+            with timing_the_loop(ours) as waits:
                 for _ in range(2):
                     nomad.control("play", rate=RATE, updates=bench.size(8 * RATE))
                     scrape(ours)

@@ -3,10 +3,11 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from typing import NamedTuple, TypeVar
 
-from servers import Daemon, get
+from servers import Daemon, connect
 
 Sample = TypeVar("Sample")
 
@@ -25,17 +26,26 @@ def sampling(take: Callable[[], Sample], pause: float) -> Iterator[list[Sample]]
         while not stop.wait(pause):
             samples.append(take())
 
-    thread = threading.Thread(target=run)
-    thread.start()
-    try:
-        yield samples
-    finally:
-        stop.set()
-        thread.join()
+    with ThreadPoolExecutor(1) as pool:
+        sampler = pool.submit(run)
+        try:
+            yield samples
+        finally:
+            stop.set()
+        sampler.result()
 
 
-def wait_for_loop(daemon: Daemon) -> Wait:
-    """/healthz is answered by the one loop, so it waits for whatever holds that up."""
-    began, cpu = time.monotonic(), daemon.cpu()
-    get(daemon.port, "/healthz")
-    return Wait(time.monotonic() - began, daemon.cpu() - cpu)
+@contextmanager
+def timing_the_loop(daemon: Daemon) -> Iterator[list[Wait]]:
+    """/healthz is answered by the one loop, so it waits for whatever holds that up.
+
+    An answer can take up to three turns of the loop, so this is an upper bound on one turn.
+    """
+    def wait_for_loop() -> Wait:
+        began, cpu = time.monotonic(), daemon.cpu()
+        connection.request("GET", "/healthz")
+        connection.getresponse().read()
+        return Wait(time.monotonic() - began, daemon.cpu() - cpu)
+
+    with closing(connect(daemon.port)) as connection, sampling(wait_for_loop, 0.01) as waits:
+        yield waits

@@ -18,8 +18,12 @@ from processes import ENVIRONMENT, cpu_seconds, memory_bytes
 PATIENCE = 600
 
 
+def connect(port: int) -> http.client.HTTPConnection:
+    return http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
+
+
 def get(port: int, path: str) -> tuple[int, bytes]:
-    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)) as connection:
+    with closing(connect(port)) as connection:
         connection.request("GET", path)
         reply = connection.getresponse()
         return reply.status, reply.read()
