@@ -70,15 +70,33 @@ uninstall-local:
 	rm -rf "$(DESTDIR)$(pkgdatadir)"
 
 if HAVE_CMOCKA
-TESTS =
+TESTS = \
+    tests/unit/test_base tests/unit/test_outliers tests/unit/test_series \
+    tests/unit/test_handover tests/unit/test_framing tests/unit/test_json \
+    tests/unit/test_property
 endif
-check_PROGRAMS = $(TESTS)
+check_PROGRAMS = $(TESTS) \
+    tests/fuzz/replay_config tests/fuzz/replay_cursor tests/fuzz/replay_framing \
+    tests/fuzz/replay_mesos tests/fuzz/replay_nomad tests/fuzz/replay_recordio
 LDADD = $(PRODUCT_LIBS) $(CMOCKA_LIBS)
 CORE_TEST_LIBS = libcore.a $(CMOCKA_LIBS) -lm
+tests_unit_test_base_LDADD = $(CORE_TEST_LIBS)
+tests_unit_test_outliers_LDADD = $(CORE_TEST_LIBS)
+tests_unit_test_series_LDADD = $(CORE_TEST_LIBS)
+tests_unit_test_handover_LDADD = $(CORE_TEST_LIBS)
+tests_fuzz_replay_config_SOURCES = tests/fuzz/fuzz_config.c tests/fuzz/seed_runner.c
+tests_fuzz_replay_cursor_SOURCES = tests/fuzz/fuzz_cursor.c tests/fuzz/seed_runner.c
+tests_fuzz_replay_framing_SOURCES = tests/fuzz/fuzz_framing.c tests/fuzz/seed_runner.c
+tests_fuzz_replay_mesos_SOURCES = tests/fuzz/fuzz_mesos.c tests/fuzz/seed_runner.c
+tests_fuzz_replay_nomad_SOURCES = tests/fuzz/fuzz_nomad.c tests/fuzz/seed_runner.c
+tests_fuzz_replay_recordio_SOURCES = tests/fuzz/fuzz_recordio.c tests/fuzz/seed_runner.c
 
 EXTRA_DIST = autogen.sh LICENSE \
     include docs contrib scripts \
-    tests/bench tests/contrib tests/data tests/e2e
+    tests/conftest.py \
+    tests/unit/testing.h \
+    tests/fuzz/fuzzing.h \
+    tests/bench tests/contrib tests/data tests/e2e tests/harness tests/fuzz/seeds pytest.ini
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
 

@@ -72,3 +72,14 @@ build() {
     [ -f Makefile ] || ./configure --quiet
     make --silent -j"$(nproc)" "$@"
 }
+
+# Configures build/NAME from a copy of the sources, since automake refuses a second build beside
+# one in the tree.
+build_variant() {
+    local folder=build/$1
+    [ -x configure ] || ./autogen.sh
+    mkdir -p "$folder"
+    cp -pRu aclocal.m4 build-aux configure configure.ac Makefile.am Makefile.in include "$folder"
+    find src tests -name '*.[ch]' -exec cp -pu --parents -t "$folder" {} +
+    [ -f "$folder/Makefile" ] || (cd "$folder" && ./configure --quiet "${@:2}")
+}

@@ -219,8 +219,8 @@ static void bridge_gap(struct diff *d, const struct tt_task_report *report, size
         task->started_at = TT_MIN(report->started_at, d->time);
     /* Until the unit fails, only a real end sets the finishing time. */
     if (hidden_restarts && !(task->flags & TT_TASK_ENDED_ONCE) && report->finished_at &&
-        report->finished_at < report->last_restart && d->unit->status != TT_STATUS_FAILED &&
-        !(task->flags & TT_TASK_RUNS_LAST))
+        report->finished_at < TT_MIN(report->last_restart, d->time) &&
+        d->unit->status != TT_STATUS_FAILED && !(task->flags & TT_TASK_RUNS_LAST))
         end(d, false, TT_REASON_UNKNOWN);
     if (hidden_restarts)
         count_hidden_restarts(d, hidden_restarts, earlier_starts);

@@ -114,12 +114,12 @@ class Process:
     def log(self):
         return self.log_path.read_text(errors="replace")
 
-    def signal(self, number):
+    def send(self, number):
         self.process.send_signal(number)
 
     def stop(self, number=signal.SIGTERM):
-        self.signal(number)
-        self.signal(signal.SIGCONT)
+        self.send(number)
+        self.send(signal.SIGCONT)
         try:
             return self.process.wait(20)
         except subprocess.TimeoutExpired:

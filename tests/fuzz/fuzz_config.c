@@ -1,0 +1,29 @@
+/* A config file, through its encodings, to the tags and templates that it sets. */
+#include "fuzzing.h"
+
+#include "tasktally/app/options.h"
+#include "tasktally/sink/template.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    int file = memfd_create("config", 0);
+    if (pwrite(file, data, size, 0) != (ssize_t)size)
+        abort();
+    struct tt_options options = {.schema.prefix = "tasktally"};
+    struct tt_schema schema = {0};
+    struct tt_error error = {""};
+    if (tt_config_read(&options, file, "config", &error) == 0 &&
+        tt_schema_init(&schema, &options.schema, &error)) {
+        struct tt_templates *templates = tt_templates_new(&schema, &options.templates, &error);
+        if (templates)
+            tt_templates_free(templates);
+    } else if (!*error.text) {
+        abort();
+    }
+    tt_schema_free(&schema);
+    tt_options_free(&options);
+    close(file);
+    return 0;
+}

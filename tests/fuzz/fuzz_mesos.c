@@ -1,0 +1,58 @@
+/* A master's events and states, unframed so that a mutation does not spoil a length; and an agent's
+ * replies. */
+#include "fuzzing.h"
+
+#include "tasktally/core/census.h"
+#include "tasktally/source/mesos/daemon_metrics.h"
+#include "tasktally/source/mesos/executors.h"
+#include "tasktally/source/mesos/reader.h"
+
+static void read_as_master(struct tt_text input, struct tt_mesos_namer *namer,
+                           const struct tt_outlet *outlet) {
+    struct tt_tracker *tracker =
+        tt_tracker_new("mesos", (struct tt_tracker_settings){TT_HOUR, true, true});
+    struct tt_mesos_cluster cluster;
+    tt_mesos_cluster_init(&cluster, tracker, namer, false);
+    struct tt_mesos_reader *reader = tt_mesos_reader_new(
+        &cluster, &(struct tt_mesos_reading){.framed = input.len && tt_is_digit(*input.data),
+                                             .on_fault = ignore_fault});
+    for (struct tt_text rest = input; rest.len;)
+        tt_mesos_reader_feed(reader, next_piece(&rest, input.len));
+    tt_mesos_reader_finish(reader);
+    tt_mesos_reader_free(reader);
+    tt_census_take(tracker, tracker->newest_time, outlet);
+    tt_mesos_emit_resources(&cluster, outlet);
+    tt_mesos_cluster_free(&cluster);
+    tt_tracker_free(tracker);
+}
+
+static void read_as_agent(struct tt_text padded, struct tt_mesos_namer *namer,
+                          const struct tt_outlet *outlet) {
+    struct tt_error error;
+    struct tt_executors *executors = tt_executors_new(namer, true);
+    tt_executors_read_statistics(executors, padded, &error);
+    tt_executors_feed_state(executors, padded);
+    tt_executors_end_state(executors, &error);
+    tt_executors_emit(executors, "node", outlet);
+    tt_executors_free(executors);
+    struct tt_daemon_metrics *metrics = tt_daemon_metrics_new(true);
+    tt_daemon_metrics_read(metrics, padded, &error);
+    tt_daemon_metrics_emit(metrics, "node", outlet);
+    tt_daemon_metrics_free(metrics);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static char *keys[] = {"team", "image"};
+    static const struct tt_names none, labels = {{keys, 2, 2}};
+    struct tt_error error;
+    size_t tag_bytes = 0;
+    struct tt_outlet outlet = {read_point, &tag_bytes};
+    struct tt_mesos_namer *namer =
+        tt_mesos_namer_new((struct tt_mesos_naming){&none, &labels, "app"}, &error);
+    char *padded = memcpy(tt_alloc(size + TT_JSON_PADDING), data, size);
+    read_as_master((struct tt_text){padded, size}, namer, &outlet);
+    read_as_agent((struct tt_text){padded, size}, namer, &outlet);
+    free(padded);
+    tt_mesos_namer_free(namer);
+    return 0;
+}

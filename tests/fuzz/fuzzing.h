@@ -1,0 +1,31 @@
+#ifndef TASKTALLY_TESTS_FUZZING_H
+#define TASKTALLY_TESTS_FUZZING_H
+
+#include "tasktally/base/buf.h"
+#include "tasktally/core/tracker.h"
+
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* Takes the next piece off the input. Its size follows from the input's, so seeds stay plain files.
+ */
+static inline struct tt_text next_piece(struct tt_text *rest, size_t whole_size) {
+    struct tt_text piece = {rest->data,
+                            TT_MIN(rest->len, whole_size % 3 ? 1 + whole_size % 97 : whole_size)};
+    *rest = tt_text_from(*rest, piece.len);
+    return piece;
+}
+
+static inline void ignore_fault(void *context, uint64_t line, const char *why, bool outside) {
+    (void)context, (void)line, (void)outside;
+    if (!*why)
+        abort();
+}
+
+static inline void read_point(void *context, const struct tt_point *point) {
+    for (size_t tag = 0; tag < TT_TAG_COUNT; tag++)
+        *(size_t *)context += tt_text_of(point->tags[tag]).len;
+}
+
+#endif

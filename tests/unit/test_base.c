@@ -1,0 +1,46 @@
+#include "testing.h"
+
+#include "tasktally/base/buf.h"
+#include "tasktally/base/clock.h"
+
+TEST(durations) {
+    int64_t duration;
+    assert_true(tt_duration_parse("1h30m", &duration) && duration == 90 * TT_MINUTE);
+    assert_true(tt_duration_parse("250ms", &duration) && duration == 250 * TT_MILLISECOND);
+    assert_true(tt_duration_parse("1.5s", &duration) && duration == 1500 * TT_MILLISECOND);
+    const char *bad[] = {"", "10", "s", "-1s", "1e3s", "0x1s", "1s ", "5 m", "99999999999h"};
+    for (size_t i = 0; i < TT_COUNT_OF(bad); i++)
+        assert_false(tt_duration_parse(bad[i], &duration));
+}
+
+TEST(times_read_back_as_libc_writes_them) {
+    int64_t time;
+    for (int64_t at = TT_SECOND; at < 4000000000 * TT_SECOND; at += 1000003007 * TT_MILLISECOND) {
+        assert_true(tt_time_parse(tt_text_of(tt_time_format(at).text), &time));
+        assert_int_equal(time, at);
+    }
+    assert_true(tt_time_parse(tt_text_of("1970-01-01T02:00:01.000000005+02:00"), &time) &&
+                time == TT_SECOND + 5);
+    assert_true(tt_time_parse(tt_text_of("0001-01-01T00:00:00Z"), &time) && time == 0);
+    assert_false(tt_time_parse(tt_text_of("2026-13-01T00:00:00Z"), &time));
+}
+
+TEST(numbers_have_no_exponent_and_text_stays_on_its_line) {
+    struct tt_buf text = {0};
+    const double values[] = {0, -0.655, 1e20, -1e-9, 1.005};
+    for (size_t i = 0; i < TT_COUNT_OF(values); i++) {
+        tt_buf_number(&text, values[i]);
+        tt_buf_put(&text, ' ');
+    }
+    tt_buf_printable(&text, tt_text_of("a\n\x1b\xC3\xA9\xFF"));
+    assert_string_equal(tt_buf_string(&text),
+                        "0 -0.655 100000000000000000000 0 1.005 a\\x0a\\x1b\xC3\xA9\\xff");
+    tt_buf_free(&text);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(durations), cmocka_unit_test(times_read_back_as_libc_writes_them),
+        cmocka_unit_test(numbers_have_no_exponent_and_text_stays_on_its_line)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,33 @@
+#include "testing.h"
+
+#include "tasktally/core/handover.h"
+
+TEST(a_successor_sends_only_what_lies_surely_beyond_the_marks) {
+    static const struct {
+        struct tt_position at;
+        size_t kept, unsure;
+    } cases[] = {
+        {{100, 100, false}, 0, 0},                           /* streamed, and covered */
+        {{101, 101, false}, 1, 0}, {{90, 110, false}, 0, 1}, /* listed: it may lie on either side */
+        {{90, 95, false}, 0, 1}, /* listed: the leader may not have listed yet */
+        {{51, 70, true}, 1, 0},  /* removals go by their own mark */
+        {{40, 70, true}, 0, 1},    {{40, 50, true}, 0, 0},
+    };
+    for (size_t i = 0; i < TT_COUNT_OF(cases); i++) {
+        struct tt_marks marks = {.changes = 100, .absences = 50};
+        struct tt_transitions held = {0};
+        tt_transitions_add(&held, &(struct tt_transition){.position = cases[i].at});
+        assert_int_equal(tt_handover_sift(&held, marks, false), cases[i].unsure);
+        assert_int_equal(held.list.count, cases[i].kept);
+        tt_handover_cover(&marks, &held);
+        tt_handover_sift(&held, marks, false);
+        assert_int_equal(held.list.count, 0);
+        tt_transitions_free(&held);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_successor_sends_only_what_lies_surely_beyond_the_marks)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
