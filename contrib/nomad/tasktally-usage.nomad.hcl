@@ -1,5 +1,6 @@
 # One tasktally on each node, which sends the resource usage of that node's tasks and counts nothing.
-# Use it instead of --usage on the main job, not as well.
+# Use it instead of --usage on the main job, not as well. The clients need
+# telemetry { publish_allocation_metrics = true }, or Nomad measures no task.
 #
 #   nomad acl policy apply -namespace default -job tasktally-usage tasktally-usage tasktally.policy.hcl
 #   nomad job run tasktally-usage.nomad.hcl

@@ -6,14 +6,15 @@ Each check is also given damaged copies, to show that it can fail.
 import json
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from harness.daemon import run
+from harness.support import CACHE, ROOT, program
+
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parent.parent
 DASHBOARD = ROOT / "contrib/datadog/dashboard.json"
 MONITORS = {path.stem: path for path in sorted(ROOT.glob("contrib/datadog/monitors/*.json"))}
 RULES = ROOT / "contrib/prometheus/rules.yml"
@@ -30,27 +31,19 @@ MONITOR_QUERY = re.compile(
 SELECTOR = re.compile(r"\b(tasktally_\w+)(?:\{([^}]*)\})?")
 
 
-def tool(name):
-    return shutil.which(name) or pytest.skip(f"{name} is not installed")
-
-
 @pytest.fixture(scope="module")
 def catalogue():
-    binary = os.environ.get("TASKTALLY", ROOT / "tasktally")
-    if not shutil.which(binary):
-        pytest.skip(f"{binary} is not built")
-    metrics = json.loads(subprocess.check_output([binary, "metrics", "--format", "json"]))
+    metrics = json.loads(run("metrics", "--format", "json").stdout)
     return {metric["name"]: metric for metric in metrics}
 
 
 def model_faults(model, texts):
     """For each JSON text, what Datadog's API client finds wrong with it."""
-    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    modules = Path(os.environ.get("TASKTALLY_CACHE") or caches / "tasktally") / "npm/node_modules"
+    modules = CACHE / "npm/node_modules"
     if not (modules / "@datadog/datadog-api-client").is_dir():
-        pytest.skip(f"@datadog/datadog-api-client is not in {modules}")
+        pytest.skip(f"@datadog/datadog-api-client is not in {modules}; scripts/test installs it")
     return json.loads(subprocess.check_output(
-        [tool("node"), HERE / "check_datadog.js", model],
+        [program("node"), HERE / "check_datadog.js", model],
         input=f"[{','.join(texts)}]", text=True, env={**os.environ, "NODE_PATH": str(modules)},
     ))
 
@@ -181,7 +174,7 @@ def alert_name(monitor):
 
 
 def promtool(*arguments):
-    return subprocess.run([tool("promtool"), *arguments], text=True,
+    return subprocess.run([program("promtool"), *arguments], text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
 
 

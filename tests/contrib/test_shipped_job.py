@@ -1,0 +1,118 @@
+"""The shipped job files, policy and unit, used unchanged as docs/deploying.md says."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.support import BINARY, ROOT, clean_environment, program, wait_for
+
+FILES = ROOT / "contrib/nomad"
+UNIT = ROOT / "contrib/systemd/tasktally.service.in"
+QUICK = '["--gauge-interval", "500ms"]'
+# Ends the agent's server block, and opens another. Without it, Nomad measures no task.
+WITH_STATISTICS = "}\ntelemetry {\npublish_allocation_metrics = true"
+
+
+def command(nomad, *arguments):
+    done = subprocess.run(
+        [nomad.binary, *arguments], cwd=FILES, text=True, capture_output=True, timeout=60,
+        env=clean_environment(NOMAD_ADDR=nomad.url, NOMAD_TOKEN=nomad.token))
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def deploy(nomad, job, statsd, **variables):
+    """The management token registers the job. The task gets only its workload identity."""
+    command(nomad, "acl", "policy", "apply", "-namespace", "default", "-job", job, job,
+            "tasktally.policy.hcl")
+    variables.update(binary=Path(BINARY).resolve(), driver="raw_exec", statsd=statsd.url,
+                     extra_args=QUICK)
+    command(nomad, "job", "run", "-detach",
+            *(f"-var={name}={value}" for name, value in variables.items()), f"{job}.nomad.hcl")
+
+
+def checks(nomad, job):
+    replies = [nomad.call("GET", f"/v1/client/allocation/{allocation['ID']}/checks")
+               for allocation in nomad.allocations(job)]
+    return [check["Status"] for reply in replies if reply for check in reply.values()]
+
+
+def by_copy(statsd, name):
+    return {line.tags["copy"]: line.value for line in statsd.lines().named(name)}
+
+
+@pytest.fixture
+def nomad(start_nomad):
+    return start_nomad("1.11.3", acl=True, server_config=WITH_STATISTICS)
+
+
+def test_job_counts_once_with_its_workload_identity(nomad, statsd):
+    nomad.add_namespace("shop")
+    deploy(nomad, "tasktally", statsd, distinct_hosts="false")
+    wait_for(lambda: checks(nomad, "tasktally"), ["success"] * 4)
+    wait_for(lambda: sorted(by_copy(statsd, "self.leader").values()), [0, 1])
+    wait_for(lambda: list(by_copy(statsd, "self.streaming").values()), [1, 1])
+
+    # The policy has one block for the default namespace and one for the rest.
+    nomad.run("good", count=2)
+    nomad.run("bad", "exit 3", restarts=1, Namespace="shop")
+    nomad.run("nightly", Namespace="shop", Periodic={
+        "Enabled": True, "SpecType": "cron", "Spec": "0 0 29 2 *"})
+    expected = {"good": {"start": 2, "complete": 2}, "bad": {"start": 2, "restart": 1, "failed": 1}}
+
+    def counted():
+        return {job: statsd.lines().lifecycle(job=job) for job in expected}
+
+    wait_for(counted, expected)
+    assert statsd.lines().total("task.failed", namespace="shop", datacenter="dc1") == 1
+    wait_for(lambda: statsd.lines().named("job.last_success_age", job="nightly"))
+
+    # Either the standby or the leader's replacement may get the lock next.
+    (index,) = [copy[-1] for copy, leads in by_copy(statsd, "self.leader").items() if leads]
+    (leader,) = [allocation["ID"] for allocation in nomad.allocations("tasktally")
+                 if allocation["Name"].endswith(f"[{index}]")]
+    command(nomad, "alloc", "stop", "-detach", leader)
+    nomad.wait_for_status("tasktally", "complete", "running", "running")
+    nomad.run("later")
+    expected["later"] = {"start": 1, "complete": 1}
+    wait_for(counted, expected)
+    assert nomad.ledger() == {job: counts["start"] for job, counts in expected.items()}
+
+
+def test_job_keeps_its_copies_apart_by_default(nomad, statsd):
+    deploy(nomad, "tasktally", statsd)
+    wait_for(lambda: statsd.lines().last("group.unplaced", job="tasktally"), 1)
+    assert len(nomad.allocations("tasktally")) == 1
+
+
+def test_usage_job_sends_usage_and_counts_nothing(nomad, statsd):
+    deploy(nomad, "tasktally-usage", statsd)
+    wait_for(lambda: checks(nomad, "tasktally-usage"), ["success"])
+    nomad.run("sleeper", "exec sleep 600", kind="service")
+    wait_for(lambda: statsd.lines().last("usage.memory", job="sleeper", node="node-0"))
+    lines = statsd.lines()
+    assert lines.last("usage.memory_limit", job="sleeper") == 16 << 20
+    assert lines.lifecycle() == {}
+    # The alerts for a silent or blind tasktally leave these copies out by that tag.
+    assert all("node" in line.tags for line in lines if line.name.startswith("self."))
+
+
+def verify(folder, text):
+    """What systemd has against the unit. It exits 0 after a misspelt key, so its words count."""
+    (folder / "tasktally").symlink_to(Path(BINARY).resolve())
+    unit = folder / "tasktally.service"
+    unit.write_text(text.replace("@bindir@", str(folder)))
+    done = subprocess.run([program("systemd-analyze"), "verify", "--man=no", unit],
+                          text=True, capture_output=True)
+    complaints = [line for line in done.stderr.splitlines() if unit.name in line]
+    return done.returncode, complaints
+
+
+def test_systemd_accepts_the_unit(tmp_path):
+    assert verify(tmp_path, UNIT.read_text()) == (0, [])
+
+
+@pytest.mark.parametrize("old, new", [("DynamicUser", "DynamicUsr"), ("@/tasktally", "@/missing")])
+def test_systemd_check_finds_damage(tmp_path, old, new):
+    assert verify(tmp_path, UNIT.read_text().replace(old, new))[1]
