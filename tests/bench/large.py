@@ -93,9 +93,9 @@ def growth(bench: Bench) -> Iterator[Row]:
         "allocations": (100_000, lambda n: {"allocations": n}),
         "jobs": (5000, lambda n: {"allocations": 3 * n, "jobs": n}),
         "nodes": (5000, lambda n: {"allocations": 3 * n, "nodes": n}),
-        # A job on a node makes about five series, and is placed there about four times.
+        # A job on a node makes three or four series, and is placed there about three times.
         "series": (25_000, lambda n: {"allocations": 0, "updates": 4 * n, "jobs": 50,
-                                      "nodes": max(n // 250, 1)}),
+                                      "nodes": max(n // 170, 1)}),
     }
     for name, (base, shape) in shapes.items():
         count = bench.size(base)

@@ -12,7 +12,8 @@ RATE = 15_000
 
 def storm(bench: Bench) -> Iterator[Row]:
     standing, rate = bench.size(100_000), 1000 if bench.smoke else RATE
-    with fake_nomad(bench, "mixed", allocations=standing) as nomad, daemon(bench, nomad) as ours:
+    with (fake_nomad(bench, "mixed", allocations=standing, nodes=30) as nomad,
+          daemon(bench, nomad) as ours):
         ours.await_sync(standing)
         cpu = ours.cpu()
         played = nomad.control("play", rate=rate, updates=int(rate * bench.seconds(70)))
