@@ -3,6 +3,7 @@
 #include "tasktally/base/buf.h"
 #include "tasktally/wire/json_scan.h"
 
+#include <endian.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdarg.h>
@@ -43,10 +44,6 @@ void tt_json_reject(struct tt_json *json, const char *format, ...) {
 char tt_json_peek(struct tt_json *json) {
     json->at = tt_scan_space(json->at);
     return *json->at;
-}
-
-void tt_json_skip(struct tt_json *json) {
-    json->at = tt_scan_value(json, json->at);
 }
 
 /* Passes over a value that is not of the wanted type, which is fine only for null. */
@@ -130,7 +127,7 @@ static inline struct tt_text read_quoted(struct tt_json *json, const char *quote
     return unescape ? tt_json_unescape(json, raw) : raw;
 }
 
-bool tt_json_member(struct tt_json *json) {
+bool tt_json_any_member(struct tt_json *json) {
     if (!next_item(json, '}'))
         return false;
     if (tt_json_peek(json) != '"') {
@@ -157,7 +154,7 @@ struct tt_text tt_json_string(struct tt_json *json) {
     return read_string(json, true);
 }
 
-struct tt_text tt_json_raw_string(struct tt_json *json) {
+struct tt_text tt_json_any_raw_string(struct tt_json *json) {
     return read_string(json, false);
 }
 
@@ -185,10 +182,30 @@ double tt_json_number(struct tt_json *json) {
     return 0;
 }
 
+/* Eight digits at once, since times have nineteen. False if the bytes are not all digits. */
+static inline bool read_eight_digits(const char *at, uint64_t *value) {
+    const uint64_t each_byte = 0x0101010101010101;
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    word = le64toh(word) ^ (each_byte * '0');
+    if (((word + each_byte * (0x7F - 9)) | word) & (each_byte * 0x80))
+        return false;
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
+    *value = (uint32_t)(word * 10000 + (word >> 32));
+    return true;
+}
+
 int64_t tt_json_integer(struct tt_json *json) {
+    if (tt_scan_sees(json->at, "0,")) {
+        json->at++;
+        return 0;
+    }
     bool negative = tt_json_peek(json) == '-';
     const char *digits = json->at + negative, *at = digits;
     uint64_t magnitude = 0;
+    for (uint64_t eight; read_eight_digits(at, &eight); at += 8)
+        magnitude = magnitude * 100000000 + eight;
     for (; tt_is_digit(*at); at++)
         magnitude = magnitude * 10 + (uint64_t)(*at - '0');
     bool plain = at > digits && at - digits <= 19 && magnitude <= INT64_MAX &&
@@ -217,7 +234,9 @@ int64_t tt_json_natural(struct tt_json *json, int64_t limit) {
 
 bool tt_json_bool(struct tt_json *json) {
     char first = tt_json_peek(json);
-    if (first == 't' || first == 'f')
+    if (tt_scan_sees(json->at, "false"))
+        json->at += strlen("false");
+    else if (first == 't' || first == 'f')
         tt_json_skip(json);
     else
         expect_null(json, "true or false");

@@ -1,5 +1,7 @@
 #include "tasktally/wire/json_scan.h"
 
+#include "tasktally/wire/json.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -109,12 +111,21 @@ static inline const char *scan_scalar(struct tt_json *json, const char *at) {
     return *at == 'f' ? scan_word(json, at, "false") : scan_word(json, at, "true");
 }
 
-static inline const char *scan_key(struct tt_json *json, const char *at) {
+TT_SCAN_INLINE const char *scan_key(struct tt_json *json, const char *at) {
     at = tt_scan_space(at);
     if (*at != '"')
         return tt_scan_fail(json, at, "expected a member's name");
     at = tt_scan_space(scan_string(json, at));
     return *at == ':' ? at + 1 : tt_scan_fail(json, at, "expected ':'");
+}
+
+/* From after one member's value, to after the last value of a run of simple members. */
+static inline const char *scan_simple_members(const char *at) {
+    const char *value, *after;
+    while (tt_scan_sees(at, ",\"") && (value = tt_scan_simple_key(at + 1)) &&
+           (after = tt_scan_simple_value(value)))
+        at = after;
+    return at;
 }
 
 const char *tt_scan_value(struct tt_json *json, const char *at) {
@@ -137,7 +148,7 @@ const char *tt_scan_value(struct tt_json *json, const char *at) {
             at = scan_scalar(json, at);
         }
         for (; depth; depth--, at++) {
-            at = tt_scan_space(at);
+            at = tt_scan_space(closers[depth - 1] == '}' ? scan_simple_members(at) : at);
             if (*at != closers[depth - 1])
                 break;
         }

@@ -8,6 +8,7 @@
 
 #include "tasktally/base/mem.h"
 #include "tasktally/base/text.h"
+#include "tasktally/wire/json_scan.h"
 
 enum {
     TT_JSON_PADDING = 128, /* zero bytes that must follow the input */
@@ -43,17 +44,17 @@ void tt_json_free(struct tt_json *json);
 static inline bool tt_json_ok(const struct tt_json *json) {
     return json->fault == TT_JSON_OK;
 }
-static inline bool tt_json_at(const struct tt_json *json, const char *key) {
-    return tt_text_is(json->key, key);
+TT_SCAN_INLINE bool tt_json_at(const struct tt_json *json, const char *key) {
+    return json->key.len == strlen(key) && tt_scan_sees(json->key.data, key);
 }
 
 void tt_json_open(struct tt_json *json, char bracket);
-bool tt_json_member(struct tt_json *json);
+TT_SCAN_INLINE bool tt_json_member(struct tt_json *json);
 bool tt_json_element(struct tt_json *json);
 
 /* The first byte of the next value. */
 char tt_json_peek(struct tt_json *json);
-void tt_json_skip(struct tt_json *json);
+TT_SCAN_INLINE void tt_json_skip(struct tt_json *json);
 
 /* Each reads null as empty, zero or false. A NUL in a string becomes U+FFFD. */
 struct tt_text tt_json_string(struct tt_json *json);
@@ -62,7 +63,7 @@ double tt_json_number(struct tt_json *json);
 bool tt_json_bool(struct tt_json *json);
 
 /* A string with its escapes still in it, for one that is seldom needed. */
-struct tt_text tt_json_raw_string(struct tt_json *json);
+TT_SCAN_INLINE struct tt_text tt_json_raw_string(struct tt_json *json);
 struct tt_text tt_json_unescape(struct tt_json *json, struct tt_text raw);
 
 /* A string of at most `limit` bytes, and an integer from 0 to `limit`. */
@@ -74,5 +75,37 @@ bool tt_json_present(struct tt_json *json);
 
 /* Lets a decoder refuse the record. */
 void tt_json_reject(struct tt_json *json, const char *format, ...) TT_PRINTF(2);
+
+/* The rest is not for callers: the inline shortcuts, and the general cases behind them. */
+bool tt_json_any_member(struct tt_json *json);
+struct tt_text tt_json_any_raw_string(struct tt_json *json);
+
+TT_SCAN_INLINE bool tt_json_member(struct tt_json *json) {
+    const char *at = json->at, *value;
+    if (TT_LIKELY(json->state == TT_JSON_AFTER_VALUE && tt_scan_sees(at, ",\"") &&
+                  (value = tt_scan_simple_key(at + 1)))) {
+        json->key = (struct tt_text){at + 2, (size_t)(value - at) - strlen(",\"\":")};
+        json->at = value;
+        return true;
+    }
+    if (json->state == TT_JSON_OPENED_NULL || *at != '}')
+        return tt_json_any_member(json);
+    json->state = TT_JSON_AFTER_VALUE;
+    json->at++;
+    json->depth--;
+    return false;
+}
+
+TT_SCAN_INLINE void tt_json_skip(struct tt_json *json) {
+    const char *after = tt_scan_simple_value(json->at);
+    json->at = TT_LIKELY(after) ? after : tt_scan_value(json, json->at);
+}
+
+TT_SCAN_INLINE struct tt_text tt_json_raw_string(struct tt_json *json) {
+    if (!tt_scan_sees(json->at, "\"\""))
+        return tt_json_any_raw_string(json);
+    json->at += 2;
+    return (struct tt_text){json->at - 1, 0};
+}
 
 #endif

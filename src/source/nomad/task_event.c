@@ -112,32 +112,61 @@ static void classify(const struct fields *fields, struct tt_event *event) {
     event->has_exit_code = event->kind == TT_EVENT_EXITED;
 }
 
+/*
+ * Most of an event is members that are nearly always blank, and Nomad writes them in one order.
+ * Where such a run follows, one comparison both checks it and passes over it. A run must end in a
+ * string, since a number could go on.
+ */
+#define BLANK(name) ",\"" name "\":\"\""
+#define ZERO(name) ",\"" name "\":0"
+
+TT_SCAN_INLINE void pass_over(struct tt_json *json, const char *run) {
+    if (tt_scan_sees(json->at, run))
+        json->at += strlen(run);
+}
+
+TT_SCAN_INLINE void pass_over_restart(struct tt_json *json) {
+    pass_over(json, BLANK("RestartReason") BLANK("SetupError") ZERO("Signal") ZERO("StartDelay")
+                        BLANK("TaskSignal") BLANK("TaskSignalReason"));
+}
+
+static void read_member(struct tt_json *json, struct fields *fields, struct tt_event *event) {
+    if (tt_json_at(json, "Details")) {
+        read_details(json, fields, event);
+    } else if (tt_json_at(json, "DisplayMessage")) {
+        read_text(json, &fields->display);
+        pass_over(json, BLANK("DownloadError") BLANK("DriverError") BLANK("DriverMessage"));
+        pass_over(json, ZERO("ExitCode") BLANK("FailedSibling"));
+    } else if (tt_json_at(json, "FailsTask")) {
+        event->fails_task = tt_json_bool(json);
+        pass_over(json, BLANK("GenericSource") BLANK("KillError") BLANK("KillReason"));
+        pass_over(json, ZERO("KillTimeout") BLANK("Message"));
+        pass_over_restart(json);
+    } else if (tt_json_at(json, "Time")) {
+        event->time = tt_json_natural(json, TT_LATEST_TIME);
+    } else if (tt_json_at(json, "Type")) {
+        fields->type = tt_json_string(json);
+        pass_over(json, BLANK("ValidationError") BLANK("VaultError"));
+    } else if (tt_json_at(json, "Message")) {
+        read_text(json, &fields->message);
+        pass_over_restart(json);
+    } else if (tt_json_at(json, "RestartReason")) {
+        read_text(json, &fields->restart_reason);
+    } else if (tt_json_at(json, "ExitCode")) {
+        read_code(json, &event->exit_code);
+    } else if (tt_json_at(json, "Signal")) {
+        read_code(json, &event->signal);
+    } else {
+        tt_json_skip(json);
+    }
+}
+
 void tt_nomad_decode_task_event(struct tt_json *json, bool wants_message, struct tt_event *event,
                                 bool *is_first_ever) {
     struct fields fields = {0};
     *event = (struct tt_event){0};
-    TT_JSON_MEMBERS (json) {
-        if (tt_json_at(json, "Type"))
-            fields.type = tt_json_string(json);
-        else if (tt_json_at(json, "Time"))
-            event->time = tt_json_natural(json, TT_LATEST_TIME);
-        else if (tt_json_at(json, "FailsTask"))
-            event->fails_task = tt_json_bool(json);
-        else if (tt_json_at(json, "Details"))
-            read_details(json, &fields, event);
-        else if (tt_json_at(json, "DisplayMessage"))
-            read_text(json, &fields.display);
-        else if (tt_json_at(json, "Message"))
-            read_text(json, &fields.message);
-        else if (tt_json_at(json, "RestartReason"))
-            read_text(json, &fields.restart_reason);
-        else if (tt_json_at(json, "ExitCode"))
-            read_code(json, &event->exit_code);
-        else if (tt_json_at(json, "Signal"))
-            read_code(json, &event->signal);
-        else
-            tt_json_skip(json);
-    }
+    TT_JSON_MEMBERS (json)
+        read_member(json, &fields, event);
     classify(&fields, event);
     *is_first_ever = tt_text_is(fields.type, "Received");
     if (wants_message && event->reason)
