@@ -1,14 +1,15 @@
+#include "tasktally/base/table.h"
+
 #include "tasktally/base/mem.h"
 
 #include <stdlib.h>
-
-#define uthash_malloc(size) tt_alloc(size)
-#include "tasktally/base/table.h"
-
 #include <sys/random.h>
 
-/* Seeded per process, since job names come from users and must not be able to collide at will. */
-static unsigned hash(struct tt_text key) {
+enum { FIRST_SLOTS = 16 };
+
+/* Never 0. Seeded per process, since job names come from users and must not be able to collide at
+ * will. */
+static uint32_t hash(struct tt_text key) {
     static uint64_t seed;
     if (!seed && getrandom(&seed, sizeof seed, GRND_NONBLOCK) < 0)
         seed = 1;
@@ -22,23 +23,71 @@ static unsigned hash(struct tt_text key) {
         mixed = (mixed ^ word) * 0x9E3779B97F4A7C15U;
         mixed ^= mixed >> 32;
     }
-    return (unsigned)((mixed * 0xD6E8FEB86659FD93U) >> 32);
+    return (uint32_t)((mixed * 0xD6E8FEB86659FD93U) >> 32) | 1U << 31;
+}
+
+static size_t wrap(const struct tt_table *table, size_t slot) {
+    return slot & (table->slot_count - 1);
+}
+
+static void place(struct tt_table *table, uint32_t code, struct tt_entry *entry) {
+    size_t slot = wrap(table, code);
+    while (table->hashes[slot])
+        slot = wrap(table, slot + 1);
+    table->hashes[slot] = code;
+    table->slots[slot] = entry;
+}
+
+/* It reads and writes in order and visits no entry, so it is brief even for millions. */
+static void double_slots(struct tt_table *table) {
+    struct tt_table old = *table;
+    table->slot_count = TT_MAX(2 * old.slot_count, FIRST_SLOTS);
+    table->hashes = tt_alloc(table->slot_count * sizeof(uint32_t));
+    table->slots = tt_alloc(table->slot_count * sizeof(struct tt_entry *));
+    for (size_t slot = 0; slot < old.slot_count; slot++)
+        if (old.hashes[slot])
+            place(table, old.hashes[slot], old.slots[slot]);
+    free(old.hashes);
+    free(old.slots);
+}
+
+/* Later entries of the run move up where they may, since a search stops at a free slot. */
+static void vacate(struct tt_table *table, size_t gap) {
+    for (size_t slot = wrap(table, gap + 1); table->hashes[slot]; slot = wrap(table, slot + 1)) {
+        if (wrap(table, slot - table->hashes[slot]) < wrap(table, slot - gap))
+            continue;
+        table->hashes[gap] = table->hashes[slot];
+        table->slots[gap] = table->slots[slot];
+        gap = slot;
+    }
+    table->hashes[gap] = 0;
 }
 
 void *tt_table_find(const struct tt_table *table, struct tt_text key) {
-    struct tt_entry *found = NULL;
-    unsigned code = hash(key);
-    HASH_FIND_BYHASHVALUE(hh, table->head, key.data ? key.data : "", key.len, code, found);
-    return found;
+    if (!table->head)
+        return NULL;
+    uint32_t code = hash(key);
+    size_t slot = wrap(table, code);
+    __builtin_prefetch(&table->slots[slot]);
+    for (; table->hashes[slot]; slot = wrap(table, slot + 1))
+        if (table->hashes[slot] == code && tt_text_equal(tt_table_key(table->slots[slot]), key))
+            return table->slots[slot];
+    return NULL;
 }
 
 void *tt_table_add(struct tt_table *table, struct tt_text key, size_t size) {
+    if (table->count == table->slot_count / 8 * 7)
+        double_slots(table);
     struct tt_entry *entry = tt_alloc(size + key.len + 1);
     char *copy = (char *)entry + size;
     if (key.len)
         memcpy(copy, key.data, key.len);
-    unsigned code = hash(key);
-    HASH_ADD_KEYPTR_BYHASHVALUE(hh, table->head, copy, key.len, code, entry);
+    *entry = (struct tt_entry){
+        .hash = hash(key), .key_len = (uint32_t)key.len, .key = copy, .previous = table->tail};
+    place(table, entry->hash, entry);
+    *(table->tail ? &table->tail->next : &table->head) = entry;
+    table->tail = entry;
+    table->count++;
     return entry;
 }
 
@@ -49,20 +98,25 @@ void *tt_table_ensure(struct tt_table *table, struct tt_text key, size_t size) {
 
 void tt_table_remove(struct tt_table *table, void *owner) {
     struct tt_entry *entry = owner;
-    HASH_DELETE(hh, table->head, entry);
+    size_t slot = wrap(table, entry->hash);
+    while (table->slots[slot] != entry)
+        slot = wrap(table, slot + 1);
+    vacate(table, slot);
+    *(entry->previous ? &entry->previous->next : &table->head) = entry->next;
+    *(entry->next ? &entry->next->previous : &table->tail) = entry->previous;
     free(entry);
+    if (--table->count == 0) /* an empty table owns nothing */
+        tt_table_clear(table);
 }
 
 void tt_table_clear(struct tt_table *table) {
-    struct tt_entry *entry = table->head;
-    HASH_CLEAR(hh, table->head);
-    while (entry) {
-        struct tt_entry *next = entry->hh.next;
+    TT_EACH (struct tt_entry, entry, table)
         free(entry);
-        entry = next;
-    }
+    free(table->hashes);
+    free(table->slots);
+    *table = (struct tt_table){0};
 }
 
 size_t tt_table_count(const struct tt_table *table) {
-    return HASH_COUNT(table->head);
+    return table->count;
 }

@@ -82,7 +82,7 @@ void tt_outliers_record(struct tt_outliers *outliers, const struct tt_unit *unit
     *trial = (struct trial){
         .node = unit->node,
         .job = unit->group->job,
-        .unit = unit->entry.hh.hashv,
+        .unit = unit->entry.hash,
         .second = (uint32_t)TT_MIN(time / TT_SECOND, UINT32_MAX),
     };
     *(failed ? &trial->failures : &trial->attempts) = (uint32_t)count;

@@ -28,7 +28,7 @@ static void attempt(struct world *world, unsigned on, unsigned job, unsigned att
     struct tt_group group = {
         .job = tt_directory_job(&world->directory, tt_text_of("default"), tt_text_of(id))};
     struct tt_unit unit = {
-        .entry.hh.hashv = world->units++, .group = &group, .node = node(world, on)};
+        .entry.hash = world->units++, .group = &group, .node = node(world, on)};
     tt_outliers_record(world->outliers, &unit, time, attempts, false);
     if (failures)
         tt_outliers_record(world->outliers, &unit, time, failures, true);

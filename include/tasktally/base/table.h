@@ -4,16 +4,21 @@
 
 #include "tasktally/base/text.h"
 
-#include <uthash.h>
-
 /* The first member of its owner, so that the two pointers convert. */
 struct tt_entry {
-    UT_hash_handle hh;
+    uint32_t hash, key_len;
+    const char *key;
+    struct tt_entry *previous, *next;
 };
 
 /* All zero is empty. */
 struct tt_table {
-    struct tt_entry *head;
+    struct tt_entry *head, *tail;
+    /* Open addressing. With the hashes apart, a search touches no entry but the one that it finds.
+     */
+    uint32_t *hashes; /* 0 in a free slot */
+    struct tt_entry **slots;
+    size_t count, slot_count;
 };
 
 /* The body may remove the entry that it is at. */
@@ -22,13 +27,13 @@ struct tt_table {
          name = name##_after, name##_after = tt_table_next(name))
 
 static inline void *tt_table_next(const void *owner) {
-    return owner ? ((const struct tt_entry *)owner)->hh.next : NULL;
+    return owner ? ((const struct tt_entry *)owner)->next : NULL;
 }
 
 /* A NUL follows it. */
 static inline struct tt_text tt_table_key(const void *owner) {
     const struct tt_entry *entry = owner;
-    return (struct tt_text){entry->hh.key, entry->hh.keylen};
+    return (struct tt_text){entry->key, entry->key_len};
 }
 
 void *tt_table_find(const struct tt_table *table, struct tt_text key);
