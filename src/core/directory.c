@@ -53,6 +53,19 @@ struct tt_workload *tt_directory_workload(struct tt_directory *directory, struct
     return workload;
 }
 
+struct tt_workload *tt_directory_first_workload(struct tt_directory *directory,
+                                                const struct tt_observation *seen) {
+    if (seen->task_count == 0)
+        return NULL;
+    const struct tt_text rest[] = {seen->group, seen->tasks->name, seen->tasks->labels};
+    join(&directory->key, seen->namespace, seen->job);
+    for (size_t i = 0; i < TT_COUNT_OF(rest); i++) {
+        tt_buf_put(&directory->key, '\0');
+        tt_buf_add(&directory->key, rest[i]);
+    }
+    return tt_table_find(&directory->workloads, tt_buf_text(&directory->key));
+}
+
 static void remove_unheld(struct tt_directory *directory, bool all) {
     TT_EACH (struct tt_workload, workload, &directory->workloads) {
         if (workload->holds && !all)

@@ -53,30 +53,38 @@ void tt_tracker_free(struct tt_tracker *tracker) {
 }
 
 static void append_task(struct tt_tracker *tracker, struct tt_unit *unit,
-                        const struct tt_task_report *report) {
-    struct tt_workload *workload =
-        tt_directory_workload(&tracker->directory, unit->group, report->name, report->labels);
+                        struct tt_workload *workload) {
     workload->holds++;
     unit->tasks[unit->task_count++].workload = workload;
     tracker->task_count++;
 }
 
+static struct tt_workload *workload_of(struct tt_tracker *tracker, const struct tt_unit *unit,
+                                       const struct tt_task_report *report) {
+    return tt_directory_workload(&tracker->directory, unit->group, report->name, report->labels);
+}
+
 struct tt_unit *tt_tracker_add(struct tt_tracker *tracker, const struct tt_observation *seen) {
     struct tt_directory *directory = &tracker->directory;
-    struct tt_job *job = tt_directory_job(directory, seen->namespace, seen->job);
+    struct tt_workload *first = tt_directory_first_workload(directory, seen);
     struct tt_unit *unit = allocate_unit(tracker, seen->id, seen->task_count);
-    unit->group = tt_directory_group(directory, job, seen->group);
+    unit->group =
+        first
+            ? first->group
+            : tt_directory_group(directory, tt_directory_job(directory, seen->namespace, seen->job),
+                                 seen->group);
     unit->node = tt_directory_node(directory, seen->node_id);
     tt_subject_hold(&(struct tt_subject){.group = unit->group, .node = unit->node}, 1);
     if (!unit->node->name)
         tt_text_store(&unit->node->name, seen->node_name);
-    if (!job->type)
-        tt_text_store(&job->type, seen->job_type);
+    if (seen->job_type.len && !unit->group->job->type)
+        tt_text_store(&unit->group->job->type, seen->job_type);
     unit->run = seen->run;
     unit->created_at = unit->since = seen->created_at;
     unit->flags = seen->whole_allocation ? TT_UNIT_WHOLE_ALLOCATION : 0;
     for (size_t i = 0; i < seen->task_count; i++)
-        append_task(tracker, unit, &seen->tasks[i]);
+        append_task(tracker, unit,
+                    i == 0 && first ? first : workload_of(tracker, unit, &seen->tasks[i]));
     return unit;
 }
 
@@ -93,7 +101,7 @@ static size_t find_or_add_task(struct tt_tracker *tracker, struct tt_unit *unit,
     if (has_own_task_array(unit))
         free(unit->tasks);
     unit->tasks = tasks;
-    append_task(tracker, unit, report);
+    append_task(tracker, unit, workload_of(tracker, unit, report));
     return count;
 }
 

@@ -42,9 +42,10 @@ static inline bool datadog_keeps(char c) {
 
 void tt_clean_datadog(struct tt_buf *out, const char *value, size_t limit) {
     char *start = tt_buf_reserve(out, limit + 4), *to = start;
-    while (to < start + limit && datadog_keeps(*value))
+    while (to < start + limit && (datadog_keeps(*value) || (*value == '_' && value[1] != '_')))
         *to++ = *value++;
-    for (struct tt_text rest = tt_text_of(value); rest.len && to < start + limit;) {
+    for (struct tt_text rest = *value ? tt_text_of(value) : (struct tt_text){0};
+         rest.len && to < start + limit;) {
         uint32_t c;
         take_character(&rest, &c);
         c = c >= 0x80                          ? lower_letter(c)
@@ -76,7 +77,15 @@ void tt_clean_ascii(struct tt_buf *out, const char *value, const char *also, siz
  */
 static void escape(struct tt_buf *out, const char *value, const char *escaped,
                    const char *replaced) {
-    for (struct tt_text rest = tt_text_cut(tt_text_of(value), TT_MAX_TAG); rest.len;) {
+    char *start = tt_buf_reserve(out, TT_MAX_TAG);
+    size_t plain = 0;
+    for (; plain < TT_MAX_TAG && (datadog_keeps(value[plain]) || value[plain] == '_'); plain++)
+        start[plain] = value[plain];
+    out->len += plain;
+    if (!value[plain])
+        return;
+    for (struct tt_text rest = tt_text_cut(tt_text_of(value + plain), TT_MAX_TAG - plain);
+         rest.len;) {
         uint32_t c;
         struct tt_text character = take_character(&rest, &c);
         bool special = c < 0x80 && !tt_is_alnum((char)c);

@@ -97,6 +97,10 @@ struct tt_group *tt_directory_group(struct tt_directory *directory, struct tt_jo
 struct tt_workload *tt_directory_workload(struct tt_directory *directory, struct tt_group *group,
                                           struct tt_text name, struct tt_text labels);
 
+/* That of the observation's first task, in one search instead of three. NULL if it is not known. */
+struct tt_workload *tt_directory_first_workload(struct tt_directory *directory,
+                                                const struct tt_observation *seen);
+
 void tt_directory_prune(struct tt_directory *directory);
 void tt_directory_free(struct tt_directory *directory);
 

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { PAGE = 2000, REMOVAL_SLICE = 5000 };
+enum { PAGE = 2000, REMOVAL_SLICE = 1000 };
 
 /* A list can be a moment ahead of a healthy stream. */
 #define STREAM_GRACE TT_SECOND
