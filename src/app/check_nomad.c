@@ -2,6 +2,7 @@
 
 #include "tasktally/source/nomad/pager.h"
 #include "tasktally/source/nomad/sidecar.h"
+#include "tasktally/source/nomad/stats.h"
 #include "tasktally/source/nomad/stream.h"
 
 #include <jansson.h>
@@ -209,6 +210,26 @@ static void check_namespaces(struct nomad_check *c) {
     tt_buf_free(&names);
 }
 
+static void count_task(void *count, const struct tt_nomad_stats *stats) {
+    (void)stats;
+    ++*(size_t *)count;
+}
+
+static void report_statistics(struct nomad_check *c) {
+    struct tt_json json = {0};
+    size_t tasks = 0;
+    if (tt_reply_ok(&c->answer.reply)) {
+        tt_json_start(&json, tt_buf_text(&c->answer.reply.body));
+        tt_nomad_decode_stats(&json, count_task, &tasks);
+        tt_fail(&c->error, "%s",
+                tasks ? "an allocation's statistics can be read" : tt_nomad_no_stats_advice);
+    } else {
+        tt_nomad_api_explain(c->api, &c->answer.reply, &c->error);
+    }
+    tt_check_report(c->check, tasks ? TT_CHECK_OK : TT_CHECK_FAIL, "usage", "%s", c->error.text);
+    tt_json_free(&json);
+}
+
 static void check_usage(struct nomad_check *c) {
     const char *node = c->check->options->node;
     if (node && strcmp(node, "local") == 0) {
@@ -226,10 +247,7 @@ static void check_usage(struct nomad_check *c) {
         tt_buf_url_part(&c->path, tt_table_key(unit).data);
         tt_buf_puts(&c->path, "/stats");
         tt_nomad_api_ask(c->api, tt_buf_string(&c->path), NULL, &c->answer);
-        bool read = tt_reply_ok(&c->answer.reply) ||
-                    tt_nomad_api_explain(c->api, &c->answer.reply, &c->error);
-        tt_check_report(c->check, read ? TT_CHECK_OK : TT_CHECK_FAIL, "usage", "%s",
-                        read ? "an allocation's statistics can be read" : c->error.text);
+        report_statistics(c);
         return;
     }
     tt_check_report(c->check, TT_CHECK_WARN, "usage", "not tried: no allocation is running");

@@ -19,6 +19,8 @@ static struct tt_point self_point(const struct tt_daemon *daemon, const struct t
     struct tt_point point = {0};
     if (source)
         tt_directory_describe(&source->tracker->directory, (struct tt_subject){0}, &point);
+    else if (daemon->trackers[TT_OWNER_NOMAD])
+        point.tags[TT_TAG_REGION] = daemon->trackers[TT_OWNER_NOMAD]->directory.region;
     point.tags[TT_TAG_COPY] = daemon->options->copy;
     if (daemon->options->node ||
         (!daemon->wiring.has_nomad && !daemon->options->mesos.masters.list.count))

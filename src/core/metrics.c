@@ -15,7 +15,7 @@
 #define ENDING (TASK | NODE | TAG(REASON) | TAG(STARTED))
 #define USAGE (TASK | TAG(NODE))
 #define DAEMON (CLUSTER | TAG(NODE) | TAG(DAEMON))
-#define PROCESS (TAG(COPY) | TAG(NODE))
+#define PROCESS (TAG(COPY) | TAG(NODE) | TAG(REGION))
 #define SOURCE (PROCESS | CLUSTER)
 
 #define METRIC(name_, family_, kind_, tags_, unit_, help_)                                         \

@@ -10,8 +10,6 @@ from harness.support import BINARY, ROOT, clean_environment, program, wait_for
 FILES = ROOT / "contrib/nomad"
 UNIT = ROOT / "contrib/systemd/tasktally.service.in"
 QUICK = '["--gauge-interval", "500ms"]'
-# Ends the agent's server block, and opens another. Without it, Nomad measures no task.
-WITH_STATISTICS = "}\ntelemetry {\npublish_allocation_metrics = true"
 
 
 def command(nomad, *arguments):
@@ -44,7 +42,7 @@ def by_copy(statsd, name):
 
 @pytest.fixture
 def nomad(start_nomad):
-    return start_nomad("1.11.3", acl=True, server_config=WITH_STATISTICS)
+    return start_nomad("1.11.3", acl=True)
 
 
 def test_job_counts_once_with_its_workload_identity(nomad, statsd):

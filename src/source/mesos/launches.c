@@ -172,7 +172,8 @@ static bool is_news(const struct tt_unit *unit, const struct tt_mesos_progress *
     if (seen->phase == TT_MESOS_LOST)
         return unit->status == TT_STATUS_LOST
                    ? seen->started && !(unit->tasks->flags & TT_TASK_HAS_STARTED)
-                   : !seen->changed_at || seen->changed_at != unit->tasks->troubled_at;
+                   : !seen->changed_at || !unit->tasks->troubled_at ||
+                         seen->changed_at > unit->since;
     return seen->phase > TT_MESOS_LOST || (unit->flags & TT_UNIT_ORPHAN) ||
            (seen->first_at && !unit->version) ||
            unit->status != (seen->started || (unit->tasks->flags & TT_TASK_HAS_STARTED)
@@ -192,10 +193,12 @@ static void advance(struct tt_mesos_cluster *cluster, struct tt_unit *unit,
     /* With a reused ID, only the first status shows that it is a launch and not a repeat. */
     if (!unit->version && progress->first_at && (unit->flags & TT_UNIT_RESCHEDULED))
         tt_mesos_redeem_claim(cluster, unit, progress->first_at, &seen);
+    bool lost_again = unit->status == TT_STATUS_LOST && progress->changed_at > unit->since;
     if (is_news(unit, progress)) {
         observe(cluster, unit, launch, &seen, cluster->baseline_due);
-    } else if (seen.version != unit->version) {
+    } else if (seen.version != unit->version || lost_again) {
         unit->version = seen.version;
+        unit->since = lost_again ? progress->changed_at : unit->since;
         tt_tracker_touch(cluster->tracker, unit);
     }
 }

@@ -26,9 +26,9 @@ static void on_fault(void *context, uint64_t line, const char *why, bool outside
 static bool accept_page(struct tt_nomad_pager *pager, const struct tt_reply *reply) {
     struct tt_text header = tt_reply_header(reply, "X-Nomad-Index");
     uint64_t index = header.len ? strtoull(header.data, NULL, 10) : 0;
-    if (tt_text_is(tt_reply_header(reply, "X-Nomad-KnownLeader"), "false") ||
-        (header.len && index == 0) || index >= INT64_MAX)
+    if (tt_text_is(tt_reply_header(reply, "X-Nomad-KnownLeader"), "false") || index >= INT64_MAX)
         return tt_fail(&pager->error, "a stale answer, from a server that has no leader");
+    index += header.len && index == 0; /* a table that was never written; no object has index 1 */
     uint64_t least = TT_MAX(pager->first_index, pager->query.least_index);
     pager->went_back = index && index < least;
     if (pager->went_back)

@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+const char tt_nomad_no_stats_advice[] =
+    "Nomad gives no statistics for running tasks; its clients need "
+    "telemetry { publish_allocation_metrics = true }";
+
 /* A figure counts only if the reply's "Measured" list has it: the others read 0. */
 struct figure {
     const char *key, *measured_as;

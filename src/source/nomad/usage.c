@@ -10,6 +10,7 @@ enum {
     MAX_REQUESTS = 24,
     MAX_PER_NODE = 4,
     MAX_TO_SUSPECTS = 4, /* nodes that did not answer last time can hold no more than this */
+    EMPTY_REPLIES_TOLERATED = 4, /* a task that has just started has no figures yet */
     MIB = 1 << 20,
 };
 
@@ -29,6 +30,7 @@ struct probe {
     struct probe *next_waiting;
     bool busy; /* waiting, or being asked */
     uint32_t round;
+    unsigned empty_replies;
     size_t task_count;
     struct task_sample tasks[];
 };
@@ -65,7 +67,7 @@ struct tt_nomad_usage {
     uint32_t round;
     struct tt_timer *round_timer, *tick_timer;
     struct tt_json json;
-    struct tt_alarm trouble;
+    struct tt_alarm trouble, no_statistics;
     bool round_had_failure;
 };
 
@@ -81,6 +83,7 @@ static void forget_samples(struct probe *probe) {
 
 static void on_task(void *context, const struct tt_nomad_stats *stats) {
     struct slot *slot = context;
+    slot->probe->empty_replies = 0;
     for (size_t i = 0; i < slot->probe->task_count; i++) {
         struct task_sample *sample = &slot->probe->tasks[i];
         if (!tt_text_is(stats->task, slot->unit->tasks[i].workload->name) ||
@@ -121,7 +124,10 @@ static void on_reply(void *context, const struct tt_reply *reply) {
     slot->unit = tt_tracker_find(usage->tracker, tt_table_key(probe));
     if (tt_reply_ok(reply) && slot->unit && slot->unit->task_count >= probe->task_count) {
         tt_json_start(&usage->json, tt_buf_text(&reply->body));
+        probe->empty_replies++;
         tt_nomad_decode_stats(&usage->json, on_task, slot);
+        if (probe->empty_replies >= EMPTY_REPLIES_TOLERATED)
+            tt_alarm_raise(&usage->no_statistics, "%s", tt_nomad_no_stats_advice);
         probe->station->suspect = false;
     }
     if (!tt_reply_ok(reply) || !tt_json_ok(&usage->json))

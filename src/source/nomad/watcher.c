@@ -125,7 +125,7 @@ static void on_stream_ended(struct watcher *w, const struct tt_nomad_stream *str
                             bool was_healthy) {
     w->source.health.streaming = false;
     if (was_healthy) {
-        if (tt_clock_steady() - stream->opened_at > STEADY_STREAM)
+        if (tt_clock_steady() - stream->opened_at >= TT_MIN(STEADY_STREAM, stream->idle_limit))
             w->stream_backoff.failures = 0;
         tt_alarm_raise(&w->no_stream, "lost the event stream from %s: %s",
                        tt_nomad_api_label(w->api), stream->why_ended.text);

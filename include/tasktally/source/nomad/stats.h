@@ -11,6 +11,9 @@ struct tt_nomad_stats {
     int64_t time;
 };
 
+/* What to say when the statistics of running allocations have no tasks. */
+extern const char tt_nomad_no_stats_advice[];
+
 /* Calls back for each task. Whether all of it was sound, tt_json_ok says afterwards. */
 void tt_nomad_decode_stats(struct tt_json *json,
                            void (*on_task)(void *context, const struct tt_nomad_stats *stats),
