@@ -23,7 +23,7 @@ def make_certificates(folder):
     openssl(f"req -x509 {key} -keyout ca.key -out ca.pem -subj /CN=authority")
     openssl(f"req -x509 {key} -keyout key.pem -out cert.pem -subj /CN=server.global.nomad "
             "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE "
-            "-addext subjectAltName=DNS:server.global.nomad,DNS:client.global.nomad")
+            "-addext subjectAltName=DNS:server.global.nomad,DNS:client.global.nomad,IP:127.0.0.1")
     return [str(Path(folder) / name) for name in ("ca.pem", "cert.pem", "key.pem")]
 
 
@@ -61,10 +61,9 @@ def _members(folder):
 
 
 class Nomad:
-    """One agent that is server and client; or with `apart`, servers and clients of their own."""
+    """Servers, and one client to begin with."""
 
-    def __init__(self, version, servers=1, apart=False, acl=False, tls=False, server_config="",
-                 binary=None):
+    def __init__(self, version, servers=1, acl=False, tls=False, server_config="", binary=None):
         self.binary = binary or CACHE / f"nomad-{version}/bin/nomad"
         if not Path(self.binary).exists():
             skip(f"Nomad {version} is not installed; scripts/test gets it with micromamba")
@@ -76,14 +75,14 @@ class Nomad:
         self.token, self.context, self.agents, self.clients = None, None, [], []
         self.tls = make_certificates(self.folder) if tls else None
         try:
-            self._start(servers, apart, acl, server_config)
+            self._start(servers, acl, server_config)
         except BaseException:
             self.close()
             raise
 
-    def _start(self, servers, apart, acl, server_config):
-        common = f"acl {{ enabled = {str(acl).lower()} }}\nlimits {{ https_handshake_timeout = " \
-                 '"20s" }\n'
+    def _start(self, servers, acl, server_config):
+        common = (f"acl {{ enabled = {str(acl).lower()} }}\n"
+                  "telemetry { publish_allocation_metrics = true }\n")
         if self.tls:
             common += 'tls {\nhttp = true\nverify_https_client = true\nca_file = "%s"\n' \
                       'cert_file = "%s"\nkey_file = "%s"\n}\n' % tuple(self.tls)
@@ -91,8 +90,7 @@ class Nomad:
             self.context.check_hostname = False
             self.context.load_cert_chain(*self.tls[1:])
         (self.folder / "common.hcl").write_text(common)
-        self.servers = [Agent(self, f"server-{i}" if apart else "node-0", "")
-                        for i in range(servers)]
+        self.servers = [Agent(self, f"server-{i}", "") for i in range(servers)]
         self.agents += self.servers
         self.api_agent = self.servers[0]
         peers = json.dumps([f"127.0.0.1:{agent.ports['serf']}" for agent in self.servers])
@@ -101,16 +99,15 @@ class Nomad:
                 f"server {{\nenabled = true\nbootstrap_expect = {servers}\nnum_schedulers = 1\n"
                 f'heartbeat_grace = "10m"\n{server_config}\n'
                 + (f'server_join {{\nretry_join = {peers}\nretry_interval = "1s"\n}}\n'
-                   if servers > 1 else "") + "}\n" + ("" if apart else self._client_config()))
+                   if servers > 1 else "") + "}\n")
             agent.start()
         self.wait_for_leader()
         if acl:
             self.token = wait_for(lambda: self.call("POST", "/v1/acl/bootstrap"))["SecretID"]
-        if apart:
-            self.add_clients(1)
-        else:
-            self.clients = list(self.servers)
-            self.wait_for_clients()
+        # A client that comes before the keyring is ready backs off for 15 s.
+        wait_for(lambda: self.call("PUT", "/v1/var/ready", {"Items": {"keyring": "ready"}}))
+        self.call("DELETE", "/v1/var/ready")
+        self.add_clients(1)
 
     def _client_config(self, extra=""):
         servers = json.dumps([f"127.0.0.1:{agent.ports['rpc']}" for agent in self.servers])
@@ -141,7 +138,7 @@ class Nomad:
         data = body if raw or body is None else json.dumps(body).encode()
         status, reply = fetch(self.url + path, data, method,
                               {"X-Nomad-Token": self.token} if self.token else {}, self.context)
-        if status != 200:
+        if status not in (200, 204):
             raise OSError(f"{method} {path}: {status} {reply[:300]}")
         return reply if raw else json.loads(reply or "null")
 
@@ -183,8 +180,9 @@ class Nomad:
         wait_for(lambda: sorted(allocation["ClientStatus"] for allocation in self.allocations(job)),
                  sorted(statuses), 90)
 
-    def ledger(self):
-        return Counter(self.ledger_path.read_text().split())
+    def ledger(self, *left_out):
+        """Starts by job, as the tasks themselves wrote them down."""
+        return Counter(job for job in self.ledger_path.read_text().split() if job not in left_out)
 
     def close(self):
         for agent in self.agents:

@@ -51,7 +51,7 @@ def free_port():
         return port
 
 
-def wait_for(probe, expected=None, timeout=60):
+def wait_for(probe, expected=None, timeout=40):
     """Polls until the probe gives the expected value, or without one anything true."""
     deadline = time.monotonic() + timeout
     while True:

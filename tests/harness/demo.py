@@ -1,0 +1,95 @@
+"""What scripts/demo shows."""
+import contextlib
+import signal
+import sys
+
+from .daemon import Daemon, run
+from .nomad import Nomad
+from .receivers import Collector
+from .support import recordings, wait_for
+
+COUNTERS = ("start", "restart", "complete", "failed")
+
+
+def heading(text):
+    print(f"\n==> {text}", flush=True)
+
+
+def print_table(collector, tag, values):
+    print(f"{tag.upper():12}" + "".join(f"{name.upper():>10}" for name in COUNTERS) + "  WHY")
+    for value in values:
+        counts = collector.lifecycle(**{tag: value})
+        reasons = collector.by("task.failed", "reason", **{tag: value}) or collector.by(
+            "task.complete", "reason", **{tag: value})
+        print(f"{value:12}" + "".join(f"{counts.get(name, 0):10.0f}" for name in COUNTERS)
+              + "  " + ", ".join(sorted(reasons)))
+
+
+def show_packets_until(collector, done):
+    def show():
+        finished = done()
+        while collector.packets:
+            for line in collector.packets.pop(0).decode().splitlines():
+                if line.split(":")[0].split(".")[-1] in COUNTERS and ",task:" in line:
+                    print("   ", line, flush=True)
+        return finished
+    wait_for(show, timeout=90)
+
+
+def show_lifecycle(nomad, collector):
+    heading("Four jobs: one succeeds, one crash-loops, one never starts, one is stopped")
+    nomad.run("report")
+    nomad.run("crasher", "exit 1", restarts=2)
+    nomad.run("typo", task={"Config": {"command": "/no/such/program"}})
+    nomad.run("web", "exec sleep 600", kind="service")
+    show_packets_until(collector, lambda: collector.total("task.start", job="web"))
+    nomad.stop_job("web")
+    show_packets_until(
+        collector, lambda: collector.total("task.complete") + collector.total("task.failed") == 4)
+
+
+def show_outliers(nomad, collector, daemon):
+    def everywhere(names, script):
+        ended = collector.total("task.failed") + collector.total("task.complete")
+        for name in names:
+            nomad.run(name, script, kind="sysbatch", restarts=1)
+        wait_for(lambda: collector.total("task.failed") + collector.total("task.complete"),
+                 ended + len(names) * len(nomad.clients), 120)
+        rounds = len(collector.named("self.up"))
+        wait_for(lambda: len(collector.named("self.up")) > rounds + 1)
+        print("Outliers:", ", ".join(collector.by("node.outlier", "node")) or "none")
+
+    heading("A bad job: three more nodes join, and one job fails on all four")
+    nomad.add_clients(3)
+    everywhere(["bad-job"], "exit 1")
+    heading("A bad node: six sound jobs run everywhere, and node-2 breaks them")
+    everywhere([f"sound-{i}" for i in range(6)], "test ${node.unique.name} != node-2")
+    print(*(line.split(": ", 1)[1] for line in daemon.log.splitlines() if "an outlier" in line))
+
+
+def live(binary):
+    with contextlib.ExitStack() as stack:
+        heading(f"Starting a private Nomad ({binary}) on loopback")
+        nomad = stack.enter_context(contextlib.closing(Nomad(None, binary=binary)))
+        collector = stack.enter_context(contextlib.closing(Collector()))
+        daemon = Daemon(nomad.folder, "--nomad", nomad.url, "--statsd", collector.url)
+        stack.callback(daemon.stop)
+        show_lifecycle(nomad, collector)
+        show_outliers(nomad, collector, daemon)
+        heading("What arrived, added up")
+        print_table(collector, "job", ["report", "crasher", "typo", "web", "bad-job"])
+        print()
+        print_table(collector, "node", [client.name for client in nomad.clients])
+
+
+def recorded():
+    heading("No Nomad is on PATH, and no micromamba to get one: replaying recordings instead")
+    scenarios = ("batch_ok", "batch_fail_restarts", "missing_binary", "service_stop")
+    streams = [recordings("nomad") / "1.11.3" / name / "events.ndjson" for name in scenarios]
+    print(run("replay", *streams, "--statsd", "-", "--allow-metric", "task.*").stdout)
+    print(run("replay", *streams).stdout, end="")
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    live(sys.argv[1]) if sys.argv[1:] else recorded()
