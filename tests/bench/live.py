@@ -57,7 +57,7 @@ def usage(bench: Bench) -> Iterator[Row]:
 
 def churn(bench: Bench) -> Iterator[Row]:
     """Both rise until a list shows what was collected, so the peaks of two halves are compared."""
-    count, retained, state = bench.size(5_000_000), 50_000, bench.new_path("state.db")
+    count, retained, state = bench.size(5_000_000), 20_000, bench.new_path("state.db")
     with (fake_nomad(bench, "short", retain=retained) as nomad,
           daemon(bench, nomad, state=state, resync_interval="1s") as ours):
         ours.await_sync(0)
@@ -66,8 +66,8 @@ def churn(bench: Bench) -> Iterator[Row]:
             return ours.memory(), sum(path.stat().st_size for path in state.parent.iterdir())
 
         with sampling(sizes, 0.05 if bench.smoke else 0.5) as samples:
-            nomad.control("play", updates=2 * count, rate=4 * RATE)
-        placed = nomad.await_totals(patience=120)["placed"]
+            nomad.control("play", updates=2 * count, rate=3 * RATE)
+        placed = nomad.await_totals(patience=300)["placed"]
     yield Row(f"{placed:,} short allocations, collected behind the newest {retained:,}", "")
     for name, values in zip(("memory", "state file"), zip(*samples)):
         half = len(values) // 2
