@@ -136,6 +136,7 @@ void tt_outputs_free(struct tt_outputs *outputs) {
 void tt_outputs_count(struct tt_outputs *outputs, const struct tt_directory *directory,
                       struct tt_transitions *transitions) {
     outputs->now = tt_clock_steady();
+    tt_transitions_combine(transitions);
     for (size_t i = 0; i < transitions->list.count; i++) {
         const struct tt_transition *transition = &transitions->list.items[i];
         struct tt_point point;

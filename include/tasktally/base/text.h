@@ -24,8 +24,11 @@ static inline bool tt_text_equal(struct tt_text a, struct tt_text b) {
     return a.len == b.len && (b.len == 0 || memcmp(a.data, b.data, b.len) == 0);
 }
 
-static inline bool tt_text_is(struct tt_text text, const char *string) {
-    return tt_text_equal(text, tt_text_of(string));
+/* Always inline, so that a literal's length and bytes become constants. */
+static inline __attribute__((always_inline)) bool tt_text_is(struct tt_text text,
+                                                             const char *string) {
+    size_t len = string ? strlen(string) : 0;
+    return text.len == len && (len == 0 || memcmp(text.data, string, len) == 0);
 }
 
 static inline bool tt_text_starts(struct tt_text text, const char *prefix) {

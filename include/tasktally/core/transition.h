@@ -39,6 +39,12 @@ void tt_transition_release(struct tt_transition *transition);
 
 /* Appends all of `from`, leaving it empty. */
 void tt_transitions_move(struct tt_transitions *to, struct tt_transitions *from);
+
+/*
+ * Adds most counts with the same tags and no detail into the first of them, since naming a series
+ * costs far more. The times and positions of the others are lost.
+ */
+void tt_transitions_combine(struct tt_transitions *transitions);
 void tt_transitions_clear(struct tt_transitions *transitions);
 void tt_transitions_free(struct tt_transitions *transitions);
 void tt_transition_describe(const struct tt_transition *transition,
