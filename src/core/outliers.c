@@ -41,7 +41,6 @@ struct tt_outliers {
     TT_VECTOR(struct trial) trials;
     TT_VECTOR(struct cell) cells;
     TT_VECTOR(struct tt_stratum) strata;
-    unsigned failures, failures_squared; /* over all cells */
 };
 
 struct tt_outliers *tt_outliers_new(int64_t window) {
@@ -119,8 +118,7 @@ static void add_unit(struct tt_outliers *outliers, const struct trial *unit, dou
     unit->job->window.failures += failed;
     unit->job->window.raw_attempts += attempts;
     unit->job->window.raw_failures += failures;
-    outliers->failures += failed;
-    outliers->failures_squared += failed * failed;
+    unit->job->window.failures_squared += failed * failed;
 }
 
 /* Leaves the cells in order of node. */
@@ -179,31 +177,45 @@ static void explain(struct cell *cells, size_t count, const struct cell *sum, do
     tt_buf_free(&text);
 }
 
+/* By successes too, since a job that fails everywhere swells the expected failures. */
+static bool is_far_worse(const struct cell *sum, double expected) {
+    return sum->raw_failures >= least_ratio * expected ||
+           least_ratio * (sum->raw_attempts - sum->raw_failures) <= sum->raw_attempts - expected;
+}
+
+/* Where a job's failures come in bunches on the other nodes too, each is worth less. */
+static double bunching(const struct cell *cells, size_t count) {
+    double sum = 0, weights = 0;
+    for (const struct cell *cell = cells; cell < cells + count; cell++) {
+        double failures = cell->job->window.failures - cell->failures;
+        double squared = cell->job->window.failures_squared - cell->failures_squared;
+        double weight = fmax(0, excess(cell)) * cell->attempts / cell->raw_attempts;
+        sum += weight * (failures > 0 ? squared / failures : 1);
+        weights += weight;
+    }
+    return weights > 0 ? sum / weights : 1;
+}
+
 static void judge_node(struct tt_outliers *outliers, struct cell *cells, size_t count,
                        size_t nodes) {
     struct cell sum = {0};
-    double expected = 0, others_failures = outliers->failures,
-           others_squared = outliers->failures_squared;
+    double expected = 0;
     outliers->strata.count = 0;
     for (const struct cell *cell = cells; cell < cells + count; cell++) {
-        others_failures -= cell->failures;
-        others_squared -= cell->failures_squared;
         if (!runs_elsewhere(cell))
             continue;
         *TT_PUSH(outliers->strata) = (struct tt_stratum){
             cell->attempts, cell->failures, cell->job->window.attempts, cell->job->window.failures};
-        sum.failures += cell->failures;
         sum.failing_units += cell->failing_units;
         sum.raw_attempts += cell->raw_attempts;
         sum.raw_failures += cell->raw_failures;
         expected += expected_failures(cell);
     }
     if (sum.failing_units < LEAST_FAILING_UNITS || sum.raw_failures < LEAST_FAILURES ||
-        sum.raw_failures < least_ratio * expected)
+        !is_far_worse(&sum, expected))
         return;
-    /* Where failures come in bunches on the other nodes too, each is worth less. */
-    double bunching = others_failures > 0 ? others_squared / others_failures : 1;
-    double score = tt_chance_surprise(outliers->strata.items, outliers->strata.count) / bunching -
+    double score = tt_chance_surprise(outliers->strata.items, outliers->strata.count) /
+                       bunching(cells, count) -
                    log10((double)nodes);
     struct tt_node *node = cells->node;
     node->outlier_score = fmax(0, round(score * 100) / 100);
@@ -237,7 +249,7 @@ void tt_outliers_evaluate(struct tt_outliers *outliers, struct tt_directory *dir
         outliers->trials.items[i].node->busy = true;
         any_failure |= outliers->trials.items[i].failures > 0;
     }
-    outliers->cells.count = outliers->failures = outliers->failures_squared = 0;
+    outliers->cells.count = 0;
     if (any_failure) {
         gather_cells(outliers);
         judge_nodes(outliers);

@@ -27,8 +27,7 @@ static void attempt(struct world *world, unsigned on, unsigned job, unsigned att
     snprintf(id, sizeof id, "j%u", job);
     struct tt_group group = {
         .job = tt_directory_job(&world->directory, tt_text_of("default"), tt_text_of(id))};
-    struct tt_unit unit = {
-        .entry.hash = world->units++, .group = &group, .node = node(world, on)};
+    struct tt_unit unit = {.entry.hash = world->units++, .group = &group, .node = node(world, on)};
     tt_outliers_record(world->outliers, &unit, time, attempts, false);
     if (failures)
         tt_outliers_record(world->outliers, &unit, time, failures, true);
@@ -115,6 +114,18 @@ TEST(neither_a_lone_job_nor_one_crash_loop_condemns_a_node) {
     free_world(&world);
 }
 
+TEST(a_job_that_crash_loops_everywhere_does_not_hide_a_bad_node) {
+    struct world world = new_world();
+    for (unsigned n = 0; n < 4; n++) {
+        attempt(&world, n, BAD_JOB, 300, 300, TT_HOUR);
+        for (unsigned job = 0; job < 4; job++)
+            attempt(&world, n, job, n == 2 ? 2 : 1, n == 2 ? 2 : 0, TT_HOUR);
+    }
+    tt_outliers_evaluate(world.outliers, &world.directory, TT_HOUR);
+    assert_true(node(&world, 2)->outlier && !node(&world, 1)->outlier);
+    free_world(&world);
+}
+
 TEST(the_flag_outlasts_the_score_that_raised_it_and_clears_with_the_window) {
     struct world world = new_world();
     run_healthy(&world, TT_HOUR);
@@ -135,6 +146,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_bad_node_is_found_and_a_healthy_one_is_not_blamed),
         cmocka_unit_test(neither_a_lone_job_nor_one_crash_loop_condemns_a_node),
+        cmocka_unit_test(a_job_that_crash_loops_everywhere_does_not_hide_a_bad_node),
         cmocka_unit_test(the_flag_outlasts_the_score_that_raised_it_and_clears_with_the_window),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

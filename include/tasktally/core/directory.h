@@ -49,7 +49,7 @@ struct tt_job {
     struct tt_run runs[TT_RUNS_CONSIDERED]; /* the census's candidates for the last success */
     int64_t succeeded_at;
     struct {
-        unsigned attempts, failures; /* weighted */
+        unsigned attempts, failures, failures_squared; /* weighted */
         double raw_attempts, raw_failures;
     } window; /* the outlier test's sums */
 };
