@@ -29,6 +29,17 @@ void tt_runs_forget_job(struct tt_tracker *tracker, struct tt_job *job) {
     tt_notes_remove(&tracker->notes, tt_notes_find(&tracker->notes, born, tt_table_key(job)));
 }
 
+void tt_runs_restore(struct tt_tracker *tracker) {
+    TT_EACH (struct tt_note, note, &tracker->notes.table) {
+        struct tt_text id = tt_note_name(note), namespace;
+        if (!tt_note_is_about(note, born) || !tt_text_split(&id, '\0', &namespace) || !id.len)
+            continue;
+        struct tt_job *job = tt_directory_job(&tracker->directory, namespace, id);
+        job->described = true;
+        tt_runs_note_job(tracker, job, 0);
+    }
+}
+
 void tt_runs_prune(struct tt_tracker *tracker) {
     TT_EACH (struct tt_note, note, &tracker->notes.table)
         if ((tt_note_is_about(note, succeeded) || tt_note_is_about(note, born)) &&

@@ -1,6 +1,7 @@
 """The main job, on real Nomad and real statsd."""
 import signal
 
+from harness.nomad import READ_JOBS
 from harness.support import wait_for
 
 
@@ -9,7 +10,8 @@ def test_the_lifecycle_reaches_statsd(version, start_nomad, start, statsd):
     nomad.run("before")
     nomad.wait_for_status("before", "complete")
     daemon = start(bare=True, env={
-        "NOMAD_ADDR": nomad.url, "DD_AGENT_HOST": "127.0.0.1", "DD_DOGSTATSD_PORT": str(statsd.port)})
+        "NOMAD_ADDR": nomad.url, "DD_AGENT_HOST": "127.0.0.1",
+        "DD_DOGSTATSD_PORT": str(statsd.port)})
     nomad.run("fine", count=2)
     nomad.run("crash", "exit 3", restarts=2)
     nomad.run("never", task={"Config": {"command": "/no/such/program"}})
@@ -86,8 +88,9 @@ def test_a_deployment_that_reverts_is_counted_once(version, start_nomad, start, 
 
 
 def test_a_cron_that_starts_to_fail_grows_old(version, start_nomad, start, collector, tmp_path):
-    nomad = start_nomad(version)
-    options = ["--nomad", nomad.url, "--statsd", collector.url, "--state", tmp_path / "state"]
+    nomad = start_nomad(version, acl=True)
+    options = ["--nomad", nomad.url, "--statsd", collector.url, "--state", tmp_path / "state",
+               "--token", nomad.new_token(READ_JOBS % "*")["SecretID"]]
     daemon = start(*options)
     broken = tmp_path / "broken"
     nomad.run("cron", f"test ! -e {broken}",
@@ -112,7 +115,7 @@ def test_a_cron_that_starts_to_fail_grows_old(version, start_nomad, start, colle
     force("task.failed", 1)
     before = age()
     assert before > 2
-    nomad.call("PUT", "/v1/system/gc")
+    wait_for(lambda: nomad.call("PUT", "/v1/system/gc") or collector.total("task.destroy"), 2)
     daemon.stop()
     collector.clear()
     start(*options)

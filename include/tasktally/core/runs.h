@@ -19,6 +19,9 @@ void tt_runs_review(struct tt_tracker *tracker);
 void tt_runs_note_job(struct tt_tracker *tracker, struct tt_job *job, int64_t since);
 void tt_runs_forget_job(struct tt_tracker *tracker, struct tt_job *job);
 
+/* After loading the notes: brings back their jobs, which may have no units left. */
+void tt_runs_restore(struct tt_tracker *tracker);
+
 /* Drops what is noted of jobs that the directory no longer has. */
 void tt_runs_prune(struct tt_tracker *tracker);
 

@@ -1,6 +1,7 @@
 #include "tasktally/source/nomad/cluster.h"
 
 #include "tasktally/core/continuity.h"
+#include "tasktally/core/runs.h"
 #include "tasktally/source/nomad/jobs.h"
 #include "tasktally/source/nomad/outcomes.h"
 
@@ -39,6 +40,10 @@ void tt_nomad_cluster_init(struct tt_nomad_cluster *cluster, struct tt_tracker *
     }
     TT_EACH (struct tt_note, note, &tracker->notes.table)
         health->hidden_namespaces += tt_note_is_about(note, tt_nomad_hidden_floor);
+    tt_runs_restore(tracker);
+    TT_EACH (struct tt_job, job, &tracker->directory.jobs)
+        if (!tt_nomad_watches(scope.namespaces, tt_text_of(job->namespace)))
+            tt_nomad_job_is_gone(cluster, job);
     if (!tt_continuity_holds(tracker))
         tt_nomad_begin_baseline(cluster,
                                 tracker->units.head ? TT_OUTAGE_BASELINE : TT_FIRST_BASELINE);

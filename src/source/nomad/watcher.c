@@ -229,7 +229,7 @@ static void on_pulse_timer(void *context) {
     if (tt_nomad_sync_busy(w->sync)) /* its pages tell as much */
         tt_timer_set(w->pulse_timer, reconnecting ? 100 * TT_MILLISECOND : TT_SECOND);
     else if (w->cluster.baseline == TT_FIRST_BASELINE && w->cluster.high == 0 &&
-             w->api_backoff.failures < 2)
+             !w->api_backoff.failures)
         carry_on(w); /* there is no history to check */
     else
         tt_nomad_pulse_take(&w->pulse, reconnecting && (!w->source.health.connected ||
@@ -256,8 +256,9 @@ static void on_sync_done(void *context, const struct tt_sync_report *report) {
     struct watcher *w = context;
     int64_t now = tt_clock_steady(), cost = LIST_SHARE * report->took;
     if (report->result == TT_SYNC_FAILED) {
-        /* A request that timed out kept no server busy. */
-        w->list_retry_at = now + tt_backoff_next(&w->list_backoff);
+        /* A server may answer the pulse, and still be too busy for a whole list. */
+        if (!report->failure->unreachable)
+            w->list_retry_at = now + tt_backoff_next(&w->list_backoff);
         go_blind(w, report->failure);
         return;
     }
