@@ -67,7 +67,7 @@ static void emit_source_gauges(struct tt_daemon *daemon, const struct tt_source 
     struct tt_point point = self_point(daemon, source);
     int64_t age = tt_clock_steady() - TT_MAX(health->synced_at, daemon->started_at);
     tt_emit(outlet, &point, TT_SELF_CONNECTED, health->connected);
-    tt_emit(outlet, &point, TT_SELF_SYNC_AGE, tt_seconds(age - age % TT_MILLISECOND));
+    tt_emit(outlet, &point, TT_SELF_SYNC_AGE, tt_rough_seconds(age));
     tt_emit(outlet, &point, TT_SELF_TRACKED_TASKS, (double)source->tracker->task_count);
     if (source->usage_only)
         return;

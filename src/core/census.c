@@ -42,7 +42,7 @@ static void count_unit(const struct tt_unit *unit, int64_t now) {
 }
 
 static double age(int64_t since, int64_t now) {
-    return since && since < now ? (double)((now - since) / TT_MILLISECOND) / 1000 : 0;
+    return since && since < now ? tt_rough_seconds(now - since) : 0;
 }
 
 static void emit_workloads(const struct tt_directory *directory, const struct tt_outlet *outlet) {

@@ -36,7 +36,8 @@ def test_a_flag_outranks_a_variable_which_outranks_the_file(tmp_path):
     ranks = [("flag", ["--env=flag"], {}), ("own", [], {"TASKTALLY_ENV": "own"}),
              ("foreign", [], {"DD_ENV": "foreign"}), ("file", ["--config", config], {})]
     while ranks:
-        done = run("replay", "-", "--statsd", "-", *(each for _, flags, _ in ranks for each in flags),
+        done = run("replay", "-", "--statsd", "-",
+                   *(each for _, flags, _ in ranks for each in flags),
                    env={name: value for *_, env in ranks for name, value in env.items()},
                    stdin=frame(allocation()))
         assert set(re.findall(r"env:(\w+)", done.stdout)) == {ranks.pop(0)[0]}

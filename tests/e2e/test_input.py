@@ -52,7 +52,8 @@ def test_unknown_members_and_topics_are_skipped():
 
 @pytest.mark.parametrize("damage, cause", [
     (frame(allocation("bad"))[:150] + b"\n", "the line ends"),
-    (frame(allocation("bad")).replace(b'"Restarts": 0', b'"Restarts": "0"'), '"Restarts" should be'),
+    (frame(allocation("bad")).replace(b'"Restarts": 0', b'"Restarts": "0"'),
+     '"Restarts" should be'),
     (frame(allocation("bad")).replace(b"bad", b"b\xffd"), "UTF-8"),
     (b"<!DOCTYPE html><title>Sign in</title>\n", "web page"),
     (b"Permission denied\n", "Permission denied"),
@@ -78,7 +79,8 @@ def test_a_list_that_is_not_whole_destroys_nothing(tmp_path):
 
 @pytest.mark.parametrize("content, cause", [
     (b"", "empty"), (gzip.compress(b"{}\n" * 99, mtime=0)[:-9], "gzip"), (b"[1, 2]", "object"),
-    (b"HTTP/1.1 403 Forbidden\r\n\r\nPermission denied", "403"), (b'[{"Name": "x"}]', "allocation")])
+    (b"HTTP/1.1 403 Forbidden\r\n\r\nPermission denied", "403"),
+    (b'[{"Name": "x"}]', "allocation")])
 def test_files_that_hold_no_records(content, cause):
     done = run("replay", "-", stdin=content)
     assert done.returncode == 1 and cause in done.stderr

@@ -62,13 +62,15 @@ def test_lifecycle_through_a_redirect_refusals_a_cut_and_a_restart(master, own, 
     master.snapshot = snapshot("lifecycle/steps/16")
     start(*options)
     master.push(b"".join(events[first_with(b"TASK_LOST"):]))
-    wait_for(collector.lifecycle, {"start": 20, "complete": 11, "failed": 11, "lost": 5, "restart": 3})
+    wait_for(collector.lifecycle,
+             {"start": 20, "complete": 11, "failed": 11, "lost": 5, "restart": 3})
     assert set(collector.by("task.start", "node")) == {"node-a", "node-b"}
 
 
 @pytest.mark.parametrize("ending", [None, b"<html>", b"99999999999999\n", b"3\n{]}", b""])
 def test_a_new_leader_that_knows_nothing(master, start, collector, ending):
-    old, new = (records(f"failover/subscribe-{name}-leader.recordio") for name in ("1-old", "2-new"))
+    old, new = (records(f"failover/subscribe-{name}-leader.recordio")
+                for name in ("1-old", "2-new"))
     master.snapshot = old[0]
     daemon = start("--mesos", master.url, "--statsd", collector.url, "--stream-timeout", "2s")
     master.push(b"".join(old[1:]))
@@ -142,7 +144,8 @@ def test_daemon_metrics(master, start, collector):
     master.pages["/metrics/snapshot"] = later
     rise = later["master/tasks_failed"] - first["master/tasks_failed"]
     wait_for(lambda: collector.total("mesos.master.tasks_failed"), rise)
-    wait_for(lambda: collector.total("mesos.master.task_lost.source_master.reason_slave_removed"), 2)
+    wait_for(lambda: collector.total("mesos.master.task_lost.source_master.reason_slave_removed"),
+             2)
     master.pages["/metrics/snapshot"] = restarted
     wait_for(lambda: collector.total("mesos.master.tasks_failed"),
              rise + restarted["master/tasks_failed"])

@@ -118,8 +118,10 @@ def test_names_are_cleaned(framework, id, name, expected):
 
 
 def test_rewrites_and_labels():
-    labelled = task("a", ("RUNNING", 1), name="pr-17-build", container={"docker": {"image": "r/i:1"}},
-                    labels={"labels": [{"key": "app", "value": "ci"}, {"key": "team", "value": "x"}]})
+    labelled = task("a", ("RUNNING", 1), name="pr-17-build",
+                    container={"docker": {"image": "r/i:1"}},
+                    labels={"labels": [{"key": "app", "value": "ci"},
+                                       {"key": "team", "value": "x"}]})
     lines = counted(state(labelled), options=[
         "--mesos-rewrite", r"^pr-[0-9]+-(.*)$=pr-\1", "--mesos-job-label", "app",
         "--label-tag", "team,image"])

@@ -74,7 +74,8 @@ def test_transports(own, tmp_path, many, kind):
     local = tmp_path / "s" if "unix" in kind else None
     collector = own(Collector(local, "stream" in kind, "::1" if kind == "ipv6" else "127.0.0.1"))
     url = f"{kind}://{local}" if kind in ("unixgram", "unixstream") else collector.url
-    assert run("replay", many(300), "--statsd", url.replace("127.0.0.1", "localhost")).returncode == 0
+    assert run("replay", many(300), "--statsd",
+               url.replace("127.0.0.1", "localhost")).returncode == 0
     wait_for(lambda: collector.total("task.failed"), 300)
     assert max(map(len, collector.packets)) in (range(7900, 8193) if local else range(1300, 1433))
 
@@ -137,7 +138,8 @@ def test_tags_can_be_shaped(capture):
 
 
 def test_filters(capture):
-    lines = replay(capture, "--allow-job", "p*,l*", "--deny-job", "live", "--deny-metric", "alloc.*",
+    lines = replay(capture, "--allow-job", "p*,l*", "--deny-job", "live", "--deny-metric",
+                   "alloc.*",
                    "--deny-metric", "tasktally.node.*")
     assert {(line.name, line.tags["job"]) for line in lines} == {
         ("task.start", "plain"), ("task.failed", "plain")}
@@ -148,7 +150,8 @@ def test_zeros_details_and_health(fake, start, collector, tmp_path):
     start("--nomad", fake.url, "--statsd", collector.url, "--events", "--event-rate", 2,
           "--service-check", "--transitions", tmp_path / "log")
     wait_for(lambda: collector.last("tasktally.can_connect"), 0)
-    assert [line[1:] for line in collector.named("task.failed")] == [(0, "c", {"scheduler": "nomad"})]
+    assert [line[1:]
+            for line in collector.named("task.failed")] == [(0, "c", {"scheduler": "nomad"})]
     assert collector.last("self.up") == collector.last("self.leader") == 1
     failed = fake.put(*(allocation(AWKWARD, "failed") for _ in range(5)))
     wait_for(lambda: collector.total("self.dropped"), 3)

@@ -19,7 +19,8 @@ def test_prometheus_sees_a_first_event(fake, master, own, start, start_prometheu
                     "/metrics/snapshot": (step / "master-metrics.json").read_bytes()}
     agent = own(FakeMesos())
     agent.pages = {route: (step / f"node-a-{name}.json").read_bytes() for route, name in (
-        ("/metrics/snapshot", "metrics"), ("/state", "state"), ("/monitor/statistics", "statistics"))}
+        ("/metrics/snapshot", "metrics"), ("/state", "state"),
+        ("/monitor/statistics", "statistics"))}
     daemon = start("--nomad", fake.url, "--mesos", master.url, "--mesos-agent", agent.url,
                    "--statsd", "none", "--timings", "--usage-raw")
     prometheus = start_prometheus(daemon.port)
@@ -100,7 +101,8 @@ def test_influx_v2_retries_cannot_double_and_are_bounded(fake, start, own, tmp_p
     influx = own(FakeInfluxV2())
     influx.statuses = [503, 429, 204, 422]
     (tmp_path / "token").write_text("s3cret\n")
-    daemon = start("--nomad", fake.url, "--statsd", "none", "--influx", influx.url + "?org=o&bucket=b",
+    daemon = start("--nomad", fake.url, "--statsd", "none", "--influx",
+                   influx.url + "?org=o&bucket=b",
                    "--influx-token-file", tmp_path / "token")
     fake.put(allocation())
     wait_for(lambda: influx.statuses, [422])

@@ -50,7 +50,8 @@ def test_recorded_totals(scenario):
     ("stop_in_restart_delay", "complete", {}, {"stopped": 1}),
 ])
 def test_recorded_reasons(version, scenario, counter, tags, reasons):
-    assert replay(*files(f"{version}/{scenario}")).by(f"task.{counter}", "reason", **tags) == reasons
+    assert replay(*files(f"{version}/{scenario}")).by(f"task.{counter}", "reason",
+                                                      **tags) == reasons
 
 
 @pytest.mark.parametrize("scenario, counts", [

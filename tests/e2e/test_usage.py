@@ -19,13 +19,14 @@ def test_real_tasks(version, start_nomad, start, collector, start_prometheus, ow
     nomad = start_nomad(version)
     daemon = start("--nomad", nomad.url, "--statsd", collector.url, "--usage")
     prometheus = start_prometheus(daemon.port)
-    hold = f"exec {sys.executable} -S -c 'import time; held = b\"x\" * {100 * MIB}; time.sleep(600)'"
+    hold = f"exec {sys.executable} -Sc 'import time; x = b\"x\" * {100 * MIB}; time.sleep(600)'"
     service = {"kind": "service", "task": {"Resources": {"CPU": 10, "MemoryMB": 200}},
                "group": {"Update": {"MaxParallel": 1, "Canary": 1, "MinHealthyTime": 10**9}}}
+    most = 180 if version == "1.6.3" else 120  # the older raw_exec counts its own executor in
     nomad.run("holder", hold, **service)
-    wait_for(lambda: 100 < (collector.last("usage.memory", job="holder") or 0) / MIB < 120)
+    wait_for(lambda: 100 < (collector.last("usage.memory", job="holder") or 0) / MIB < most)
     nomad.run("holder", hold + " canary", **service)
-    wait_for(lambda: [200 < value / MIB < 240
+    wait_for(lambda: [200 < value / MIB < 2 * most
                       for value in prometheus.query("tasktally_usage_memory")], [True])
     assert len({each["Name"] for each in nomad.allocations("holder")}) == 1
     assert prometheus.query("tasktally_usage_memory_limit") == [400 * MIB]
@@ -56,7 +57,8 @@ def test_a_dead_node_delays_nothing_and_unmeasured_fields_are_left_out(fake, sta
     released.set()
     assert asked_dead <= 8
     assert {line.name: line.value for line in collector if line.name.startswith("usage")} == {
-        "usage.cpu": 0.5, "usage.cpu_limit": 0.25, "usage.cpu_slack": -0.25, "usage.memory": 1781760,
+        "usage.cpu": 0.5, "usage.cpu_limit": 0.25, "usage.cpu_slack": -0.25,
+        "usage.memory": 1781760,
         "usage.memory_limit": 64 * MIB, "usage.memory_slack": 64 * MIB - 1781760}
 
 
@@ -74,12 +76,14 @@ def test_recorded_executors(master, start, statsd, influx, collector):
                for step in ("13-usage-t0", "14-usage-t1")]
     polls = itertools.count()
 
+    def extended(before, after, n):
+        return before | {key: before[key] + n * (after[key] - before[key])
+                         for key in ("timestamp", "cpus_user_time_secs", "cpus_system_time_secs")}
+
     def going_on_alike():
         n = next(polls)
-        return [before | {"statistics": before["statistics"] | {
-            key: before["statistics"][key] + n * (after["statistics"][key] - before["statistics"][key])
-            for key in ("timestamp", "cpus_user_time_secs", "cpus_system_time_secs")}}
-            for before, after in zip(*samples)]
+        return [before | {"statistics": extended(before["statistics"], after["statistics"], n)}
+                for before, after in zip(*samples)]
     master.pages = {"/monitor/statistics": going_on_alike,
                     "/state": (STEPS / "13-usage-t0/node-a-state.json").read_bytes()}
     start("--mesos-agent", master.url, "--statsd", f"{statsd.url}?dialect=graphite,{collector.url}",
@@ -100,7 +104,8 @@ class Agent(FakeMesos):
         self.polls = 0
         self.pages = {f"/monitor/statistics{suffix}": lambda: self.poll(executors, figures),
                       f"/state{suffix}": {"frameworks": [{"executors": [
-                          {"id": id, tasks: [{"id": id.removeprefix("thermos-") + "-x", "name": name}]}
+                          {"id": id,
+                           tasks: [{"id": id.removeprefix("thermos-") + "-x", "name": name}]}
                           for id, name in executors.items()], "id": "f", "name": "fw"}],
                           "hostname": "agent-1"}}
 
@@ -138,7 +143,8 @@ def test_a_broken_field_costs_only_its_figures(own, start, collector):
               "falls": lambda poll: {"cpus_user_time_secs": 9999 - 9 * poll},
               "no-cycles": lambda poll: {"cpus_user_time_secs": None, "perf": {
                   "timestamp": poll, "duration": 0, "cycles": 0, "instructions": 0}}}
-    agent = own(Agent({id: id for id in faults}, lambda id, poll: steady(id, poll) | faults[id](poll)))
+    agent = own(Agent({id: id for id in faults}, lambda id,
+                      poll: steady(id, poll) | faults[id](poll)))
     start("--mesos-agent", agent.url, "--statsd", collector.url)
     wait_for(lambda: len(collector.named("usage.memory")) >= 4 * len(faults))
     assert set(collector.by("usage.cpu_limit", "job")) == set(faults)

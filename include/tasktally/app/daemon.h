@@ -22,17 +22,17 @@ struct tt_daemon {
 };
 
 /* Counters: commit, then send. The timer for it is kept going. */
-void tt_daemon_flush(void *daemon);
+void tt_daemon_flush(void *context);
 
 /* Sends transitions that may be sent. */
 void tt_daemon_deliver(struct tt_daemon *daemon, struct tt_tracker *tracker,
                        struct tt_transitions *transitions);
 
 /* One round of gauges. The timer for it is kept going. */
-void tt_daemon_gauge_round(void *daemon);
+void tt_daemon_gauge_round(void *context);
 
 /* NULL when every source is in sync, or else what is wrong. */
-const char *tt_daemon_trouble(void *daemon);
+const char *tt_daemon_trouble(void *context);
 
 static inline bool tt_daemon_leads(const struct tt_daemon *daemon) {
     return !daemon->leadership || tt_leadership_leads(daemon->leadership);

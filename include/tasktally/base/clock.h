@@ -20,6 +20,11 @@ static inline double tt_seconds(int64_t duration) {
     return (double)duration / (double)TT_SECOND;
 }
 
+/* To the millisecond. */
+static inline double tt_rough_seconds(int64_t duration) {
+    return tt_seconds(duration - duration % TT_MILLISECOND);
+}
+
 int64_t tt_clock_wall(void);
 
 /* Never steps, and runs on while the machine is suspended, as a lease does. */

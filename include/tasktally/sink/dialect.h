@@ -16,9 +16,9 @@ struct tt_dialect *tt_dialect_new(enum tt_dialect_id id, const struct tt_schema 
                                   const struct tt_names *templates, struct tt_error *error);
 void tt_dialect_free(struct tt_dialect *dialect);
 
-/* The `name` of a series table. The key is what precedes the value, a NUL, and what follows the
- * type. */
-void tt_dialect_name(void *dialect, const struct tt_point *point, struct tt_buf *key);
+/* The `name` of a series table, given the dialect. The key is what precedes the value, a NUL, and
+ * what follows the type. */
+void tt_dialect_name(void *context, const struct tt_point *point, struct tt_buf *key);
 
 /* One value of a series. It can be two lines, which must share a packet. */
 void tt_dialect_line(const struct tt_dialect *dialect, const struct tt_series *series, double value,

@@ -6,7 +6,7 @@
 #include "tasktally/core/series.h"
 
 /* The `name` of a series table, given the schema. The key is the sample's name and labels. */
-void tt_exposition_name(void *schema, const struct tt_point *point, struct tt_buf *key);
+void tt_exposition_name(void *context, const struct tt_point *point, struct tt_buf *key);
 
 /*
  * Writes all series for scrape number `scrape`. Counters first shown after scrape `known_up_to`
