@@ -85,7 +85,8 @@ static int64_t days_since_1970(int64_t year, int64_t month, int64_t day) {
 
 bool tt_time_parse(struct tt_text text, int64_t *time) {
     const char *s = text.data;
-    if (text.len < 20 || !has_shape(s, "9999-99-99T99:99:99"))
+    if (text.len < 20 || !has_shape(s, "9999-99-99") || !has_shape(s + 11, "99:99:99") ||
+        (tt_lower(s[10]) != 't' && s[10] != ' '))
         return false;
     int64_t month = two_digits(s + 5);
     if (month < 1 || month > 12)

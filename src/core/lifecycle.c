@@ -151,21 +151,28 @@ static void follow(struct diff *d, const struct tt_task_report *report,
     }
 }
 
+/* jq and JavaScript hold times as doubles, and write them back with 17 digits. */
+static bool same_but_for_rounding(int64_t a, int64_t b) {
+    return (double)a == (double)b && (a % 100 == 0 || b % 100 == 0);
+}
+
 /* Where the unseen events begin. `*continuous` tells whether the last seen one is still there. */
 static size_t first_fresh(const struct tt_task *task, const struct tt_task_report *report,
                           bool *continuous) {
-    size_t fresh = report->event_count;
-    *continuous = true;
-    for (; fresh && task->last_event_at; fresh--) {
-        const struct tt_event *event = &report->events[fresh - 1];
-        if (event->time == task->last_event_at && event->kind == task->last_event_kind)
-            return fresh;
+    size_t after_rounded = 0, first_later = report->event_count;
+    for (size_t i = report->event_count; i--;) {
+        const struct tt_event *event = &report->events[i];
+        bool same_kind = task->last_event_at && event->kind == task->last_event_kind;
+        *continuous = same_kind && event->time == task->last_event_at;
+        if (*continuous)
+            return i + 1;
+        if (same_kind && same_but_for_rounding(event->time, task->last_event_at))
+            after_rounded = i + 1;
+        if (event->time > task->last_event_at || !task->last_event_at)
+            first_later = i;
     }
-    *continuous = false;
-    for (fresh = 0; fresh < report->event_count && task->last_event_at; fresh++)
-        if (report->events[fresh].time > task->last_event_at)
-            break;
-    return fresh;
+    *continuous = after_rounded > 0;
+    return after_rounded ? after_rounded : first_later;
 }
 
 /* The first event that tells whether an attempt started, before the next restart or at all. */

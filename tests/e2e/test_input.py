@@ -29,6 +29,7 @@ FORMS = {
     "no last newline": lambda text: text.rstrip().encode(),
     "jq": lambda text: rewritten(text, indent=2).encode(),
     "reordered": lambda text: rewritten(text, reversed).encode(),
+    "spaced dates": lambda text: text.replace("-25T", "-25 ").encode(),
     "gzip": lambda text: gzip.compress(text[:9].encode()) + gzip.compress(text[9:].encode()),
     "curl -i": lambda text: (HEADERS + text).encode(),
     "all at once": lambda text: gzip.compress((HEADERS + text).encode("utf-16")),
@@ -42,6 +43,13 @@ def test_saved_forms(form, tmp_path):
     config = tmp_path / "config"
     config.write_bytes(FORMS[form]('{"tag": ["site:zürich"], "max-series": 100}\n'))
     assert replay(SCENARIO / "events.ndjson", "--config", config).lifecycle(site="zürich") == TOTALS
+
+
+def test_times_that_jq_has_rounded_are_the_same_events():
+    running = allocation("web", "running", CreateTime=1798172665279029896)
+    rounded = frame(running | {"ModifyIndex": 2}).replace(b"80029896", b"80030000")
+    assert b"80030000" in rounded
+    assert replay("-", stdin=frame(running) + rounded).lifecycle() == {"start": 1}
 
 
 def test_unknown_members_and_topics_are_skipped():
