@@ -24,7 +24,7 @@ const struct tt_option tt_option_table[] = {
     OPTION("resync-interval", DURATION, resync_interval, "D",
         "How often the allocation list is compared with what is known.", .fallback = "60s"),
     OPTION("stream-timeout", DURATION, stream_timeout, "D",
-        "A stream that is silent for this long is dead. Heartbeats come every 30s at most.", .fallback = "75s"),
+        "A stream silent for this long is dead. Heartbeats can be 30s apart.", .fallback = "75s"),
 
     SECTION("Nomad"),
     OPTION("nomad", LIST, nomad.addresses, "URL[,URL]", "Agents to try in turn; unix:// too. "

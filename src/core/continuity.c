@@ -31,3 +31,8 @@ void tt_continuity_contact(struct tt_tracker *tracker, int64_t now, int64_t step
     tracker->contact_saved_at = now;
     tt_notes_set(&tracker->notes, topic, tt_text_of("contact"), now);
 }
+
+void tt_continuity_leave(struct tt_tracker *tracker, bool still_in_view) {
+    if (tracker->contact_at)
+        tt_continuity_contact(tracker, still_in_view ? tt_clock_wall() : tracker->contact_at, 0);
+}

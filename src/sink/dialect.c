@@ -85,7 +85,7 @@ void tt_dialect_name(void *context, const struct tt_point *point, struct tt_buf 
 
 void tt_dialect_line(const struct tt_dialect *dialect, const struct tt_series *series, double value,
                      struct tt_buf *out) {
-    struct tt_text key = tt_table_key(series), name = tt_text_of(key.data);
+    struct tt_text key = tt_table_key(series), name = {key.data, strlen(key.data)};
     bool gauge = tt_metric_is_gauge(series->metric), datadog = dialect->id == TT_DOGSTATSD;
     /* Outside Datadog a sign makes a gauge a change, so it is set to zero first. */
     if (gauge && value < 0 && !datadog) {

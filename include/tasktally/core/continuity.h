@@ -15,4 +15,7 @@ bool tt_continuity_expired(struct tt_tracker *tracker, int64_t now, int64_t limi
 /* The cluster was in view at `now`. That is saved only once it has moved by `step`. */
 void tt_continuity_contact(struct tt_tracker *tracker, int64_t now, int64_t step);
 
+/* When reading stops: saves the last contact exactly. */
+void tt_continuity_leave(struct tt_tracker *tracker, bool still_in_view);
+
 #endif

@@ -99,10 +99,7 @@ static void emit_gauges(struct tt_source *source, const struct tt_outlet *outlet
 
 static void destroy(struct tt_source *source) {
     struct watcher *w = (struct watcher *)source;
-    if (source->tracker->contact_at)
-        tt_continuity_contact(
-            source->tracker,
-            source->health.connected ? tt_clock_wall() : source->tracker->contact_at, 0);
+    tt_continuity_leave(source->tracker, source->health.connected);
     tt_mesos_leader_free(w->leader);
     TT_EACH (struct polled, polled, &w->polled)
         remove_polled(w, polled);

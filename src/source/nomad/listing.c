@@ -149,7 +149,8 @@ bool tt_nomad_listing_remove(struct tt_nomad_cluster *cluster, struct tt_nomad_l
         if (unit->mark == cluster->generation &&
             (!listing->first_index || unit->version > listing->page_index))
             continue;
-        int sight = orphan ? TT_VISIBLE : namespace_entry(listing, namespace_of(unit))->sight;
+        enum tt_sight sight =
+            orphan ? TT_VISIBLE : namespace_entry(listing, namespace_of(unit))->sight;
         struct tt_position position = {
             .earliest = TT_MAX(listing->previous_floor, unit->version) + 1, .by_absence = true};
         position.latest = TT_MAX(position.earliest, listing->page_index);

@@ -286,10 +286,7 @@ static void emit_gauges(struct tt_source *source, const struct tt_outlet *outlet
 
 static void destroy(struct tt_source *source) {
     struct watcher *w = (struct watcher *)source;
-    if (source->tracker->contact_at)
-        tt_continuity_contact(
-            source->tracker,
-            source->health.connected ? tt_clock_wall() : source->tracker->contact_at, 0);
+    tt_continuity_leave(source->tracker, source->health.connected);
     for (size_t i = 0; i < w->stream_count; i++)
         tt_nomad_stream_close(&w->streams[i]);
     tt_nomad_usage_free(w->usage);

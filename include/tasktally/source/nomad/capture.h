@@ -5,7 +5,7 @@
 #include "tasktally/source/nomad/cluster.h"
 
 struct tt_nomad_capture *tt_nomad_capture_new(struct tt_tracker *tracker,
-                                              struct tt_nomad_scope scope, tt_split_fault *on_fault,
+                                              struct tt_nomad_scope scope, tt_split_fault *report,
                                               void *context);
 
 /* A `silent` file is a baseline. The lists of a `partial` one destroy nothing. */

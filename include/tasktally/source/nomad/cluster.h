@@ -45,10 +45,12 @@ struct tt_nomad_listing {
     TT_VECTOR(struct tt_unit *) missing;
 };
 
+enum tt_sight { TT_UNVERIFIED, TT_VISIBLE, TT_HIDDEN };
+
 struct tt_listed_namespace {
     struct tt_entry entry;
     bool listed, has_missing;
-    enum { TT_UNVERIFIED, TT_VISIBLE, TT_HIDDEN } sight;
+    enum tt_sight sight;
 };
 
 void tt_nomad_cluster_init(struct tt_nomad_cluster *cluster, struct tt_tracker *tracker,
