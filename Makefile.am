@@ -91,7 +91,7 @@ tests_fuzz_replay_mesos_SOURCES = tests/fuzz/fuzz_mesos.c tests/fuzz/seed_runner
 tests_fuzz_replay_nomad_SOURCES = tests/fuzz/fuzz_nomad.c tests/fuzz/seed_runner.c
 tests_fuzz_replay_recordio_SOURCES = tests/fuzz/fuzz_recordio.c tests/fuzz/seed_runner.c
 
-EXTRA_DIST = autogen.sh LICENSE \
+EXTRA_DIST = autogen.sh CONTRIBUTING.md README.md LICENSE \
     include docs contrib scripts \
     tests/conftest.py \
     tests/unit/testing.h \
