@@ -109,8 +109,8 @@ static void match_reports(struct tt_tracker *tracker, struct tt_unit *unit,
                           const struct tt_observation *seen) {
     for (size_t i = 0; i < unit->task_count; i++)
         tracker->reports[i] = NULL;
-    for (const struct tt_task_report *report = seen->tasks;
-         report != seen->tasks + seen->task_count; report++) {
+    for (size_t i = 0; i < seen->task_count; i++) {
+        const struct tt_task_report *report = &seen->tasks[i];
         size_t slot = find_or_add_task(tracker, unit, report);
         if (slot == TT_MAX_TASKS)
             continue;
