@@ -4,7 +4,7 @@ AC_CONFIG_SRCDIR([src/app/main.c])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
-AC_CHECK_PROGS([ANY_CC], ["${CC%% *}" gcc cc clang])
+AC_CHECK_PROGS([ANY_CC], [gcc cc clang])
 AS_IF([test -z "$ANY_CC$CC"],
   [AC_MSG_ERROR([a C compiler is missing; install the Debian package build-essential])])
 AC_PROG_CC

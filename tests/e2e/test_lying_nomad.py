@@ -124,6 +124,14 @@ def test_requests_are_paged_slim_compressed_and_scoped(fake, watch, collector):
     assert [query.get("task_states") for _, query, _, _ in lists[:6]] == [None] * 3 + ["false"] * 3
 
 
+def test_no_request_is_made_for_each_job_or_allocation(fake, watch, collector):
+    watch("--resync-interval", "200ms")
+    fake.put(*(allocation(f"job-{i}", "running", JobType="service") for i in range(50)))
+    resyncs = collector.total("self.resyncs")
+    wait_for(lambda: collector.total("self.resyncs") > resyncs + 2)
+    assert len({route for route, *_ in fake.requests}) == 6  # the stream, and five lists
+
+
 def test_secrets_reach_no_log_and_no_other_host(fake, own, start):
     elsewhere = own(FakeServer())
     fake.intercept = lambda exchange: exchange.reply(307, headers={"Location": elsewhere.url})

@@ -71,10 +71,11 @@ void tt_nomad_jobs_begin(struct tt_nomad_cluster *cluster) {
 }
 
 /* A job is missing from the list if it is gone, but also if the token lacks list-jobs. */
-void tt_nomad_jobs_end(struct tt_nomad_cluster *cluster, bool after_gap) {
+void tt_nomad_jobs_end(struct tt_nomad_cluster *cluster, bool refused, bool after_gap) {
     TT_EACH (struct tt_job, job, &cluster->tracker->directory.jobs) {
-        bool matters = !job->checked || (!job->stopped && (job->recurring || is_service(job))) ||
-                       (after_gap && job->stopped && job->holds);
+        bool has_gauges = !job->stopped && (job->recurring || (job->described && is_service(job)));
+        bool unknown = !job->checked || (after_gap && job->stopped && job->holds);
+        bool matters = has_gauges || (refused && unknown);
         if (!job->listed && matters && (after_gap || !job->unlisted))
             job->needs_read = true;
         if (!job->listed && !matters)

@@ -24,7 +24,7 @@ struct tt_nomad_sync {
     struct tt_nomad_pager pager;
     struct tt_nomad_listing listing;
     struct tt_listed_namespace *verifying;
-    bool verified_has_any, list_whole;
+    bool verified_has_any, list_whole, jobs_refused;
     uint32_t generation;
     struct tt_timer *timer;
     struct tt_buf path;
@@ -113,7 +113,7 @@ static void remove_slice(struct tt_nomad_sync *sync) {
         finish(sync, TT_SYNC_DONE);
         return;
     }
-    tt_nomad_jobs_end(sync->cluster, sync->plan.after_gap);
+    tt_nomad_jobs_end(sync->cluster, sync->jobs_refused, sync->plan.after_gap);
     tt_nomad_lookups_read_jobs(sync->lookups);
     /* Status == "blocked" or FailedTGAllocs is not empty */
     list(sync, EVALUATIONS, TT_NOMAD_EVALUATION, "/v1/evaluations",
@@ -203,6 +203,7 @@ static void on_list_done(void *context) {
     if (overtaken(sync)) {
         tt_nomad_sync_start(sync, sync->plan);
     } else if (sync->step == JOBS) {
+        sync->jobs_refused = sync->pager.denied;
         list_allocations(sync);
     } else if (sync->step == ALLOCATIONS) {
         after_allocations(sync);

@@ -39,7 +39,7 @@ struct watcher {
     bool list_wanted, check_wanted;
     uint64_t unexplained_index;
     struct tt_sync_plan plan;
-    int64_t listed_all_at, list_free_at, list_credit, list_retry_at;
+    int64_t listed_all_at, list_free_at, list_credit, list_retry_at, last_list_took;
 };
 
 static size_t streams_open(const struct watcher *w, bool healthy_only) {
@@ -252,9 +252,17 @@ static void on_synced(struct watcher *w) {
         w->listed_all_at = tt_clock_steady();
 }
 
+/* One list that waited for an election, or for this process, says nothing of the servers' load. */
+static void charge_for_list(struct watcher *w, int64_t took) {
+    int64_t work = w->last_list_took ? TT_MIN(took, 4 * w->last_list_took + TT_SECOND / 2) : took;
+    w->last_list_took = took;
+    w->list_credit = LIST_SHARE * work;
+    w->list_free_at = TT_MAX(w->list_free_at, tt_clock_steady() - work) + w->list_credit;
+}
+
 static void on_sync_done(void *context, const struct tt_sync_report *report) {
     struct watcher *w = context;
-    int64_t now = tt_clock_steady(), cost = LIST_SHARE * report->took;
+    int64_t now = tt_clock_steady();
     if (report->result == TT_SYNC_FAILED) {
         /* A server may answer the pulse, and still be too busy for a whole list. */
         if (!report->failure->unreachable)
@@ -262,8 +270,7 @@ static void on_sync_done(void *context, const struct tt_sync_report *report) {
         go_blind(w, report->failure);
         return;
     }
-    w->list_free_at = TT_MAX(w->list_free_at, now - report->took) + cost;
-    w->list_credit = cost;
+    charge_for_list(w, report->took);
     if (report->result == TT_SYNC_DONE) {
         on_synced(w);
         plan_list(w);

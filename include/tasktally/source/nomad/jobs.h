@@ -10,6 +10,6 @@ void tt_nomad_job_is_gone(struct tt_nomad_cluster *cluster, struct tt_job *job);
 
 /* Brackets a job list, whole or refused. Jobs that it left in doubt get `needs_read`. */
 void tt_nomad_jobs_begin(struct tt_nomad_cluster *cluster);
-void tt_nomad_jobs_end(struct tt_nomad_cluster *cluster, bool after_gap);
+void tt_nomad_jobs_end(struct tt_nomad_cluster *cluster, bool refused, bool after_gap);
 
 #endif
