@@ -96,7 +96,7 @@ groups:
             constraint that rules out every node.
 
       - alert: TasktallyStuckPending
-        expr: max without (instance) (tasktally_group_pending_age_seconds) > 600
+        expr: max without (instance) (tasktally_group_pending_age) > 600
         for: 5m
         labels:
           severity: warning
@@ -108,7 +108,7 @@ groups:
 
       # 25 hours suits a daily job. Copy the rule, with a job_name matcher, for other schedules.
       - alert: TasktallyLateCron
-        expr: max without (instance) (tasktally_job_last_success_age_seconds) > 90000
+        expr: max without (instance) (tasktally_job_last_success_age) > 90000
         for: 5m
         labels:
           severity: warning

@@ -70,7 +70,7 @@ build() {
     say "Building"
     [ -x configure ] || ./autogen.sh
     [ -f Makefile ] || ./configure --quiet
-    make --silent -j"$(nproc)"
+    make --silent -j"$(nproc)" >/dev/null
 }
 
 # Configures build/NAME from a copy of the sources, since automake refuses a second build beside

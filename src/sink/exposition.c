@@ -34,7 +34,7 @@ static void put_name(const char *prefix, const struct tt_metric *metric, struct 
     }
     if (metric->kind == TT_COUNTER && !tt_text_ends(tt_buf_text(out), "_total"))
         tt_buf_puts(out, "_total");
-    else if (metric->kind == TT_TIMING || (metric->unit && strcmp(metric->unit, "seconds") == 0))
+    else if (metric->kind == TT_TIMING)
         tt_buf_puts(out, "_seconds");
 }
 

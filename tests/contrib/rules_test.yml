@@ -160,9 +160,9 @@ tests:
   - name: an allocation waits, beside one that is only slow
     interval: 1m
     input_series:
-      - series: tasktally_group_pending_age_seconds{job_name="shop"}
+      - series: tasktally_group_pending_age{job_name="shop"}
         values: 0+60x18 0
-      - series: tasktally_group_pending_age_seconds{job_name="slow"}
+      - series: tasktally_group_pending_age{job_name="slow"}
         values: 0+60x8 0x10
     alert_rule_test:
       - {alertname: TasktallyStuckPending, eval_time: 15m, exp_alerts: []}
@@ -179,9 +179,9 @@ tests:
   - name: one daily job misses its run, and another makes it
     interval: 1m
     input_series:
-      - series: tasktally_job_last_success_age_seconds{job_name="backup"}
+      - series: tasktally_job_last_success_age{job_name="backup"}
         values: 86400+60x80 0
-      - series: tasktally_job_last_success_age_seconds{job_name="report"}
+      - series: tasktally_job_last_success_age{job_name="report"}
         values: 86400+60x20 0+60x60
     alert_rule_test:
       - {alertname: TasktallyLateCron, eval_time: 60m, exp_alerts: []}

@@ -80,6 +80,7 @@ def test_transports(own, tmp_path, many, kind):
     assert max(map(len, collector.packets)) in (range(7900, 8193) if local else range(1300, 1433))
 
 
+@pytest.mark.alone
 def test_ten_thousand_series_reach_statsd(statsd, many):
     run("replay", many(10000), "--statsd", statsd.url, "--allow-metric", "task.failed")
     wait_for(lambda: len(statsd.lines().named("task.failed")), 10000, 10)

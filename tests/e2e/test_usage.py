@@ -15,7 +15,7 @@ MIB = 1 << 20
 STEPS = recordings("mesos") / "lifecycle/steps"
 
 
-def test_real_tasks(version, start_nomad, start, collector, start_prometheus, own):
+def test_held_memory_and_a_canary(version, start_nomad, start, collector, start_prometheus):
     nomad = start_nomad(version)
     daemon = start("--nomad", nomad.url, "--statsd", collector.url, "--usage")
     prometheus = start_prometheus(daemon.port)
@@ -32,10 +32,14 @@ def test_real_tasks(version, start_nomad, start, collector, start_prometheus, ow
     assert prometheus.query("tasktally_usage_memory_limit") == [400 * MIB]
     assert prometheus.query("up") == [1]
 
+
+@pytest.mark.alone
+def test_a_busy_loop_centrally_and_from_its_node(version, start_nomad, start, collector, own):
+    nomad = start_nomad(version)
+    start("--nomad", nomad.url, "--statsd", collector.url, "--usage")
     sidecar = own(Collector())
     start("--nomad", nomad.clients[0].url, "--statsd", sidecar.url, "--node", "local")
-    # Ahead of the other tests, which share the cores.
-    nomad.run("busy", "renice -n -20 $$; while :; do :; done", kind="service")
+    nomad.run("busy", "while :; do :; done", kind="service")
     wait_for(lambda: 0.85 < (collector.last("usage.cpu", job="busy") or 0) < 1.1)
     wait_for(lambda: (sidecar.last("usage.cpu_slack", job="busy", node="node-0") or 0) < -0.5)
     nomad.stop_job("busy")
