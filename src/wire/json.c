@@ -59,15 +59,12 @@ static void expect_null(struct tt_json *json, const char *wanted) {
         tt_json_reject(json, "expected %s", wanted);
 }
 
-void tt_json_open(struct tt_json *json, char bracket) {
-    if (tt_json_peek(json) != bracket) {
-        expect_null(json, bracket == '{' ? "an object" : "an array");
-        json->state = TT_JSON_OPENED_NULL;
-        return;
-    }
-    json->at++;
-    json->depth++;
-    json->state = TT_JSON_OPENED;
+bool tt_json_find_opening(struct tt_json *json, char bracket) {
+    if (tt_json_peek(json) == bracket)
+        return true;
+    expect_null(json, bracket == '{' ? "an object" : "an array");
+    json->state = TT_JSON_OPENED_NULL;
+    return false;
 }
 
 /* Moves to the next item of the open container, or else out of it. */
@@ -143,19 +140,11 @@ bool tt_json_any_member(struct tt_json *json) {
     return true;
 }
 
-static inline struct tt_text read_string(struct tt_json *json, bool unescape) {
+struct tt_text tt_json_any_string(struct tt_json *json, bool unescape) {
     if (tt_json_peek(json) == '"')
         return read_quoted(json, json->at, unescape);
     expect_null(json, "a string");
     return empty;
-}
-
-struct tt_text tt_json_string(struct tt_json *json) {
-    return read_string(json, true);
-}
-
-struct tt_text tt_json_any_raw_string(struct tt_json *json) {
-    return read_string(json, false);
 }
 
 struct tt_text tt_json_short_string(struct tt_json *json, size_t limit) {

@@ -48,7 +48,7 @@ TT_SCAN_INLINE bool tt_json_at(const struct tt_json *json, const char *key) {
     return json->key.len == strlen(key) && tt_scan_sees(json->key.data, key);
 }
 
-void tt_json_open(struct tt_json *json, char bracket);
+TT_SCAN_INLINE void tt_json_open(struct tt_json *json, char bracket);
 TT_SCAN_INLINE bool tt_json_member(struct tt_json *json);
 bool tt_json_element(struct tt_json *json);
 
@@ -57,7 +57,7 @@ char tt_json_peek(struct tt_json *json);
 TT_SCAN_INLINE void tt_json_skip(struct tt_json *json);
 
 /* Each reads null as empty, zero or false. A NUL in a string becomes U+FFFD. */
-struct tt_text tt_json_string(struct tt_json *json);
+TT_SCAN_INLINE struct tt_text tt_json_string(struct tt_json *json);
 int64_t tt_json_integer(struct tt_json *json);
 double tt_json_number(struct tt_json *json);
 bool tt_json_bool(struct tt_json *json);
@@ -78,17 +78,30 @@ void tt_json_reject(struct tt_json *json, const char *format, ...) TT_PRINTF(2);
 
 /* The rest is not for callers: the inline shortcuts, and the general cases behind them. */
 bool tt_json_any_member(struct tt_json *json);
-struct tt_text tt_json_any_raw_string(struct tt_json *json);
+bool tt_json_find_opening(struct tt_json *json, char bracket);
+struct tt_text tt_json_any_string(struct tt_json *json, bool unescape);
+
+TT_SCAN_INLINE void tt_json_open(struct tt_json *json, char bracket) {
+    if (*json->at != bracket && !tt_json_find_opening(json, bracket))
+        return;
+    json->at++;
+    json->depth++;
+    json->state = TT_JSON_OPENED;
+}
 
 TT_SCAN_INLINE bool tt_json_member(struct tt_json *json) {
-    const char *at = json->at, *value;
-    if (TT_LIKELY(json->state == TT_JSON_AFTER_VALUE && tt_scan_sees(at, ",\"") &&
-                  (value = tt_scan_simple_key(at + 1)))) {
-        json->key = (struct tt_text){at + 2, (size_t)(value - at) - strlen(",\"\":")};
+    const char *quote = NULL, *value;
+    if (TT_LIKELY(json->state == TT_JSON_AFTER_VALUE && tt_scan_sees(json->at, ",\"")))
+        quote = json->at + 1;
+    else if (json->state == TT_JSON_OPENED && *json->at == '"')
+        quote = json->at;
+    if (TT_LIKELY(quote && (value = tt_scan_simple_key(quote)))) {
+        json->key = (struct tt_text){quote + 1, (size_t)(value - quote) - strlen("\"\":")};
         json->at = value;
+        json->state = TT_JSON_AFTER_VALUE;
         return true;
     }
-    if (json->state == TT_JSON_OPENED_NULL || *at != '}')
+    if (json->state == TT_JSON_OPENED_NULL || *json->at != '}')
         return tt_json_any_member(json);
     json->state = TT_JSON_AFTER_VALUE;
     json->at++;
@@ -101,11 +114,20 @@ TT_SCAN_INLINE void tt_json_skip(struct tt_json *json) {
     json->at = TT_LIKELY(after) ? after : tt_scan_value(json, json->at);
 }
 
+TT_SCAN_INLINE struct tt_text tt_json_read_string(struct tt_json *json, bool unescape) {
+    const char *quote = json->at, *end;
+    if (!TT_LIKELY(*quote == '"' && *(end = tt_scan_plain(quote + 1)) == '"'))
+        return tt_json_any_string(json, unescape);
+    json->at = end + 1;
+    return (struct tt_text){quote + 1, (size_t)(end - quote - 1)};
+}
+
+TT_SCAN_INLINE struct tt_text tt_json_string(struct tt_json *json) {
+    return tt_json_read_string(json, true);
+}
+
 TT_SCAN_INLINE struct tt_text tt_json_raw_string(struct tt_json *json) {
-    if (!tt_scan_sees(json->at, "\"\""))
-        return tt_json_any_raw_string(json);
-    json->at += 2;
-    return (struct tt_text){json->at - 1, 0};
+    return tt_json_read_string(json, false);
 }
 
 #endif

@@ -37,7 +37,7 @@ static void read_code(struct tt_json *json, int *code) {
         *code = (int)value;
 }
 
-static void read_text(struct tt_json *json, struct tt_text *text) {
+static inline void read_text(struct tt_json *json, struct tt_text *text) {
     struct tt_text value = tt_json_raw_string(json);
     if (value.len)
         *text = value;
@@ -121,8 +121,13 @@ static void classify(const struct fields *fields, struct tt_event *event) {
 #define ZERO(name) ",\"" name "\":0"
 
 TT_SCAN_INLINE void pass_over(struct tt_json *json, const char *run) {
-    if (tt_scan_sees(json->at, run))
-        json->at += strlen(run);
+    enum { PIECE = 16 }; /* compilers call the library for longer comparisons */
+    size_t len = strlen(run);
+#pragma GCC unroll 8
+    for (size_t done = 0; done < len; done += PIECE)
+        if (memcmp(json->at + done, run + done, TT_MIN(len - done, PIECE)) != 0)
+            return;
+    json->at += len;
 }
 
 TT_SCAN_INLINE void pass_over_restart(struct tt_json *json) {
