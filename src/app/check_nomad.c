@@ -25,7 +25,7 @@ static bool check_address(struct nomad_check *c) {
     const struct tt_tls *tls = &c->api->access->tls;
     bool secure = tt_text_starts(tt_text_of(label), "https:");
     tt_nomad_api_ask(c->api, "/v1/status/leader", NULL, &c->answer);
-    tt_nomad_api_explain(c->api, reply, &c->error);
+    tt_reply_explain(reply, &c->error);
     if (secure && reply->tls_failure) {
         tt_check_report(c->check, TT_CHECK_OK, "address", "%s takes connections", label);
         tt_check_report(c->check, TT_CHECK_FAIL, "TLS",
@@ -72,7 +72,7 @@ static void check_token(struct nomad_check *c) {
     const struct tt_reply *reply = &c->answer.reply;
     bool acls_off = tt_text_has(tt_buf_text(&reply->body), "disabled"),
          is_identity = token && strchr(token, '.');
-    tt_nomad_api_explain(c->api, reply, &c->error);
+    tt_reply_explain(reply, &c->error);
     if (acls_off || !token)
         tt_check_report(c->check, TT_CHECK_OK, "token", "%s",
                         acls_off ? "not needed: ACLs are off" : "none is set");
@@ -224,7 +224,7 @@ static void report_statistics(struct nomad_check *c) {
         tt_fail(&c->error, "%s",
                 tasks ? "an allocation's statistics can be read" : tt_nomad_no_stats_advice);
     } else {
-        tt_nomad_api_explain(c->api, &c->answer.reply, &c->error);
+        tt_reply_explain(&c->answer.reply, &c->error);
     }
     tt_check_report(c->check, tasks ? TT_CHECK_OK : TT_CHECK_FAIL, "usage", "%s", c->error.text);
     tt_json_free(&json);
@@ -234,7 +234,7 @@ static void check_usage(struct nomad_check *c) {
     const char *node = c->check->options->node;
     if (node && strcmp(node, "local") == 0) {
         tt_nomad_api_ask(c->api, "/v1/agent/self", NULL, &c->answer);
-        char *id = tt_nomad_local_node(c->api, &c->answer.reply, &c->error);
+        char *id = tt_nomad_local_node(&c->answer.reply, &c->error);
         tt_check_report(c->check, id ? TT_CHECK_OK : TT_CHECK_FAIL, "node", "%s",
                         id ? id : c->error.text);
         free(id);

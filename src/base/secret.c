@@ -37,17 +37,12 @@ const char *tt_secret_value(const struct tt_secret *secret) {
     return secret->file ? secret->from_file : secret->given;
 }
 
-void tt_secret_hide(const char *value, struct tt_error *error) {
+void tt_secret_hide(const char *value, char *text) {
     if (!value || !*value)
         return;
     size_t len = strlen(value);
-    for (char *found = strstr(error->text, value); found; found = strstr(found + len, value))
+    for (char *found = strstr(text, value); found; found = strstr(found + len, value))
         memset(found, '*', len);
-}
-
-void tt_secret_hide_password(const char *user_and_password, struct tt_error *error) {
-    const char *colon = user_and_password ? strchr(user_and_password, ':') : NULL;
-    tt_secret_hide(colon ? colon + 1 : NULL, error);
 }
 
 void tt_secret_free(struct tt_secret *secret) {

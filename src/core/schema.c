@@ -12,7 +12,7 @@ static bool any_glob_matches(const struct tt_names *globs, const char *name) {
     return false;
 }
 
-bool tt_filter_passes(const struct tt_filter *filter, const char *name) {
+static bool filter_passes(const struct tt_filter *filter, const char *name) {
     return (!filter->allow.list.count || any_glob_matches(&filter->allow, name)) &&
            !any_glob_matches(&filter->deny, name);
 }
@@ -33,7 +33,7 @@ static bool metric_passes(const struct tt_schema *schema, const char *name) {
 
 static bool tag_passes(const struct tt_filter *filter, const struct tt_point *point,
                        enum tt_tag tag) {
-    return !point->tags[tag] || tt_filter_passes(filter, point->tags[tag]);
+    return !point->tags[tag] || filter_passes(filter, point->tags[tag]);
 }
 
 bool tt_schema_sends(const struct tt_schema *schema, const struct tt_point *point) {

@@ -1,5 +1,7 @@
 #include "tasktally/net/http.h"
 
+#include "tasktally/base/secret.h"
+
 #include <curl/curl.h>
 #include <event2/event.h>
 #include <stdio.h>
@@ -27,6 +29,7 @@ struct tt_request {
     CURL *easy;
     struct curl_slist *headers, *connect_to;
     struct tt_call call; /* only its callbacks and limit stay valid */
+    char *secret, *password;
     struct tt_reply reply;
     struct tt_timer *idle_timer;
     int64_t heard_at;
@@ -45,6 +48,8 @@ static void destroy(struct tt_request *request) {
     tt_timer_free(request->idle_timer);
     tt_buf_free(&request->reply.body);
     tt_buf_free(&request->reply.headers);
+    free(request->secret);
+    free(request->password);
     free(request);
 }
 
@@ -52,6 +57,10 @@ static void finish(struct tt_request *request) {
     if (!request->cancelled) {
         *request->handle = NULL;
         memset(tt_buf_reserve(&request->reply.body, TT_REPLY_PADDING), 0, TT_REPLY_PADDING);
+        if (request->reply.status >= 300) {
+            tt_secret_hide(request->secret, request->reply.body.data);
+            tt_secret_hide(request->password, request->reply.body.data);
+        }
         request->call.on_done(request->call.context, &request->reply);
     }
     destroy(request);
@@ -230,8 +239,11 @@ static void set_address(struct tt_request *request, const struct tt_call *call) 
     tt_buf_printf(&text, "%s%s", server->path, call->path);
     curl_easy_setopt(request->easy, CURLOPT_URL, tt_buf_string(&text));
     curl_easy_setopt(request->easy, CURLOPT_UNIX_SOCKET_PATH, server->unix_socket);
-    curl_easy_setopt(request->easy, CURLOPT_USERPWD,
-                     server->credentials ? server->credentials : call->credentials);
+    const char *credentials = server->credentials ? server->credentials : call->credentials;
+    const char *colon = credentials ? strchr(credentials, ':') : NULL;
+    curl_easy_setopt(request->easy, CURLOPT_USERPWD, credentials);
+    tt_text_store(&request->password, tt_text_of(colon ? colon + 1 : NULL));
+    tt_text_store(&request->secret, tt_text_of(call->secret));
     if (!call->use_proxy)
         curl_easy_setopt(request->easy, CURLOPT_PROXY, "");
     tt_buf_free(&text);

@@ -6,8 +6,6 @@
 #include <event2/http.h>
 #include <event2/keyvalq_struct.h>
 #include <stdlib.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
 
 enum { MAX_HEADERS = 8192, MAX_CLIENTS = 64 };
 

@@ -100,6 +100,7 @@ static void post(struct influx *influx) {
         .headers = {"Content-Type: text/plain; charset=utf-8", "Content-Encoding: gzip",
                     authorization.len ? tt_buf_string(&authorization) : NULL},
         .credentials = basic ? token : NULL,
+        .secret = token,
         .body = tt_buf_text(&influx->batch),
         .use_proxy = true,
         .idle_limit = 15 * TT_SECOND,
@@ -126,7 +127,6 @@ static void pump(void *context) {
 
 static void note_failure(struct influx *influx, const struct tt_reply *reply) {
     tt_reply_explain(reply, &influx->failure);
-    tt_secret_hide(tt_secret_value(&influx->token), &influx->failure);
     influx->sink.send_errors++;
     influx->failing = true;
     if (!influx->quiet)

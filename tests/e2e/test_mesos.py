@@ -119,6 +119,14 @@ def test_the_password_goes_to_configured_masters_only(master, own, start):
     assert "does not get the password" in daemon.log
 
 
+def test_an_echoed_password_reaches_no_log(master, start):
+    master.intercept = lambda exchange: exchange.reply(401, b"passw0rd is wrong")
+    daemon = start("--mesos-agent", master.url, "--mesos-agent-auth", "me:passw0rd",
+                   "--statsd", "none", ready=False)
+    daemon.wait_for_log("******** is wrong", times=2)
+    assert "passw0rd" not in daemon.log
+
+
 def test_check_over_tls(own, tmp_path):
     authority, *pair = make_certificates(tmp_path)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

@@ -16,9 +16,8 @@ bool tt_secret_refresh(struct tt_secret *secret, struct tt_error *error);
 /* NULL if there is none. */
 const char *tt_secret_value(const struct tt_secret *secret);
 
-/* Blanks the value where a server's reply has echoed it into an error. */
-void tt_secret_hide(const char *value, struct tt_error *error);
-void tt_secret_hide_password(const char *user_and_password, struct tt_error *error);
+/* Blanks the value, if there is one, where a server has echoed it. */
+void tt_secret_hide(const char *value, char *text);
 void tt_secret_free(struct tt_secret *secret);
 
 #endif

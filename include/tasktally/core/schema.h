@@ -15,8 +15,6 @@ struct tt_filter {
     struct tt_names allow, deny;
 };
 
-bool tt_filter_passes(const struct tt_filter *filter, const char *name);
-
 enum tt_host_tag { TT_HOST_SENDER, TT_HOST_NODE, TT_HOST_NONE };
 
 struct tt_schema_settings {

@@ -28,6 +28,7 @@ struct tt_call {
     const char *method;
     const char *headers[4];
     const char *credentials; /* for Basic authentication, where the address has none */
+    const char *secret;      /* in a header; like the password, it is blanked in an error reply */
     const struct tt_tls *tls;
     struct tt_text body;
     bool gzip, use_proxy;

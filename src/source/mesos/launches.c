@@ -252,9 +252,7 @@ void tt_mesos_apply_launch(struct tt_mesos_cluster *cluster, const struct tt_lau
         newest = tt_tracker_rename(tracker, earlier, unit_id(cluster, launch, 0));
     }
     if (origin == TT_FROM_UPDATED) {
-        if (newest && (progress->phase > TT_MESOS_LOST || !newest->version ||
-                       newest->status == TT_STATUS_PENDING ||
-                       progress->changed_at >= newest->since || newest->status == TT_STATUS_LOST))
+        if (newest)
             advance(cluster, newest, launch, origin);
     } else if (earlier) {
         advance(cluster, earlier, launch, origin);

@@ -115,7 +115,6 @@ void tt_mesos_masters_fail_over(struct tt_mesos_masters *masters) {
 bool tt_mesos_masters_explain(struct tt_mesos_masters *masters, const struct tt_reply *reply,
                               struct tt_error *error) {
     tt_reply_explain(reply, error);
-    tt_secret_hide_password(credentials_for(masters, trusted(masters)), error);
     if (reply->status == 401 || reply->status == 403)
         tt_fail(error, "%s; %s", error->text,
                 trusted(masters) ? "give USER:PASSWORD in --mesos-auth-file"

@@ -37,7 +37,7 @@ static bool matches(const char *key, const char *const *patterns) {
     return *patterns;
 }
 
-enum tt_metric_kind tt_mesos_key_kind(struct tt_text key) {
+static enum tt_metric_kind kind_of(struct tt_text key) {
     static const char *const levels[] = {"*_percent", "*_secs",     "*_ms",          "*_ms/m??",
                                          "*_ms/p*",   "*/shares/*", "system/load_*", NULL};
     static const char *const amounts[] = {"*/tasks/active/*", "*/operations/*pending",
@@ -105,7 +105,7 @@ const struct tt_metric *tt_mesos_key_metric(struct tt_text key, bool of_master, 
     tt_buf_puts(&name, is_parent ? ".all" : "");
     bool usable = name.len <= MAX_NAME && name.data[name.len - 1] != '.';
     const struct tt_metric *metric =
-        usable ? tt_metric_derive(pattern, tt_buf_text(&name), tt_mesos_key_kind(key)) : NULL;
+        usable ? tt_metric_derive(pattern, tt_buf_text(&name), kind_of(key)) : NULL;
     tt_buf_free(&name);
     return metric;
 }

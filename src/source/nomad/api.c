@@ -48,6 +48,7 @@ void tt_nomad_api_start(struct tt_nomad_api *api, struct tt_call call, struct tt
     call.server = &api->servers.items[api->current];
     call.path = tt_buf_string(&path);
     call.credentials = api->access->http_auth;
+    call.secret = tt_secret_value(&api->token);
     call.tls = &api->access->tls;
     call.idle_limit = call.idle_limit ? call.idle_limit : 10 * TT_SECOND;
     tt_http_start(api->http, &call, handle);
@@ -63,19 +64,6 @@ void tt_nomad_api_ask(struct tt_nomad_api *api, const char *path, const char *bo
     call.body = body ? tt_text_of(body) : call.body;
     tt_nomad_api_start(api, call, &answer->request);
     tt_answer_await(answer, tt_http_loop(api->http));
-}
-
-void tt_nomad_api_hide_secrets(const struct tt_nomad_api *api, struct tt_error *error) {
-    const char *pair = api->servers.items[api->current].credentials;
-    tt_secret_hide(tt_secret_value(&api->token), error);
-    tt_secret_hide_password(pair ? pair : api->access->http_auth, error);
-}
-
-bool tt_nomad_api_explain(const struct tt_nomad_api *api, const struct tt_reply *reply,
-                          struct tt_error *error) {
-    tt_reply_explain(reply, error);
-    tt_nomad_api_hide_secrets(api, error);
-    return false;
 }
 
 bool tt_nomad_is_denial(const struct tt_reply *reply) {

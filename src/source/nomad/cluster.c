@@ -143,7 +143,8 @@ static bool was_hidden_too_long(struct tt_nomad_cluster *cluster, struct tt_text
     return since && tt_clock_wall() - since > cluster->scope.max_catch_up;
 }
 
-bool tt_nomad_is_old(struct tt_nomad_cluster *cluster, const struct tt_observation *seen) {
+/* True if an unknown allocation is from before what has been listed. */
+static bool is_old(struct tt_nomad_cluster *cluster, const struct tt_observation *seen) {
     if (cluster->floor && seen->created_version <= floor_of(cluster, seen->namespace))
         return true;
     /* An earlier history's indexes may be higher than this one's, but its times are not. */
@@ -165,7 +166,7 @@ void tt_nomad_observe(struct tt_nomad_cluster *cluster, struct tt_unit *unit,
         how.silent = cluster->baseline && cluster->baseline != TT_NEW_HISTORY_BASELINE &&
                      seen->created_version <= cluster->floor;
     else if (from_list)
-        how.silent = tt_nomad_is_old(cluster, seen);
+        how.silent = is_old(cluster, seen);
     how.silent |= from_list && was_hidden_too_long(cluster, seen->namespace);
     if (from_list || !cluster->health->synced) {
         uint64_t listed = cluster->baseline ? 0 : floor_of(cluster, seen->namespace);
@@ -185,7 +186,7 @@ static void apply_streamed_allocation(struct tt_nomad_cluster *cluster,
                                       const struct tt_nomad_record *record) {
     const struct tt_observation *seen = &record->allocation;
     struct tt_unit *unit = tt_tracker_find(cluster->tracker, seen->id);
-    bool old = !unit && tt_nomad_is_old(cluster, seen);
+    bool old = !unit && is_old(cluster, seen);
     if (cluster->baseline && (old || (unit && unit->mark != cluster->generation))) {
         /* The page that has its past may still be on its way. Past the cap, the next list tells. */
         if (cluster->held.len < MAX_HELD_BYTES)

@@ -73,7 +73,7 @@ bool tt_nomad_lock_test(struct tt_nomad_api *api, struct tt_lock_place place,
     struct tt_answer answer = {0};
     tt_nomad_api_ask(api, variable_path(&path, place, "&lock-renew"), probe_body, &answer);
     bool usable = answer.reply.status ? !is_unusable(place, &answer.reply, error)
-                                      : tt_nomad_api_explain(api, &answer.reply, error);
+                                      : tt_reply_explain(&answer.reply, error);
     if (usable) {
         path.len = 0;
         tt_nomad_api_ask(api, variable_path(&path, place, ""), NULL, &answer);
@@ -267,7 +267,7 @@ static void on_reply_while_waiting(struct tt_nomad_lock *lock, const struct tt_r
     }
     if (unusable || !answered || (lock->step == READ && !variable && reply->status != 404)) {
         if (!unusable)
-            tt_nomad_api_explain(lock->api, reply, &error);
+            tt_reply_explain(reply, &error);
         tt_alarm_raise(&lock->trouble, "cannot reach the lock, so this copy sends nothing: %s",
                        error.text);
         next(lock, lock->step == PROBE ? PROBE : READ, TT_SECOND);

@@ -80,7 +80,7 @@ static void on_done(void *context, const struct tt_reply *reply) {
         }
     }
     pager->took = tt_clock_steady() - pager->started_at;
-    tt_nomad_api_hide_secrets(pager->api, &pager->error);
+    tt_secret_hide(tt_secret_value(&pager->api->token), pager->error.text);
     tt_nomad_pager_stop(pager);
     pager->query.on_done(pager->query.context);
 }

@@ -22,10 +22,9 @@ struct sidecar {
     struct tt_alarm blind;
 };
 
-char *tt_nomad_local_node(const struct tt_nomad_api *api, const struct tt_reply *reply,
-                          struct tt_error *error) {
+char *tt_nomad_local_node(const struct tt_reply *reply, struct tt_error *error) {
     if (!tt_reply_ok(reply)) {
-        tt_nomad_api_explain(api, reply, error);
+        tt_reply_explain(reply, error);
         if (tt_nomad_is_denial(reply))
             tt_fail(error,
                     "%s; --node local needs agent { policy = \"read\" }, or give the node's ID",
@@ -54,7 +53,7 @@ static void go_blind(struct sidecar *s, const char *why) {
 static void on_self(void *context, const struct tt_reply *reply) {
     struct sidecar *s = context;
     struct tt_error error;
-    s->node_id = tt_nomad_local_node(s->api, reply, &error);
+    s->node_id = tt_nomad_local_node(reply, &error);
     if (s->node_id)
         tt_timer_set(s->timer, 0);
     else

@@ -48,7 +48,7 @@ static void on_fault(void *context, uint64_t line, const char *why, bool outside
         return;
     stream->got_text = outside;
     tt_fail(&stream->why_ended, "%s", why);
-    tt_nomad_api_hide_secrets(stream->api, &stream->why_ended);
+    tt_secret_hide(tt_secret_value(&stream->api->token), stream->why_ended.text);
     if (outside || !stream->cluster)
         return;
     tt_nomad_note_fault(stream->cluster, "event stream", stream->why_ended.text);
@@ -75,7 +75,7 @@ static void on_done(void *context, const struct tt_reply *reply) {
     else if (tt_reply_ok(reply))
         tt_fail(&stream->why_ended, "Nomad closed it");
     else
-        tt_nomad_api_explain(stream->api, reply, &stream->why_ended);
+        tt_reply_explain(reply, &stream->why_ended);
     bool was_healthy = stream->healthy;
     tt_nomad_stream_close(stream);
     stream->on_change(stream->context, stream, was_healthy ? TT_STREAM_LOST : TT_STREAM_REFUSED);

@@ -136,7 +136,7 @@ static void on_reply(void *context, const struct tt_reply *reply) {
         give_up_on_node(probe->station);
     if (!tt_reply_ok(reply) && reply->status != 404) {
         struct tt_error error;
-        tt_nomad_api_explain(usage->api, reply, &error);
+        tt_reply_explain(reply, &error);
         if (!usage->trouble.raised_for)
             tt_alarm_raise(&usage->trouble, "cannot read the usage of some allocations: %s",
                            error.text);

@@ -39,7 +39,7 @@ void tt_mesos_masters_fail_over(struct tt_mesos_masters *masters);
 const char *tt_mesos_masters_label(const struct tt_mesos_masters *masters);
 const char *tt_mesos_masters_credentials(struct tt_mesos_masters *masters);
 
-/* Like tt_reply_explain, with advice, and safe to log. */
+/* Like tt_reply_explain, with advice. */
 bool tt_mesos_masters_explain(struct tt_mesos_masters *masters, const struct tt_reply *reply,
                               struct tt_error *error);
 

@@ -9,8 +9,7 @@
 /* Appends the key with the framework IDs, principals and roles in it taken out. */
 void tt_mesos_fold_key(struct tt_text key, struct tt_buf *out);
 
-/* Both take a folded key. The second gives NULL once there are too many names. */
-enum tt_metric_kind tt_mesos_key_kind(struct tt_text key);
+/* Takes a folded key. NULL once there are too many names. */
 const struct tt_metric *tt_mesos_key_metric(struct tt_text key, bool of_master, bool is_parent);
 
 #endif

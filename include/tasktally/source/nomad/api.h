@@ -34,11 +34,6 @@ void tt_nomad_api_start(struct tt_nomad_api *api, struct tt_call call, struct tt
 void tt_nomad_api_ask(struct tt_nomad_api *api, const char *path, const char *body,
                       struct tt_answer *answer);
 
-/* Like tt_reply_explain, and safe to log. */
-bool tt_nomad_api_explain(const struct tt_nomad_api *api, const struct tt_reply *reply,
-                          struct tt_error *error);
-void tt_nomad_api_hide_secrets(const struct tt_nomad_api *api, struct tt_error *error);
-
 static inline const char *tt_nomad_api_label(const struct tt_nomad_api *api) {
     return api->servers.items[api->current].label;
 }

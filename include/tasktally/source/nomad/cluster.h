@@ -100,7 +100,4 @@ void tt_nomad_observe(struct tt_nomad_cluster *cluster, struct tt_unit *unit,
                       const struct tt_observation *seen, bool from_list);
 void tt_nomad_end_baseline(struct tt_nomad_cluster *cluster);
 
-/* True if an unknown allocation is from before what has been listed. */
-bool tt_nomad_is_old(struct tt_nomad_cluster *cluster, const struct tt_observation *seen);
-
 #endif

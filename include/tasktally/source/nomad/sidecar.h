@@ -9,7 +9,6 @@ struct tt_source *tt_nomad_sidecar_new(struct tt_nomad_api *api, struct tt_track
                                        const struct tt_nomad_settings *settings, const char *node);
 
 /* The node ID in the answer to /v1/agent/self, which the caller frees; or NULL. */
-char *tt_nomad_local_node(const struct tt_nomad_api *api, const struct tt_reply *reply,
-                          struct tt_error *error);
+char *tt_nomad_local_node(const struct tt_reply *reply, struct tt_error *error);
 
 #endif
