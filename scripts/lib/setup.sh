@@ -39,13 +39,11 @@ unpack_servers() {
     for package in "$@"; do
         if is_installed "$package" || [ -e "$root/$package.done" ]; then continue; fi
         command -v apt-get >/dev/null || continue
-        say "Unpacking Debian's $package into $root"
         mkdir -p "$root"
         as_root apt-get update -qq
-        if ! (cd "$root" && apt-get download -qq "$package" 2>/dev/null); then
-            say "There is no package $package; its tests will be skipped"
-            continue
-        fi
+        # Not every release has each: promtool, for one, is part of prometheus in Debian 12.
+        (cd "$root" && apt-get download -qq "$package" 2>/dev/null) || continue
+        say "Unpacking Debian's $package into $root"
         mapfile -t libraries < <(dpkg-deb -f "$root/$package"_*.deb Depends | tr ',' '\n' |
             awk '$1 ~ /^lib/ && $1 !~ /^libjs/ { print $1 }')
         install_packages "${libraries[@]}"

@@ -247,7 +247,7 @@ def test_rules_are_sound(catalogue):
 
 
 @pytest.mark.parametrize("old, new, words", [
-    ("pending_age", "pending_age", "no metric tasktally_group_pending_age"),
+    ("pending_age", "pending_time", "no metric tasktally_group_pending_time"),
     ('{started="false"}', '{begun="false"}', "has no label begun"),
     ("$labels.job_name", "$labels.job", "no label job"),
     ("without (instance, status)", "without (instance, state)", "no label state"),
