@@ -9,7 +9,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { PIECE = 128 << 10, MAX_LAYERS = 4, MAX_HEADER_LINE = 64 << 10, SIGNATURE = 8 };
+enum { PAGE = 4096, PIECE = 128 << 10, MAX_LAYERS = 4, MAX_HEADER_LINE = 64 << 10, SIGNATURE = 8 };
 
 /* One decoding step. It reads from the layer below it, and the lowest from the descriptor. */
 struct layer {
@@ -176,6 +176,11 @@ struct tt_saved *tt_saved_new(int descriptor) {
     struct tt_saved *saved = tt_alloc(sizeof *saved);
     saved->descriptor = descriptor;
     saved->top = saved->layers;
+    /* malloc would put it just past a page's start, where reading takes some AMD processors four
+     * times as long. */
+    struct tt_buf *raw = &saved->top->ready;
+    raw->capacity = PIECE + PAGE;
+    raw->data = tt_need(aligned_alloc(PAGE, raw->capacity));
     return saved;
 }
 
