@@ -1,5 +1,4 @@
-/* The `run` command: puts the daemon together, and takes it apart in the order that loses nothing.
- */
+/* The `run` command: puts the daemon together, and takes it apart so that nothing is lost. */
 #include "tasktally/app/commands.h"
 
 #include "tasktally/app/daemon.h"
@@ -226,8 +225,7 @@ int tt_command_run(struct tt_options *options) {
     daemon.wiring.outputs = (struct tt_outputs){.trouble = tt_daemon_trouble, .context = &daemon};
     daemon.status = tt_wiring_open(&daemon.wiring, options, TT_OUTPUTS_FOR_RUN);
     if (daemon.status == 0) {
-        /* A file size limit is a full disk like any other, and a rotation script's HUP is harmless.
-         */
+        /* A file size limit is only a full disk, and a rotation script's HUP is harmless. */
         signal(SIGXFSZ, SIG_IGN);
         signal(SIGHUP, SIG_IGN);
         tt_log_with_time(true);

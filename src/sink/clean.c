@@ -73,8 +73,7 @@ void tt_clean_ascii(struct tt_buf *out, const char *value, const char *also, siz
     }
 }
 
-/* Characters in `escaped` get a backslash; those in `replaced`, and control characters, become '_'.
- */
+/* Those in `escaped` get a backslash; those in `replaced`, and control characters, become '_'. */
 static void escape(struct tt_buf *out, const char *value, const char *escaped,
                    const char *replaced) {
     char *start = tt_buf_reserve(out, TT_MAX_TAG);

@@ -105,8 +105,7 @@ static void put_level(struct tt_buf *name, const struct tt_column *column,
     tt_clean_ascii(name, value ? value : "", "", TT_MAX_TAG);
 }
 
-/* The tags that tell one series of this metric from another, and not those that only describe it.
- */
+/* The tags that tell one series of this metric from another, not those that describe it. */
 static uint32_t identifying_tags(const struct tt_point *point) {
     const struct tt_metric *metric = point->metric;
     uint32_t tags = TT_TAG_BIT(TT_TAG_NAMESPACE) | TT_TAG_BIT(TT_TAG_JOB) |

@@ -8,8 +8,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* Takes the next piece off the input. Its size follows from the input's, so seeds stay plain files.
- */
+/* Takes the next piece. Its size follows from the input's, so seeds stay plain files. */
 static inline struct tt_text next_piece(struct tt_text *rest, size_t whole_size) {
     struct tt_text piece = {rest->data,
                             TT_MIN(rest->len, whole_size % 3 ? 1 + whole_size % 97 : whole_size)};

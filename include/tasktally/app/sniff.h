@@ -11,8 +11,7 @@ enum tt_content {
     TT_CONTENT_MESOS_STREAM
 };
 
-/* Looks at the start of a file. Nomad is also the answer for what is neither: its reader says why.
- */
+/* Looks at the start of a file. What is neither goes to Nomad's reader, which says why. */
 enum tt_content tt_sniff(struct tt_text start, bool is_all);
 
 #endif

@@ -14,8 +14,7 @@ struct tt_entry {
 /* All zero is empty. */
 struct tt_table {
     struct tt_entry *head, *tail;
-    /* Open addressing. With the hashes apart, a search touches no entry but the one that it finds.
-     */
+    /* Open addressing. With the hashes apart, a search touches only the entry that it finds. */
     uint32_t *hashes; /* 0 in a free slot */
     struct tt_entry **slots;
     size_t count, slot_count;

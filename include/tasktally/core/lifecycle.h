@@ -1,5 +1,4 @@
-/* The lifecycle diff: (what was known, what is seen) -> (what is known, changes). No I/O, no clock.
- */
+/* The pure lifecycle diff: (what was known, what is seen) -> (what is known, changes). */
 #ifndef TASKTALLY_CORE_LIFECYCLE_H
 #define TASKTALLY_CORE_LIFECYCLE_H
 

@@ -73,8 +73,7 @@ struct tt_observation {
     enum tt_reason failure_reason; /* for a failure that no task owns */
     bool rescheduled;
     bool whole_allocation; /* the alloc.* counters apply */
-    /* Where a restart is a new unit: why its forerunner ended, and how often in a row that failed.
-     */
+    /* Where a restart is a new unit: why its forerunner ended, and its failures in a row. */
     enum tt_reason restarts_after;
     uint8_t failure_streak;
     const struct tt_task_report *tasks;

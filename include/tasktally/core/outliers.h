@@ -1,6 +1,6 @@
 /*
  * Tells a bad node from a bad job. Over a sliding window, it compares each node's failures with
- * what the same jobs do on the other nodes. docs/on-call.md gives the method and its error rates.
+ * what the same jobs do on the other nodes. docs/outliers.md gives the method and its error rates.
  */
 #ifndef TASKTALLY_CORE_OUTLIERS_H
 #define TASKTALLY_CORE_OUTLIERS_H
@@ -14,8 +14,7 @@ void tt_outliers_free(struct tt_outliers *outliers);
 void tt_outliers_record(struct tt_outliers *outliers, const struct tt_unit *unit, int64_t time,
                         double count, bool failed);
 
-/* Sets each node's score, flag and `verdict`, and marks those with attempts in the window as busy.
- */
+/* Sets each node's score, flag and `verdict`, and marks those with recent attempts as busy. */
 void tt_outliers_evaluate(struct tt_outliers *outliers, struct tt_directory *directory,
                           int64_t now);
 

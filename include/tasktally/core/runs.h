@@ -7,8 +7,7 @@
 
 #include "tasktally/core/tracker.h"
 
-/* For a unit with a run. True if that run may be a newer success, which tt_runs_conclude decides.
- */
+/* For a unit with a run. True if that may be a newer success; tt_runs_conclude decides. */
 bool tt_runs_consider(struct tt_tracker *tracker, const struct tt_unit *unit);
 void tt_runs_conclude(struct tt_tracker *tracker);
 

@@ -25,8 +25,7 @@ struct tt_tracker {
     bool muted;                                /* all sightings are silent */
     uint64_t skipped[TT_ALLOC_RESCHEDULE + 1]; /* lifecycle counts that were observed silently */
 
-    /* Called when so much is waiting that it should be flushed early. It may only drain `pending`.
-     */
+    /* Called when enough waits for an early flush. It may only drain `pending`. */
     void (*on_backlog)(void *context);
     void *backlog_context;
 

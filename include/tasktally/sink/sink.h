@@ -16,8 +16,7 @@ struct tt_sink {
 };
 
 struct tt_sink_operations {
-    /* Starts sending what is due, without waiting. `last` asks it to retry at once if it is down.
-     */
+    /* Starts sending what is due, without waiting. With `last`, one that is down retries now. */
     void (*flush)(struct tt_sink *sink, bool last);
     /* Nothing is left to send, or there is no point in waiting: then `error` says why. */
     bool (*settled)(struct tt_sink *sink, struct tt_error *error);

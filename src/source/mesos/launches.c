@@ -5,8 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* A unit's `version` is the time of its first status; endpoints print that to different precisions.
- */
+/* A unit's `version` is the time of its first status, which endpoints round differently. */
 #define SAME_TIME TT_MILLISECOND
 #define MEMORY (24 * TT_HOUR)
 

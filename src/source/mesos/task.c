@@ -68,8 +68,7 @@ static enum tt_reason failure_reason(const struct status *status) {
     for (size_t i = 0; i < TT_COUNT_OF(reasons); i++)
         if (tt_text_starts(status->reason, reasons[i].prefix))
             return reasons[i].reason;
-    /* A plain exit has no reason; but the legacy endpoints, which give no source, never have one.
-     */
+    /* A plain exit has no reason; nor has anything from the old endpoints, which give no source. */
     if (status->reason.len || !tt_text_is(status->source, "EXECUTOR"))
         return TT_REASON_UNKNOWN;
     return tt_text_has(status->message, "with signal") ? TT_REASON_SIGNAL : TT_REASON_EXIT;

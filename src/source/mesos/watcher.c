@@ -46,8 +46,7 @@ static void remove_polled(struct watcher *w, struct polled *polled) {
     tt_table_remove(&w->polled, polled);
 }
 
-/* An agent's host name need not resolve; its pid, "slave(1)@ADDRESS:PORT", is what the master uses.
- */
+/* An agent's host name need not resolve; the master uses its pid, "slave(1)@ADDRESS:PORT". */
 static void discover_agents(struct watcher *w) {
     const char *origin = w->polling.masters->configured.items[0].origin;
     struct tt_buf address = {0};

@@ -122,8 +122,7 @@ static void on_timer(void *context) {
     struct tt_buf path = {0};
     tt_buf_puts(&path, s->node_read ? "/v1/node/" : "/v1/nodes?resources=true&prefix=");
     tt_buf_url_part(&path, s->node_id);
-    /* A blocking query: thousands of copies cost the servers nothing while their nodes are quiet.
-     */
+    /* A blocking query: thousands of copies cost the servers nothing while nodes are quiet. */
     if (s->node_read)
         tt_buf_printf(&path, "/allocations?wait=60s&index=%" PRIu64, s->index);
     s->mark++;

@@ -24,8 +24,7 @@ enum tt_launch_origin { TT_FROM_SNAPSHOT, TT_FROM_ADDED, TT_FROM_UPDATED };
 void tt_mesos_apply_launch(struct tt_mesos_cluster *cluster, const struct tt_launch *launch,
                            enum tt_launch_origin origin);
 
-/* After a snapshot. If it was whole, live launches that it lacks leave the gauges; they do not end.
- */
+/* Live launches that a whole snapshot lacks leave the gauges; they do not end. */
 void tt_mesos_end_snapshot(struct tt_mesos_cluster *cluster, bool whole);
 
 /* Keeps the memory of ended launches bounded. */

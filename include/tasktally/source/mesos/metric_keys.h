@@ -1,5 +1,4 @@
-/* What the keys of /metrics/snapshot mean, by pattern: Mesos gives no types, and versions differ.
- */
+/* What the keys of /metrics/snapshot mean, by pattern: Mesos gives no types. */
 #ifndef TASKTALLY_SOURCE_MESOS_METRIC_KEYS_H
 #define TASKTALLY_SOURCE_MESOS_METRIC_KEYS_H
 
