@@ -29,6 +29,16 @@ def storm(bench: Bench) -> Iterator[Row]:
     yield Row("  furthest behind the stream's schedule", show(played["worstLag"] * 1000, "ms"))
 
 
+def trickle(bench: Bench) -> Iterator[Row]:
+    """Too few transitions for an early flush, so some wait for the whole interval."""
+    with fake_nomad(bench, "mixed", allocations=0) as nomad, daemon(bench, nomad) as ours:
+        ours.await_sync(0)
+        nomad.control("play", rate=1000, updates=int(1000 * bench.seconds(20)))
+        statsd = nomad.await_totals()["statsd"]
+    yield at_most(f"1,000 updates a second: the slowest of {statsd['timed']:,} starts",
+                  statsd["longestMilliseconds"], 1100, "ms")
+
+
 def idle(bench: Bench) -> Iterator[Row]:
     standing = bench.size(1000)
     with fake_nomad(bench, "mixed", allocations=standing) as nomad, daemon(bench, nomad) as ours:

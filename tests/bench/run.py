@@ -15,7 +15,8 @@ from bench import Bench, Failure, Row
 from stories import write_libraries
 
 QUICK = [replays.pipeline, large.listing, replays.mesos]
-SLOW = [live.storm, live.idle, live.usage, large.memory, large.stalls, large.growth, live.churn]
+SLOW = [live.storm, live.trickle, live.idle, live.usage,
+        large.memory, large.stalls, large.growth, live.churn]
 MEASUREMENTS = {measure.__name__: measure for measure in QUICK + SLOW}
 
 

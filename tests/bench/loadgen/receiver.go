@@ -90,9 +90,14 @@ func (r *receiver) report() map[string]any {
 	for within := 0; within*100 < r.timed*99; percentile++ {
 		within += r.delays[percentile]
 	}
+	longest := longestDelay
+	for longest > 0 && r.delays[longest] == 0 {
+		longest--
+	}
 	totals := map[string]int{}
 	for name, total := range r.totals {
 		totals[name] = total
 	}
-	return map[string]any{"totals": totals, "series": len(r.series), "timed": r.timed, "p99Milliseconds": percentile}
+	return map[string]any{"totals": totals, "series": len(r.series), "timed": r.timed,
+		"p99Milliseconds": percentile, "longestMilliseconds": longest + 1}
 }
