@@ -133,6 +133,8 @@ int tt_command_check(struct tt_options *options) {
         if (check.wiring.has_mesos)
             tt_check_mesos(&check);
         check_local_parts(&check);
+        if (check.needs_policy)
+            tt_check_print_nomad_policy(options);
         status = check.failed ? TT_EXIT_FAILURE : 0;
     }
     tt_wiring_close(&check.wiring);

@@ -16,7 +16,6 @@ struct nomad_check {
     struct tt_nomad_pager pager;
     struct tt_buf path;
     struct tt_error error;
-    bool needs_policy;
 };
 
 static bool check_address(struct nomad_check *c) {
@@ -114,7 +113,7 @@ static void check_streams(struct nomad_check *c) {
                             "namespace %s: %s; see enable_event_broker and the policy below, or "
                             "name the token's namespaces with --namespace",
                             stream.namespace, stream.why_ended.text);
-        c->needs_policy |= !stream.healthy;
+        c->check->needs_policy |= !stream.healthy;
         tt_nomad_stream_close(&stream);
     }
 }
@@ -152,7 +151,7 @@ static bool list(struct nomad_check *c, enum tt_nomad_kind kind, bool first_only
     if (!tt_loop_until(c->check->wiring.loop, is_listed, &c->pager, 10 * TT_MINUTE))
         c->pager.ok = tt_fail(&c->pager.error, "not finished in ten minutes");
     tt_nomad_pager_stop(&c->pager);
-    c->needs_policy |= c->pager.denied;
+    c->check->needs_policy |= c->pager.denied;
     c->path.len = 0;
     return c->pager.ok && !c->pager.bad_records;
 }
@@ -162,8 +161,8 @@ static void check_lists(struct nomad_check *c) {
     tt_nomad_list_path(&c->path, "/v1/allocations", namespaces);
     tt_buf_puts(&c->path, "&resources=true");
     if (list(c, TT_NOMAD_ALLOCATION, false))
-        tt_check_report(c->check, TT_CHECK_OK, "list", "%zu allocations in %s",
-                        tt_table_count(&c->tracker->units), tt_duration_format(c->pager.took).text);
+        tt_check_report(c->check, TT_CHECK_OK, "list", "read in %s; allocations: %zu",
+                        tt_duration_format(c->pager.took).text, tt_table_count(&c->tracker->units));
     else
         tt_check_report(c->check, TT_CHECK_FAIL, "list", "%s%s", c->pager.error.text,
                         c->pager.denied ? "; the token needs read-job: see the policy below" : "");
@@ -204,7 +203,7 @@ static void check_namespaces(struct nomad_check *c) {
             continue;
         tt_check_report(c->check, TT_CHECK_FAIL, "namespaces",
                         "%s does not exist, or the token may not see it", wanted->list.items[i]);
-        c->needs_policy = true;
+        c->check->needs_policy = true;
     }
     json_decref(visible);
     tt_buf_free(&names);
@@ -253,7 +252,7 @@ static void check_usage(struct nomad_check *c) {
     tt_check_report(c->check, TT_CHECK_WARN, "usage", "not tried: no allocation is running");
 }
 
-static void print_policy(const struct tt_options *options) {
+void tt_check_print_nomad_policy(const struct tt_options *options) {
     puts("\n# Save as tasktally.hcl, then: nomad acl policy apply tasktally tasktally.hcl");
     for (size_t i = 0; i < TT_MAX(options->namespaces.list.count, 1); i++) {
         const char *name = options->namespaces.list.count ? options->namespaces.list.items[i] : "*";
@@ -264,7 +263,7 @@ static void print_policy(const struct tt_options *options) {
         printf("namespace \"%s\" {\n  capabilities = [\"read-job\", \"list-jobs\"]\n  variables "
                "{\n    path \"%s\" {\n      capabilities = [\"read\", \"write\"]\n    }\n  }\n}\n",
                options->lock.namespace, options->lock.path);
-    puts("node {\n  policy = \"read\"\n}\n");
+    puts("node {\n  policy = \"read\"\n}");
 }
 
 void tt_check_nomad(struct tt_check *check) {
@@ -283,8 +282,7 @@ void tt_check_nomad(struct tt_check *check) {
         if (options->ha)
             tt_check_report(check, lock_usable ? TT_CHECK_OK : TT_CHECK_FAIL, "lock", "%s",
                             lock_usable ? options->lock.path : c.error.text);
-        if (c.needs_policy || (!lock_usable && strstr(c.error.text, "token")))
-            print_policy(options);
+        check->needs_policy |= !lock_usable && strstr(c.error.text, "token");
         tt_check_estimate(check, c.tracker);
         tt_tracker_free(c.tracker);
     }

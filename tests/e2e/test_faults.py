@@ -187,7 +187,7 @@ def test_check_prints_a_policy_that_works(start_nomad, collector):
     refused = run(*options, env={"NOMAD_TOKEN": weak})
     assert refused.returncode == 1 and weak not in refused.stdout
     assert all(f"FAIL  {part}" in refused.stdout for part in ("stream", "list", "lock"))
-    policy = refused.stdout[refused.stdout.index("namespace \""):refused.stdout.rindex("}") + 1]
+    policy = refused.stdout[refused.stdout.index("# Save as"):]
     mended = run(*options, env={"NOMAD_TOKEN": nomad.new_token(policy)["SecretID"]})
     assert {line[:4] for line in mended.stdout.splitlines()} == {"ok  "}, mended.stdout
     assert mended.returncode == 0 and not collector and not nomad.call("GET", "/v1/vars")

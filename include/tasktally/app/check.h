@@ -10,7 +10,7 @@ enum tt_verdict { TT_CHECK_OK, TT_CHECK_WARN, TT_CHECK_FAIL };
 struct tt_check {
     const struct tt_options *options;
     struct tt_wiring wiring;
-    bool failed;
+    bool failed, needs_policy;
     size_t counters, gauges; /* series, estimated */
 };
 
@@ -21,6 +21,7 @@ void tt_check_report(struct tt_check *check, enum tt_verdict verdict, const char
 /* Adds the series that the tracker's cluster would make. */
 void tt_check_estimate(struct tt_check *check, struct tt_tracker *tracker);
 void tt_check_nomad(struct tt_check *check);
+void tt_check_print_nomad_policy(const struct tt_options *options);
 void tt_check_mesos(struct tt_check *check);
 
 #endif
