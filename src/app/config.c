@@ -70,13 +70,14 @@ static int apply(struct tt_options *options, struct tt_buf *text, const char *na
         char *quote = strstr(syntax.text, " near '");
         if (quote)
             *quote = '\0';
-        const char *why = tt_text_starts(tt_text_trim(tt_buf_text(text)), "<")
-                              ? "this is a web page (a login?), not JSON"
-                          : root ? "expected a JSON object of options"
-                                 : syntax.text;
-        tt_fail(error, "%s:%llu: %s", name,
+        struct tt_text content = tt_text_trim(tt_buf_text(text));
+        const char *found = root                           ? "this is an array"
+                            : content.len == 0             ? "the file is empty"
+                            : tt_text_starts(content, "<") ? "this is a web page (a login?)"
+                                                           : syntax.text;
+        tt_fail(error, "%s:%llu: not a JSON object of options: %s", name,
                 (unsigned long long)lines_before + (root ? 1 : (unsigned)TT_MAX(syntax.line, 1)),
-                why);
+                found);
         json_decref(root);
         return TT_EXIT_FAILURE;
     }

@@ -46,7 +46,8 @@ def test_a_flag_outranks_a_variable_which_outranks_the_file(tmp_path):
 @pytest.mark.parametrize("text, status, message", [
     ('{\n"prefx": "a"}', 2, ':2: unknown option "prefx"; did you mean "prefix"'),
     ('{\n\n"ha": 3}', 2, ':3: "ha": should be true or false'),
-    ('{\n"token": "s3cret', 1, ":2: "), ("<html>", 1, "web page"), ("[]", 1, "object")])
+    ('{\n"token": "s3cret', 1, ":2: not a JSON object"), ("<html>", 1, "web page"),
+    ("[]", 1, "an array"), ("\n", 1, "the file is empty")])
 def test_a_bad_config_file(tmp_path, text, status, message):
     (tmp_path / "c").write_text(text)
     done = run("metrics", "--config", tmp_path / "c")
