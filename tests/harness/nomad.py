@@ -54,6 +54,8 @@ def _members(folder):
     for entry in Path("/proc").glob("[0-9]*"):
         try:
             named = (entry / "cmdline").read_bytes() + (entry / "environ").read_bytes()
+            if b"\0logmon\0" in named:  # it names the folder only by the logs that it holds open
+                named += b" ".join(bytes(link.readlink()) for link in (entry / "fd").iterdir())
         except OSError:
             continue
         if f"{folder}/".encode() in named and int(entry.name) != os.getpid():
