@@ -6,6 +6,16 @@
 #define NODE_WAIT (2 * TT_SECOND)
 #define NODE_RECHECK (20 * TT_MILLISECOND)
 #define ANNOUNCE_INTERVAL (10 * TT_MINUTE)
+#define LONGEST_REST (50 * TT_MILLISECOND)
+
+/* On a large cluster both are long, so the sockets catch up; then the other, lest it starve. */
+static void rest(struct tt_daemon *daemon, int64_t began, struct tt_timer *done,
+                 struct tt_timer *other) {
+    int64_t now = tt_clock_steady(), pause = TT_MIN((now - began) / 3, LONGEST_REST);
+    daemon->rests_until = now + pause;
+    tt_timer_hold_back(other, pause);
+    tt_timer_hold_back(done, 2 * pause);
+}
 
 /* A count that went out before its node's tags were known would make a series of its own. */
 static bool must_wait_for_nodes(struct tt_daemon *daemon) {
@@ -45,7 +55,7 @@ void tt_daemon_flush(void *context) {
         return;
     }
     tt_timer_set(daemon->flush_timer, daemon->options->flush_interval);
-    daemon->wiring.outputs.now = tt_clock_steady();
+    int64_t began = daemon->wiring.outputs.now = tt_clock_steady();
     for (int owner = TT_OWNER_NOMAD; owner < TT_OWNER_COUNT; owner++) {
         struct tt_tracker *tracker = daemon->trackers[owner];
         if (tracker && daemon->leadership)
@@ -55,6 +65,7 @@ void tt_daemon_flush(void *context) {
     }
     tt_self_emit_counters(daemon, false);
     commit_and_send(daemon, false);
+    rest(daemon, began, daemon->flush_timer, daemon->gauge_timer);
     if (!daemon->was_ready && !tt_daemon_trouble(daemon)) {
         daemon->was_ready = true;
         tt_timer_set(daemon->gauge_timer, 0);
@@ -96,7 +107,7 @@ void tt_daemon_gauge_round(void *context) {
     struct tt_daemon *daemon = context;
     struct tt_outputs *outputs = &daemon->wiring.outputs;
     tt_timer_set(daemon->gauge_timer, daemon->options->gauge_interval);
-    outputs->now = tt_clock_steady();
+    int64_t began = outputs->now = tt_clock_steady();
     bool leads = tt_daemon_leads(daemon), all_surveyed = true;
     bool announce = !daemon->announced_at || leads != daemon->was_leading ||
                     outputs->now - daemon->announced_at > ANNOUNCE_INTERVAL;
@@ -125,4 +136,5 @@ void tt_daemon_gauge_round(void *context) {
                                   : all_surveyed ? TT_ABSENT_ENDED
                                                  : TT_ABSENT_UNKNOWN);
     commit_and_send(daemon, true);
+    rest(daemon, began, daemon->gauge_timer, daemon->flush_timer);
 }

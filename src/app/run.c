@@ -17,7 +17,8 @@
 static void on_backlog(void *context) {
     struct tt_daemon *daemon = context;
     bool stuck = daemon->postponed_since || (daemon->store && tt_store_is_behind(daemon->store));
-    tt_timer_hasten(daemon->flush_timer, stuck ? 100 * TT_MILLISECOND : 0);
+    tt_timer_hasten(daemon->flush_timer,
+                    stuck ? 100 * TT_MILLISECOND : daemon->rests_until - tt_clock_steady());
 }
 
 static void make_tracker(struct tt_daemon *daemon, enum tt_owner owner, const char *scheduler) {

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { BACKLOG = 16384, MAX_MESSAGE = 1000 };
+enum { BACKLOG = 8192, MAX_MESSAGE = 1000 };
 
 struct tt_tracker *tt_tracker_new(const char *scheduler, struct tt_tracker_settings settings) {
     struct tt_tracker *tracker = tt_alloc(sizeof *tracker);

@@ -72,6 +72,11 @@ void tt_timer_hasten(struct tt_timer *timer, int64_t delay) {
         tt_timer_set(timer, delay);
 }
 
+void tt_timer_hold_back(struct tt_timer *timer, int64_t delay) {
+    if (tt_timer_is_set(timer) && timer->due < tt_clock_steady() + delay)
+        tt_timer_set(timer, delay);
+}
+
 void tt_timer_stop(struct tt_timer *timer) {
     evtimer_del(timer->event);
 }

@@ -162,3 +162,11 @@ def test_zeros_details_and_health(fake, start, collector, tmp_path):
     assert [(line["job"], line["exit_code"], line["message"]) for line in logged
             if (line["metric"], line["alloc_id"]) == ("task.failed", failed["ID"])] == [
         (AWKWARD, 1, "Exit Code: 1")]
+
+
+@pytest.mark.parametrize("flush, gauges", [("1ms", "200ms"), ("200ms", "1ms")])
+def test_a_short_interval_does_not_starve_the_other(flush, gauges, fake, start, collector):
+    start("--nomad", fake.url, "--statsd", collector.url, "--flush-interval", flush,
+          "--gauge-interval", gauges, bare=True)
+    fake.put(allocation("web", "running"))
+    wait_for(lambda: (collector.total("task.start"), collector.last("task.running")), (1, 1))

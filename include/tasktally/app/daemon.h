@@ -16,7 +16,7 @@ struct tt_daemon {
     struct tt_leadership *leadership;          /* or NULL */
     struct tt_timer *flush_timer, *gauge_timer;
     char host[256];
-    int64_t started_at, postponed_since, announced_at;
+    int64_t started_at, postponed_since, rests_until, announced_at;
     bool was_leading, was_ready, stopping;
     int status;
 };

@@ -21,6 +21,9 @@ void tt_timer_set(struct tt_timer *timer, int64_t delay);
 
 /* The same, unless it is set to fire earlier. */
 void tt_timer_hasten(struct tt_timer *timer, int64_t delay);
+
+/* If it is set to fire sooner than after `delay`, it waits that long. */
+void tt_timer_hold_back(struct tt_timer *timer, int64_t delay);
 bool tt_timer_is_set(const struct tt_timer *timer);
 void tt_timer_stop(struct tt_timer *timer);
 void tt_timer_free(struct tt_timer *timer);
