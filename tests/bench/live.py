@@ -76,7 +76,7 @@ def churn(bench: Bench) -> Iterator[Row]:
             return ours.memory(), sum(path.stat().st_size for path in state.parent.iterdir())
 
         with sampling(sizes, 0.05 if bench.smoke else 0.5) as samples:
-            nomad.control("play", updates=2 * count, rate=3 * RATE)
+            nomad.control("play", updates=2 * count, rate=RATE)
         placed = nomad.await_totals(patience=300)["placed"]
     yield Row(f"{placed:,} short allocations, collected behind the newest {retained:,}", "")
     for name, values in zip(("memory", "state file"), zip(*samples)):
