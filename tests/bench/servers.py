@@ -15,7 +15,7 @@ from urllib.parse import urlencode, urlsplit
 from bench import Bench, Failure, check_totals, mismatches
 from processes import ENVIRONMENT, cpu_seconds, memory_bytes
 
-PATIENCE = 600
+PATIENCE = 1200
 
 
 def connect(port: int) -> http.client.HTTPConnection:

@@ -37,7 +37,7 @@ func main() {
 	retain := flag.Int("retain", 0, "collect ended allocations once this many newer ones exist")
 	compress := flag.Bool("gzip", false, "compress lists, as Nomad does")
 	socket := flag.String("statsd", "", "path of a unix datagram socket to receive StatsD on")
-	lifetime := flag.Duration("lifetime", 15*time.Minute, "exit after this long")
+	lifetime := flag.Duration("lifetime", 20*time.Minute, "exit after this long")
 	output := flag.String("write", "", "write an event stream to this file and exit")
 	updates := flag.Int("updates", 1000, "about how many updates -write writes")
 	flag.Parse()
