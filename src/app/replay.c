@@ -74,8 +74,7 @@ static void on_fault(void *context, uint64_t line, const char *why, bool outside
         tt_log(TT_ERROR, "%s: %s", replay->name, why);
 }
 
-static void count_pending(void *context) {
-    struct replay *replay = context;
+static void count_pending(struct replay *replay) {
     for (size_t i = 0; i < SCHEDULERS; i++) {
         struct tt_tracker *tracker = replay->trackers[i];
         if (replay->prints_table)
@@ -83,6 +82,11 @@ static void count_pending(void *context) {
                           &tracker->pending);
         tt_outputs_count(&replay->wiring.outputs, &tracker->directory, &tracker->pending);
     }
+}
+
+static void on_backlog(void *replay, bool twice_over) {
+    (void)twice_over;
+    count_pending(replay);
 }
 
 static void begin_content(struct replay *replay, bool silent) {
@@ -199,7 +203,7 @@ static bool run(struct replay *replay, const struct tt_options *options) {
     for (size_t i = 0; i < SCHEDULERS; i++) {
         replay->trackers[i] =
             tt_tracker_new(i == NOMAD ? "nomad" : "mesos", tt_tracker_settings_of(options));
-        replay->trackers[i]->on_backlog = count_pending;
+        replay->trackers[i]->on_backlog = on_backlog;
         replay->trackers[i]->backlog_context = replay;
     }
     tt_text_store(&replay->trackers[NOMAD]->directory.region, tt_text_of(options->nomad.region));

@@ -14,11 +14,12 @@
 
 #define DRAIN_LIMIT (10 * TT_SECOND)
 
-static void on_backlog(void *context) {
+static void on_backlog(void *context, bool twice_over) {
     struct tt_daemon *daemon = context;
     bool stuck = daemon->postponed_since || (daemon->store && tt_store_is_behind(daemon->store));
-    tt_timer_hasten(daemon->flush_timer,
-                    stuck ? 100 * TT_MILLISECOND : daemon->rests_until - tt_clock_steady());
+    /* A mass removal piles up so fast that a whole rest would make the next flush a stall. */
+    int64_t rest = twice_over ? 0 : daemon->rests_until - tt_clock_steady();
+    tt_timer_hasten(daemon->flush_timer, stuck ? 100 * TT_MILLISECOND : rest);
 }
 
 static void make_tracker(struct tt_daemon *daemon, enum tt_owner owner, const char *scheduler) {

@@ -173,9 +173,10 @@ static void publish(struct tt_tracker *tracker, struct tt_unit *unit, struct tt_
         tracker->newest_time = TT_MAX(tracker->newest_time, change->time);
     }
     tracker->changes.list.count = 0;
-    if (tracker->on_backlog &&
-        TT_MAX(tracker->pending.list.count, tt_journal_size(&tracker->journal)) >= BACKLOG)
-        tracker->on_backlog(tracker->backlog_context);
+    size_t backlogs =
+        TT_MAX(tracker->pending.list.count, tt_journal_size(&tracker->journal)) / BACKLOG;
+    if (tracker->on_backlog && backlogs)
+        tracker->on_backlog(tracker->backlog_context, backlogs > 1);
 }
 
 void tt_tracker_observe(struct tt_tracker *tracker, struct tt_unit *unit,

@@ -26,7 +26,7 @@ struct tt_tracker {
     uint64_t skipped[TT_ALLOC_RESCHEDULE + 1]; /* lifecycle counts that were observed silently */
 
     /* Called when enough waits for an early flush. It may only drain `pending`. */
-    void (*on_backlog)(void *context);
+    void (*on_backlog)(void *context, bool twice_over);
     void *backlog_context;
 
     struct tt_changes changes;
