@@ -9,12 +9,11 @@
 #define LONGEST_REST (50 * TT_MILLISECOND)
 
 /* On a large cluster both are long, so the sockets catch up; then the other, lest it starve. */
-static void rest(struct tt_daemon *daemon, int64_t began, struct tt_timer *done,
-                 struct tt_timer *other) {
+static int64_t rest(int64_t began, struct tt_timer *done, struct tt_timer *other) {
     int64_t now = tt_clock_steady(), pause = TT_MIN((now - began) / 3, LONGEST_REST);
-    daemon->rests_until = now + pause;
     tt_timer_hold_back(other, pause);
     tt_timer_hold_back(done, 2 * pause);
+    return now + pause;
 }
 
 /* A count that went out before its node's tags were known would make a series of its own. */
@@ -65,7 +64,7 @@ void tt_daemon_flush(void *context) {
     }
     tt_self_emit_counters(daemon, false);
     commit_and_send(daemon, false);
-    rest(daemon, began, daemon->flush_timer, daemon->gauge_timer);
+    rest(began, daemon->flush_timer, daemon->gauge_timer);
     if (!daemon->was_ready && !tt_daemon_trouble(daemon)) {
         daemon->was_ready = true;
         tt_timer_set(daemon->gauge_timer, 0);
@@ -136,5 +135,5 @@ void tt_daemon_gauge_round(void *context) {
                                   : all_surveyed ? TT_ABSENT_ENDED
                                                  : TT_ABSENT_UNKNOWN);
     commit_and_send(daemon, true);
-    rest(daemon, began, daemon->gauge_timer, daemon->flush_timer);
+    daemon->rests_until = rest(began, daemon->gauge_timer, daemon->flush_timer);
 }

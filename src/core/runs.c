@@ -85,14 +85,6 @@ void tt_runs_conclude(struct tt_tracker *tracker) {
     }
 }
 
-void tt_runs_review(struct tt_tracker *tracker) {
-    bool any_success = false;
-    TT_EACH (struct tt_unit, unit, &tracker->units)
-        any_success |= unit->run && tt_runs_consider(tracker, unit);
-    if (any_success)
-        tt_runs_conclude(tracker);
-}
-
 int64_t tt_runs_last_success(struct tt_tracker *tracker, const struct tt_job *job) {
     return job->succeeded_at ? job->succeeded_at
                              : tt_notes_get(&tracker->notes, born, tt_table_key(job));

@@ -11,9 +11,6 @@
 bool tt_runs_consider(struct tt_tracker *tracker, const struct tt_unit *unit);
 void tt_runs_conclude(struct tt_tracker *tracker);
 
-/* Both steps, for use before units are removed. */
-void tt_runs_review(struct tt_tracker *tracker);
-
 /* The job exists since then. Until it succeeds, that stands in for its last success. */
 void tt_runs_note_job(struct tt_tracker *tracker, struct tt_job *job, int64_t since);
 void tt_runs_forget_job(struct tt_tracker *tracker, struct tt_job *job);

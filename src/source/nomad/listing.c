@@ -83,7 +83,9 @@ void tt_nomad_listing_find_missing(struct tt_nomad_cluster *cluster,
     int64_t orphaned_at =
         tt_notes_get(&cluster->tracker->notes, tt_nomad_marks, tt_text_of("orphaned at"));
     bool orphans_expired = orphaned_at && tt_clock_wall() - orphaned_at > ORPHAN_LIFE;
+    bool any_success = false; /* a run must be noted before its units go */
     TT_EACH (struct tt_unit, unit, &cluster->tracker->units) {
+        any_success |= unit->run && tt_runs_consider(cluster->tracker, unit);
         bool orphan = unit->flags & TT_UNIT_ORPHAN;
         if (unit->mark == cluster->generation ||
             (orphan ? !orphans_expired : unit->version > whole_up_to(listing)))
@@ -92,8 +94,8 @@ void tt_nomad_listing_find_missing(struct tt_nomad_cluster *cluster,
         if (!orphan)
             namespace_entry(listing, namespace_of(unit))->has_missing = true;
     }
-    if (listing->missing.count)
-        tt_runs_review(cluster->tracker);
+    if (any_success)
+        tt_runs_conclude(cluster->tracker);
 }
 
 static void set_hidden(struct tt_nomad_cluster *cluster, struct tt_text name, bool hidden) {
