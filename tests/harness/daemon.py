@@ -1,4 +1,5 @@
 import itertools
+import signal
 import subprocess
 
 from .lines import Lines
@@ -7,11 +8,15 @@ from .support import BINARY, Process, clean_environment, fetch, free_port, wait_
 _numbers = itertools.count()
 
 
+def assert_sanitizers_are_quiet(log):
+    assert "Sanitizer" not in log and "runtime error" not in log, log
+
+
 def run(*args, env=None, stdin=b""):
     done = subprocess.run([BINARY, *map(str, args)], input=stdin, capture_output=True,
                           env=clean_environment(**(env or {})), timeout=120)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
-    assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
+    assert_sanitizers_are_quiet(done.stderr)
     return done
 
 
@@ -47,6 +52,10 @@ class Daemon(Process):
         wait_for(lambda: self.log.count(text) >= times, timeout=timeout)
 
     def close(self):
-        status = self.stop() if self.process.poll() is None else 0
-        print(f"--- {self.log_path.name}\n{self.log}")
-        assert status == 0 and "Sanitizer" not in self.log and "runtime error" not in self.log
+        try:
+            status = self.stop()
+        finally:
+            print(f"--- {self.log_path.name}\n{self.log}")
+        killed = self.killed_on_purpose and status == -signal.SIGKILL
+        assert status == 0 or killed, f"the daemon ended with status {status}"
+        assert_sanitizers_are_quiet(self.log)

@@ -105,6 +105,7 @@ class Process:
 
     def __init__(self, log_path, command, env=None, **options):
         self.log_path = Path(log_path)
+        self.killed_on_purpose = False
         with open(log_path, "ab") as log:
             self.process = subprocess.Popen(
                 list(map(str, command)), stdin=subprocess.DEVNULL, stdout=log, stderr=log,
@@ -115,18 +116,21 @@ class Process:
         return self.log_path.read_text(errors="replace")
 
     def send(self, number):
+        self.killed_on_purpose |= number == signal.SIGKILL
         self.process.send_signal(number)
 
-    def stop(self, number=signal.SIGTERM):
-        self.send(number)
+    def stop(self, number=signal.SIGTERM, patience=20):
+        # First, since during an exit it would cancel the stop that LeakSanitizer waits for.
         self.send(signal.SIGCONT)
+        self.send(number)
         try:
-            return self.process.wait(20)
+            return self.process.wait(patience)
         except subprocess.TimeoutExpired:
-            return self.kill()
+            self.kill()
+            raise AssertionError(f"still running {patience} s after {number.name}") from None
 
     def kill(self):
-        self.process.kill()
+        self.send(signal.SIGKILL)
         return self.process.wait()
 
     def close(self):
