@@ -16,13 +16,14 @@ def test_no_signal_follows_the_one_that_stops_a_paused_daemon(start, fake, monke
     assert daemon.stop() == 0 and sent == [signal.SIGCONT, signal.SIGTERM]
 
 
+@pytest.mark.parametrize("end", [Daemon.stop, Daemon.close])
 @pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGKILL])
-def test_a_daemon_that_died_unasked_fails_its_test(fake, tmp_path, number):
+def test_a_daemon_that_died_unasked_fails_its_test(fake, tmp_path, number, end):
     daemon = Daemon(tmp_path, "--nomad", fake.url, "--statsd", "none")
     os.kill(daemon.process.pid, number)
     daemon.process.wait(20)
     with pytest.raises(AssertionError, match=f"ended with status -{number:d}"):
-        daemon.close()
+        end(daemon)
 
 
 def test_a_process_that_will_not_stop_is_killed_and_fails_its_test(own, tmp_path):

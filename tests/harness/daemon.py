@@ -51,11 +51,15 @@ class Daemon(Process):
     def wait_for_log(self, text, times=1, timeout=60):
         wait_for(lambda: self.log.count(text) >= times, timeout=timeout)
 
-    def close(self):
-        try:
-            status = self.stop()
-        finally:
-            print(f"--- {self.log_path.name}\n{self.log}")
+    def stop(self, *args, **options):
+        status = super().stop(*args, **options)
         killed = self.killed_on_purpose and status == -signal.SIGKILL
         assert status == 0 or killed, f"the daemon ended with status {status}"
         assert_sanitizers_are_quiet(self.log)
+        return status
+
+    def close(self):
+        try:
+            self.stop()
+        finally:
+            print(f"--- {self.log_path.name}\n{self.log}")
