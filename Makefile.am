@@ -22,13 +22,6 @@ libtasktally_a_SOURCES = \
     src/sink/prometheus.c src/sink/sink.c src/sink/statsd.c src/sink/template.c \
     src/sink/transition_log.c \
     src/store/file.c src/store/records.c src/store/store.c \
-    src/source/nomad/allocation.c src/source/nomad/api.c src/source/nomad/capture.c \
-    src/source/nomad/cluster.c src/source/nomad/jobs.c src/source/nomad/listing.c \
-    src/source/nomad/lock.c src/source/nomad/lookups.c src/source/nomad/outcomes.c \
-    src/source/nomad/pager.c src/source/nomad/pulse.c src/source/nomad/reader.c \
-    src/source/nomad/records.c src/source/nomad/sidecar.c src/source/nomad/stats.c \
-    src/source/nomad/stream.c src/source/nomad/sync.c src/source/nomad/task_event.c \
-    src/source/nomad/usage.c src/source/nomad/watcher.c \
     src/source/mesos/claims.c src/source/mesos/cluster.c src/source/mesos/daemon_metrics.c \
     src/source/mesos/executors.c src/source/mesos/launches.c src/source/mesos/leader.c \
     src/source/mesos/masters.c src/source/mesos/metric_keys.c src/source/mesos/names.c \
@@ -39,6 +32,7 @@ libtasktally_a_SOURCES = \
     src/app/option_values.c src/app/options.c src/app/outputs.c src/app/replay.c \
     src/app/rounds.c src/app/run.c src/app/self.c src/app/sniff.c src/app/totals.c \
     src/app/wiring.c
+include src/source/nomad/sources.am
 PRODUCT_LIBS = libtasktally.a libcore.a \
     $(CURL_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS) $(SQLITE_LIBS) $(ZLIB_LIBS) -lm
 
