@@ -50,10 +50,10 @@ static void set_cause(struct tt_task *task, enum tt_reason cause, enum tt_eviden
     task->evidence = (uint8_t)evidence;
 }
 
-static enum tt_reason failure_cause(const struct tt_task *task) {
-    if (task->cause == TT_REASON_FINISHED)
+static enum tt_reason as_failure(enum tt_reason cause) {
+    if (cause == TT_REASON_FINISHED)
         return TT_REASON_EXIT; /* a service is not meant to exit at all */
-    return tt_reason_fails(task->cause) ? task->cause : TT_REASON_UNKNOWN;
+    return tt_reason_fails(cause) ? cause : TT_REASON_UNKNOWN;
 }
 
 static void end(struct diff *d, bool failed, enum tt_reason reason) {
@@ -69,22 +69,47 @@ static void end(struct diff *d, bool failed, enum tt_reason reason) {
 }
 
 static void begin_attempt(struct tt_task *task) {
-    task->flags &= (uint8_t) ~(TT_TASK_ATTEMPT_STARTED | TT_TASK_HAS_ENDED | TT_TASK_IS_FAILED);
+    task->flags &= (uint8_t) ~(TT_TASK_ATTEMPT_STARTED | TT_TASK_HAS_ENDED | TT_TASK_IS_FAILED |
+                               TT_TASK_OUTLIVED_OOM);
     set_cause(task, TT_REASON_NONE, TT_BY_NOTHING);
 }
 
-static void restart(struct diff *d) {
+/*
+ * A kill hides whatever else happens to an attempt. If the scheduler still restarts or fails the
+ * task at `event`, this finds what it reacted to: a cancelled image pull, say.
+ */
+static void look_behind_kill(struct diff *d, const struct tt_task_report *report,
+                             const struct tt_event *event) {
+    set_cause(d->task, TT_REASON_NONE, TT_BY_NOTHING);
+    d->evidence = NULL;
+    while (event > report->events && (--event)->kind != TT_EVENT_RESTARTING &&
+           event->kind != TT_EVENT_STARTED) {
+        if (!event->reason || event->kind == TT_EVENT_KILLING)
+            continue;
+        set_cause(d->task, event->reason,
+                  event->kind == TT_EVENT_RESTART_ASKED ? TT_BY_REQUEST : TT_BY_FAULT);
+        d->evidence = event;
+    }
+}
+
+static void restart(struct diff *d, const struct tt_task_report *report,
+                    const struct tt_event *event) {
     struct tt_task *task = d->task;
+    enum tt_reason kill = task->evidence == TT_BY_KILL ? task->cause : TT_REASON_NONE;
+    if (kill)
+        look_behind_kill(d, report, event);
     bool wanted = task->evidence == TT_BY_REQUEST && task->cause != TT_REASON_HEALTH;
-    count(d, TT_TASK_RESTART, 1, wanted ? task->cause : failure_cause(task));
-    if (!wanted && !(task->flags & TT_TASK_HAS_ENDED))
+    count(d, TT_TASK_RESTART, 1, wanted ? task->cause : as_failure(task->cause));
+    if (!wanted && !kill && !(task->flags & TT_TASK_HAS_ENDED))
         fail_attempt(d);
-    task->restarts++;
     begin_attempt(task);
+    /* A killed task dies in its restart delay, with no further event to say why. */
+    set_cause(task, kill, TT_BY_NOTHING);
 }
 
 static bool finished_by_itself(const struct tt_task *task) {
-    return task->evidence == TT_BY_EXIT && task->cause == TT_REASON_FINISHED;
+    return task->evidence == TT_BY_EXIT &&
+           (task->cause == TT_REASON_FINISHED || (task->flags & TT_TASK_OUTLIVED_OOM));
 }
 
 /* The first cause wins: a task that is told to restart also dies of a signal. */
@@ -116,19 +141,31 @@ static void follow_start(struct diff *d) {
     count_starts(d, 1);
     task->flags |= TT_TASK_ATTEMPT_STARTED;
     task->started_at = d->time;
-    if (task->evidence != TT_BY_VERDICT)
+    /* A kill that arrives during an image pull cannot keep the container from starting. */
+    if (task->evidence < TT_BY_KILL)
         set_cause(task, TT_REASON_NONE, TT_BY_NOTHING);
+}
+
+static bool raises_restarts(const struct tt_event *event) {
+    return event->kind == TT_EVENT_RESTARTING || event->inflates_restarts;
 }
 
 static void follow(struct diff *d, const struct tt_task_report *report,
                    const struct tt_event *event) {
     struct tt_task *task = d->task;
     d->time = event->time;
+    /* An event that the scheduler's own total does not cover yet is no restart. */
+    bool in_total = raises_restarts(event) && task->restarts < report->restarts;
+    task->restarts += in_total;
+    if (event->fails_task && !event->reason && task->evidence == TT_BY_KILL)
+        look_behind_kill(d, report, event);
     switch (event->kind) {
     case TT_EVENT_STARTED:
         follow_start(d);
         break;
     case TT_EVENT_EXITED:
+        if (event->reason == TT_REASON_OOM && event->has_exit_code && event->exit_code == 0)
+            task->flags |= TT_TASK_OUTLIVED_OOM;
         weigh(d, event, TT_BY_EXIT);
         count(d, TT_TASK_OOM, event->reason == TT_REASON_OOM, TT_REASON_NONE);
         break;
@@ -136,11 +173,13 @@ static void follow(struct diff *d, const struct tt_task_report *report,
         /* It had ended, and was revived between two observations. */
         if (finished_by_itself(task) && report->finished_at && !(task->flags & TT_TASK_HAS_ENDED))
             end(d, false, TT_REASON_FINISHED);
-        weigh(d, event, TT_BY_REQUEST);
+        /* A task that is paused before it starts only waits. */
+        if (event->reason != TT_REASON_PAUSED || (task->flags & TT_TASK_ATTEMPT_STARTED))
+            weigh(d, event, TT_BY_REQUEST);
         break;
     case TT_EVENT_RESTARTING:
-        if (task->restarts < report->restarts)
-            restart(d);
+        if (in_total)
+            restart(d, report, event);
         d->evidence = NULL;
         break;
     case TT_EVENT_KILLING:
@@ -242,7 +281,7 @@ static void follow_history(struct diff *d, const struct tt_task_report *report) 
     uint32_t hidden_restarts =
         report->restarts > task->restarts ? report->restarts - task->restarts : 0;
     for (size_t i = fresh; i < report->event_count && hidden_restarts; i++)
-        hidden_restarts -= report->events[i].kind == TT_EVENT_RESTARTING;
+        hidden_restarts -= raises_restarts(&report->events[i]);
     if (hidden_restarts || (!continuous && report->history_cut))
         bridge_gap(d, report, fresh, hidden_restarts);
     for (size_t i = fresh; i < report->event_count; i++) {
@@ -262,14 +301,30 @@ static bool any_task(const struct tt_unit *unit, enum tt_reason reason) {
     return false;
 }
 
-static enum tt_reason completion_cause(const struct tt_unit *unit, const struct tt_task *task) {
-    enum tt_reason cause = tt_reason_completes(task->cause) ? task->cause : TT_REASON_NONE;
+static enum tt_reason unblamed_cause(const struct tt_unit *unit, const struct tt_task *task) {
+    if (finished_by_itself(task))
+        return TT_REASON_FINISHED;
+    bool explains = tt_reason_completes(task->cause) || task->cause == TT_REASON_TIMEOUT;
+    enum tt_reason cause = explains ? task->cause : TT_REASON_NONE;
     /* A sidecar that follows a stopped main task was stopped too. */
     bool follows_stop = cause == TT_REASON_SIBLING && unit->status != TT_STATUS_FAILED &&
-                        any_task(unit, unit->stop_reason);
+                        tt_reason_completes(unit->stop_reason) && any_task(unit, unit->stop_reason);
     if (unit->stop_reason && (!cause || cause == TT_REASON_STOPPED || follows_stop))
         return unit->stop_reason;
     return cause ? cause : TT_REASON_UNKNOWN;
+}
+
+/*
+ * Ends a task that the scheduler does not call failed. Being killed at a time limit is a failure
+ * all the same, though not of the tasks that were only there to serve the one that overran.
+ */
+static void end_unblamed(struct diff *d, const struct tt_task_report *report) {
+    enum tt_reason cause = unblamed_cause(d->unit, d->task);
+    bool never_due =
+        (d->task->flags & TT_TASK_RUNS_LAST) && !(d->task->flags & TT_TASK_HAS_STARTED);
+    if (tt_reason_fails(cause) && (never_due || (report && report->is_sidecar)))
+        cause = TT_REASON_SIBLING;
+    end(d, tt_reason_fails(cause), cause);
 }
 
 static const struct tt_event *latest_evidence(const struct tt_task *task,
@@ -294,12 +349,14 @@ static void settle(struct diff *d, const struct tt_observation *seen,
         d->evidence = latest_evidence(task, report);
         d->time =
             TT_MAX(report->finished_at, d->evidence ? d->evidence->time : task->last_event_at);
-        end(d, report->failed,
-            report->failed ? failure_cause(task) : completion_cause(d->unit, task));
+        if (report->failed)
+            end(d, true, as_failure(task->cause));
+        else
+            end_unblamed(d, report);
     } else if (failure_unowned) {
         end(d, true, seen->failure_reason ? seen->failure_reason : TT_REASON_UNKNOWN);
     } else if (seen->status == TT_STATUS_COMPLETE && task->phase == TT_PHASE_UNREPORTED) {
-        end(d, false, completion_cause(d->unit, task));
+        end_unblamed(d, report);
     } else if (seen->status == TT_STATUS_LOST && !(task->flags & TT_TASK_IS_LOST)) {
         task->flags |= TT_TASK_IS_LOST;
         task->troubled_at = d->time;
@@ -349,9 +406,9 @@ void tt_lifecycle_remove(struct tt_unit *unit, int64_t now, struct tt_changes *c
     count(&d, TT_ALLOC_DESTROY, 1, TT_REASON_NONE);
     for (size_t i = 0; i < unit->task_count; i++) {
         d.task = &unit->tasks[i];
+        enum tt_reason reason = unit->stop_reason ? unit->stop_reason : TT_REASON_PURGED;
         if (!(d.task->flags & (TT_TASK_HAS_ENDED | TT_TASK_IS_LOST)))
-            count(&d, TT_TASK_COMPLETE, 1,
-                  unit->stop_reason ? unit->stop_reason : TT_REASON_PURGED);
+            count(&d, tt_reason_fails(reason) ? TT_TASK_FAILED : TT_TASK_COMPLETE, 1, reason);
         count(&d, TT_TASK_DESTROY, 1, TT_REASON_NONE);
     }
 }

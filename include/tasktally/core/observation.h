@@ -44,6 +44,7 @@ struct tt_event {
     enum tt_event_kind kind;
     enum tt_reason reason;
     bool fails_task, has_exit_code;
+    bool inflates_restarts; /* it is no restart, yet the report's `restarts` counts it */
     int exit_code, signal;
     struct tt_text message;
 };
@@ -53,6 +54,7 @@ struct tt_task_report {
     struct tt_text labels; /* the values of the chosen labels, a NUL between each two */
     enum tt_phase phase;
     bool failed;
+    bool is_sidecar;  /* it runs for as long as the main tasks do */
     bool runs_last;   /* it waits, by design, until the others have ended */
     bool history_cut; /* events older than these may have been dropped */
     uint32_t restarts;

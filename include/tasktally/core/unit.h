@@ -14,6 +14,7 @@ enum tt_task_flag {
     TT_TASK_IS_FAILED = 1 << 4,
     TT_TASK_IS_LOST = 1 << 5,
     TT_TASK_RUNS_LAST = 1 << 6,
+    TT_TASK_OUTLIVED_OOM = 1 << 7, /* a child was killed for memory, yet this attempt exited 0 */
 };
 
 /* Which kind of event gave a task's `cause`. That decides what may replace it. */

@@ -1,5 +1,6 @@
 /* An allocation, from the stream or from a list, as an observation. */
 #include "tasktally/base/clock.h"
+#include "tasktally/source/nomad/event_meaning.h"
 #include "tasktally/source/nomad/records.h"
 
 enum { EVENT_RING = 10, MAX_EVENTS = 65536, DISPATCH_RANDOM = 8 };
@@ -126,6 +127,8 @@ static void read_task_lifecycle(struct tt_json *json, struct tt_task_report *tas
     TT_JSON_MEMBERS (json) {
         if (tt_json_at(json, "Hook"))
             task->runs_last = tt_text_is(tt_json_string(json), "poststop");
+        else if (tt_json_at(json, "Sidecar"))
+            task->is_sidecar = tt_json_bool(json);
         else
             tt_json_skip(json);
     }
@@ -170,6 +173,14 @@ static void want_stop(struct tt_observation *seen, bool stopped, bool preempted)
         seen->stop_reason = preempted ? TT_REASON_PREEMPTED : TT_REASON_STOPPED;
 }
 
+static void read_description(struct tt_json *json, struct tt_observation *seen) {
+    struct tt_text description = tt_json_raw_string(json);
+    if (tt_text_starts(description, "Unable to add"))
+        seen->failure_reason = TT_REASON_SETUP;
+    else if (tt_text_starts(description, TT_NOMAD_TIMEOUT_TEXT))
+        seen->stop_reason = TT_REASON_TIMEOUT;
+}
+
 static void read_member(struct tt_json *json, struct tt_nomad_record *record) {
     struct tt_observation *seen = &record->allocation;
     if (tt_json_at(json, "ID")) {
@@ -197,9 +208,7 @@ static void read_member(struct tt_json *json, struct tt_nomad_record *record) {
     } else if (tt_json_at(json, "ClientStatus")) {
         seen->status = read_status(json);
     } else if (tt_json_at(json, "ClientDescription")) {
-        seen->failure_reason = tt_text_starts(tt_json_raw_string(json), "Unable to add")
-                                   ? TT_REASON_SETUP
-                                   : TT_REASON_NONE;
+        read_description(json, seen);
     } else if (tt_json_at(json, "DesiredStatus")) {
         struct tt_text desired = tt_json_string(json);
         want_stop(seen, tt_text_is(desired, "stop"), tt_text_is(desired, "evict"));

@@ -131,13 +131,23 @@ static void follow_blocking(struct tt_nomad_cluster *cluster, const struct tt_no
         add_shares(cluster, shortfall, record);
 }
 
+/*
+ * A system job runs on the nodes that its constraints allow. Nomad lists the others as failures,
+ * but queues nothing for them.
+ */
+static bool failed_to_place(const struct tt_nomad_object *evaluation,
+                            const struct tt_nomad_group *group) {
+    bool is_system = tt_text_starts(evaluation->type, "sys");
+    return group->shortage && !(is_system && group->only_filtered && group->queued == 0);
+}
+
 static void apply_evaluation(struct tt_nomad_cluster *cluster, const struct tt_nomad_record *record,
                              bool from_list) {
     const struct tt_nomad_object *evaluation = &record->object;
     follow_blocking(cluster, record, from_list);
     bool any_shortage = false;
     for (size_t i = 0; i < record->groups.count; i++)
-        any_shortage |= record->groups.items[i].shortage != NULL;
+        any_shortage |= failed_to_place(evaluation, &record->groups.items[i]);
     /* A blocked evaluation only repeats the failures of the one that made it. */
     bool ran =
         tt_text_is(evaluation->status, "complete") || tt_text_is(evaluation->status, "failed");
@@ -145,7 +155,7 @@ static void apply_evaluation(struct tt_nomad_cluster *cluster, const struct tt_n
         return;
     for (const struct tt_nomad_group *seen = record->groups.items;
          seen < record->groups.items + record->groups.count; seen++) {
-        if (!seen->shortage)
+        if (!failed_to_place(evaluation, seen))
             continue;
         struct tt_group *group = tt_directory_group(&cluster->tracker->directory,
                                                     job_of(cluster, evaluation), seen->name);

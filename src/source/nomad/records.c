@@ -63,11 +63,6 @@ static struct tt_nomad_group *group_named(struct tt_json *json, struct tt_nomad_
     return group;
 }
 
-static uint32_t read_count(struct tt_json *json) {
-    int64_t count = tt_json_integer(json);
-    return (uint32_t)TT_MAX(0, TT_MIN(count, INT32_MAX));
-}
-
 static void read_job_groups(struct tt_json *json, struct tt_nomad_record *record) {
     record->object.has_groups = true;
     TT_JSON_ELEMENTS (json) {
@@ -76,7 +71,7 @@ static void read_job_groups(struct tt_json *json, struct tt_nomad_record *record
             if (tt_json_at(json, "Name"))
                 group.name = tt_json_string(json);
             else if (tt_json_at(json, "Count"))
-                group.count = read_count(json);
+                group.count = tt_nomad_count(json);
             else
                 tt_json_skip(json);
         }
@@ -95,51 +90,6 @@ static void read_meta(struct tt_json *json, struct tt_nomad_record *record) {
         else
             tt_json_skip(json);
     }
-}
-
-/* The resource that ran out on most nodes. Nomad's names for them are free text. */
-static const char *read_exhausted(struct tt_json *json) {
-    static const char *const kinds[][2] = {
-        {"cpu", "cpu"},         {"cores", "cpu"},         {"memory", "memory"}, {"disk", "disk"},
-        {"network", "network"}, {"bandwidth", "network"}, {"device", "devices"}};
-    const char *worst = NULL;
-    int64_t most = 0;
-    TT_JSON_MEMBERS (json) {
-        const char *kind = "unknown";
-        for (size_t i = 0; i < TT_COUNT_OF(kinds); i++)
-            kind = tt_text_starts(json->key, kinds[i][0]) ? kinds[i][1] : kind;
-        int64_t nodes = tt_json_integer(json);
-        if (!worst || nodes > most || (nodes == most && strcmp(kind, worst) < 0)) {
-            worst = kind;
-            most = nodes;
-        }
-    }
-    return worst;
-}
-
-static void read_shortage(struct tt_json *json, struct tt_nomad_group *group) {
-    const char *exhausted = NULL;
-    bool quota = false, filtered = false, any_node = false;
-    group->count = 1;
-    TT_JSON_MEMBERS (json) {
-        if (tt_json_at(json, "CoalescedFailures"))
-            group->count = 1 + read_count(json);
-        else if (tt_json_at(json, "DimensionExhausted"))
-            exhausted = read_exhausted(json);
-        else if (tt_json_at(json, "QuotaExhausted"))
-            quota = tt_json_present(json);
-        else if (tt_json_at(json, "ConstraintFiltered") || tt_json_at(json, "ClassFiltered"))
-            filtered |= tt_json_present(json);
-        else if (tt_json_at(json, "NodesEvaluated"))
-            any_node = tt_json_integer(json) > 0;
-        else
-            tt_json_skip(json);
-    }
-    group->shortage = quota       ? "quota"
-                      : exhausted ? exhausted
-                      : filtered  ? "constraint"
-                      : any_node  ? "unknown"
-                                  : "no_nodes";
 }
 
 static void read_job_member(struct tt_json *json, struct tt_nomad_record *record) {
@@ -166,17 +116,19 @@ static void read_outcome_member(struct tt_json *json, struct tt_nomad_record *re
     struct tt_nomad_object *object = &record->object;
     if (tt_json_at(json, "JobID")) {
         object->job_id = tt_nomad_name(json);
+    } else if (tt_json_at(json, "Type")) {
+        object->type = tt_nomad_name(json);
     } else if (tt_json_at(json, "Status")) {
         object->status = tt_json_string(json);
     } else if (tt_json_at(json, "StatusDescription")) {
         object->description = tt_json_raw_string(json);
     } else if (tt_json_at(json, "FailedTGAllocs")) {
         TT_JSON_MEMBERS (json)
-            read_shortage(json, group_named(json, record, json->key));
+            tt_nomad_decode_shortage(json, group_named(json, record, json->key));
     } else if (tt_json_at(json, "QueuedAllocations")) {
         TT_JSON_MEMBERS (json) {
             struct tt_nomad_group *group = group_named(json, record, json->key);
-            group->queued = read_count(json);
+            group->queued = tt_nomad_count(json);
             object->has_groups = true;
         }
     } else {

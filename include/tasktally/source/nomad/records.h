@@ -26,6 +26,7 @@ struct tt_nomad_group {
     struct tt_text name;
     uint32_t count, queued;
     const char *shortage; /* why it could not be placed; static */
+    bool only_filtered;   /* no node was too full: constraints ruled them all out */
 };
 
 /* A job, an evaluation or a deployment. */
@@ -59,6 +60,8 @@ void tt_nomad_decode_stream_event(struct tt_json *json, struct tt_nomad_record *
 void tt_nomad_decode_allocation(struct tt_json *json, struct tt_nomad_record *record);
 void tt_nomad_decode_task_event(struct tt_json *json, bool wants_message, struct tt_event *event,
                                 bool *is_first_ever);
+/* One group's entry in an evaluation's FailedTGAllocs. */
+void tt_nomad_decode_shortage(struct tt_json *json, struct tt_nomad_group *group);
 void tt_nomad_record_free(struct tt_nomad_record *record);
 
 /* The job that a periodic or dispatched child belongs to; any other ID is its own. */
@@ -69,6 +72,10 @@ static inline struct tt_text tt_nomad_name(struct tt_json *json) {
 }
 static inline uint64_t tt_nomad_index(struct tt_json *json) {
     return (uint64_t)tt_json_natural(json, INT64_MAX - 1);
+}
+static inline uint32_t tt_nomad_count(struct tt_json *json) {
+    int64_t count = tt_json_integer(json);
+    return (uint32_t)TT_MAX(0, TT_MIN(count, INT32_MAX));
 }
 
 #endif
