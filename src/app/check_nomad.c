@@ -5,7 +5,6 @@
 #include "tasktally/source/nomad/stats.h"
 #include "tasktally/source/nomad/stream.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 
 struct nomad_check {
@@ -139,73 +138,67 @@ static bool is_listed(void *pager) {
     return !tt_nomad_pager_busy(pager);
 }
 
-static bool list(struct nomad_check *c, enum tt_nomad_kind kind, bool first_only) {
-    tt_nomad_pager_start(&c->pager, c->api,
-                         &(struct tt_nomad_query){.path = tt_buf_string(&c->path),
-                                                  .kind = kind,
-                                                  .page_size = first_only ? 1 : 2000,
-                                                  .first_page_only = first_only,
-                                                  .on_record = on_record,
-                                                  .on_done = on_listed,
-                                                  .context = c});
+static bool list(struct nomad_check *c, enum tt_nomad_kind kind) {
+    struct tt_nomad_list whole =
+        tt_nomad_list_of(kind, &c->check->options->namespaces, kind != TT_NOMAD_ALLOCATION);
+    tt_nomad_pager_start(
+        &c->pager, c->api,
+        &(struct tt_nomad_query){
+            .list = whole, .on_record = on_record, .on_done = on_listed, .context = c});
     if (!tt_loop_until(c->check->wiring.loop, is_listed, &c->pager, 10 * TT_MINUTE))
         c->pager.ok = tt_fail(&c->pager.error, "not finished in ten minutes");
     tt_nomad_pager_stop(&c->pager);
     c->check->needs_policy |= c->pager.denied;
-    c->path.len = 0;
     return c->pager.ok && !c->pager.bad_records;
 }
 
+/* A list that the token is refused costs only what `without` says. One that breaks is a fault. */
+static void check_side_list(struct nomad_check *c, enum tt_nomad_kind kind,
+                            enum tt_verdict if_denied, const char *without) {
+    const char *name = tt_nomad_list_name(kind);
+    if (list(c, kind))
+        tt_check_report(c->check, TT_CHECK_OK, name, "%zu listed", c->pager.records);
+    else if (c->pager.denied)
+        tt_check_report(c->check, if_denied, name, "%s; without %s", c->pager.error.text, without);
+    else
+        tt_check_report(c->check, tt_nomad_pager_is_barred(&c->pager) ? if_denied : TT_CHECK_FAIL,
+                        name, "cannot be listed: %s", c->pager.error.text);
+}
+
 static void check_lists(struct nomad_check *c) {
-    const struct tt_names *namespaces = &c->check->options->namespaces;
-    tt_nomad_list_path(&c->path, "/v1/allocations", namespaces);
-    tt_buf_puts(&c->path, "&resources=true");
-    if (list(c, TT_NOMAD_ALLOCATION, false))
+    if (list(c, TT_NOMAD_ALLOCATION))
         tt_check_report(c->check, TT_CHECK_OK, "list", "read in %s; allocations: %zu",
                         tt_duration_format(c->pager.took).text, tt_table_count(&c->tracker->units));
     else
         tt_check_report(c->check, TT_CHECK_FAIL, "list", "%s%s", c->pager.error.text,
                         c->pager.denied ? "; the token needs read-job: see the policy below" : "");
-    tt_nomad_list_path(&c->path, "/v1/jobs", namespaces);
-    if (list(c, TT_NOMAD_JOB, true))
-        tt_check_report(c->check, TT_CHECK_OK, "jobs", "can be listed");
-    else
-        tt_check_report(
-            c->check, TT_CHECK_WARN, "jobs",
-            "%s; without list-jobs, a job is unknown until it changes or has an allocation",
-            c->pager.error.text);
-    tt_buf_puts(&c->path, "/v1/nodes?resources=false");
-    if (list(c, TT_NOMAD_NODE, false))
-        tt_check_report(c->check, TT_CHECK_OK, "nodes", "%zu", c->pager.records);
-    else
-        tt_check_report(c->check, c->check->options->node ? TT_CHECK_FAIL : TT_CHECK_WARN, "nodes",
-                        "%s; without node read, counts lack datacenter, node_class and node_pool",
-                        c->pager.error.text);
+    check_side_list(c, TT_NOMAD_JOB, TT_CHECK_WARN,
+                    "list-jobs, a job is unknown until it changes or has an allocation");
+    check_side_list(c, TT_NOMAD_EVALUATION, TT_CHECK_WARN,
+                    "read-job, failed placements are not counted");
+    check_side_list(c, TT_NOMAD_DEPLOYMENT, TT_CHECK_WARN, "read-job, deployments are not counted");
+    check_side_list(c, TT_NOMAD_NODE, c->check->options->node ? TT_CHECK_FAIL : TT_CHECK_WARN,
+                    "node read, counts lack datacenter, node_class and node_pool");
 }
 
 static void check_namespaces(struct nomad_check *c) {
     const struct tt_names *wanted = &c->check->options->namespaces;
+    struct tt_names visible = {0};
     tt_nomad_api_ask(c->api, "/v1/namespaces", NULL, &c->answer);
-    json_t *visible = tt_reply_ok(&c->answer.reply)
-                          ? json_loadb(c->answer.reply.body.data, c->answer.reply.body.len, 0, NULL)
-                          : NULL;
+    bool listed = tt_nomad_read_namespaces(&c->answer.reply, &visible, &c->error);
     struct tt_buf names = {0};
-    for (size_t i = 0; i < json_array_size(visible); i++)
-        tt_buf_printf(&names, " %s,",
-                      json_string_value(json_object_get(json_array_get(visible, i), "Name")));
-    tt_buf_string(&names);
-    tt_check_report(c->check, names.len ? TT_CHECK_OK : TT_CHECK_WARN, "namespaces", "visible:%.*s",
-                    names.len ? (int)names.len - 1 : 5, names.len ? names.data : " none");
-    for (size_t i = 0; visible && i < wanted->list.count; i++) {
-        c->path.len = 0;
-        tt_buf_printf(&c->path, " %s,", wanted->list.items[i]);
-        if (strstr(names.data, tt_buf_string(&c->path)))
+    for (size_t i = 0; i < visible.list.count; i++)
+        tt_buf_printf(&names, "%s%s", i ? ", " : "", visible.list.items[i]);
+    tt_check_report(c->check, names.len ? TT_CHECK_OK : TT_CHECK_WARN, "namespaces", "visible: %s",
+                    names.len ? tt_buf_string(&names) : "none");
+    for (size_t i = 0; listed && i < wanted->list.count; i++) {
+        if (names.len && tt_nomad_watches(&visible, tt_text_of(wanted->list.items[i])))
             continue;
         tt_check_report(c->check, TT_CHECK_FAIL, "namespaces",
                         "%s does not exist, or the token may not see it", wanted->list.items[i]);
         c->check->needs_policy = true;
     }
-    json_decref(visible);
+    tt_names_free(&visible);
     tt_buf_free(&names);
 }
 

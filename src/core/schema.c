@@ -204,3 +204,10 @@ void tt_schema_free(struct tt_schema *schema) {
         free(schema->columns.items[i].key);
     free(schema->columns.items);
 }
+
+void tt_names_free(struct tt_names *names) {
+    for (size_t i = 0; i < names->list.count; i++)
+        free(names->list.items[i]);
+    free(names->list.items);
+    *names = (struct tt_names){0};
+}

@@ -28,7 +28,7 @@ def follow(bench: Bench, mix: str, allocations: int, updates: int = 0,
 
 def listing(bench: Bench) -> Iterator[Row]:
     count = bench.size(100_000)
-    cost = follow(bench, "mixed", count, gzip=True)
+    cost = follow(bench, "mixed", count, gzip=True, old_paging=True)
     yield at_most(f"A gzipped list of {count:,} allocations: CPU", cost.cpu, 3, "s")
     yield at_most("  peak memory", cost.peak_bytes / MIB, 45, "MiB")
 

@@ -54,7 +54,7 @@ def test_a_lying_list_destroys_nothing(fake, watch, collector, lie):
         if lie == "bad record":
             return fake.answer(exchange, [kept, collected | {"ModifyIndex": "soon"}])
         if lie == "second page fails":
-            return exchange.reply(500) if "next_token" in exchange.query else fake.answer(
+            return exchange.reply(500) if "prefix" in exchange.query else fake.answer(
                 exchange, [kept], **{"X-Nomad-NextToken": "1"})
         return exchange.reply(200, whole[:-40] if lie == "cut" else b"<html>Sign in</html>",
                               {"X-Nomad-Index": fake.index})
@@ -121,7 +121,8 @@ def test_requests_are_paged_slim_compressed_and_scoped(fake, watch, collector):
         assert (headers["X-Nomad-Token"], headers["Authorization"]) == ("t0ken", "Basic YTpi")
     lists = fake.asked("/v1/allocations")
     assert all(headers["Accept-Encoding"] == "gzip" for _, _, headers, _ in lists)
-    assert [query.get("task_states") for _, query, _, _ in lists[:6]] == [None] * 3 + ["false"] * 3
+    assert [query.get("task_states") for _, query, _, _ in lists
+            if query.get("prefix") == "ff" and "next_token" not in query][:2] == [None, "false"]
 
 
 def test_no_request_is_made_for_each_job_or_allocation(fake, watch, collector):

@@ -8,6 +8,7 @@ from .support import free_port
 
 class Exchange(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True  # or each reply's body waits 40 ms behind its headers
 
     def log_message(self, *_):
         pass

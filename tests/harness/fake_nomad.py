@@ -1,3 +1,4 @@
+import itertools
 import json
 
 from .allocations import frame
@@ -6,7 +7,9 @@ from .fake_http import FakeServer
 
 class FakeNomad(FakeServer):
     def __init__(self, port=None):
-        self.index, self.allocations, self.page_size = 10, {}, 1000
+        self.index, self.allocations, self.page_size = 10, {}, 2000
+        self.old_paging = True  # as before Nomad 1.10.2
+        self.jobs, self.evaluations, self.deployments = [], [], []
         self.nodes = [{"ID": "id-n1", "Name": "n1", "Datacenter": "dc1", "Status": "ready"}]
         super().__init__(port)
 
@@ -32,17 +35,48 @@ class FakeNomad(FakeServer):
             "X-Nomad-Index": self.index if index is None else index,
             "X-Nomad-Knownleader": "true", **headers})
 
+    def table(self, route):
+        return {"/v1/allocations": list(self.allocations.values()), "/v1/nodes": self.nodes,
+                "/v1/jobs": self.jobs, "/v1/evaluations": self.evaluations,
+                "/v1/deployments": self.deployments}.get(route)
+
+    def page(self, exchange):
+        """Nomad walks a table in the order of its keys, but seeks a page by comparing tokens."""
+        query = exchange.query
+        prefix, wanted = query.get("prefix", ""), query.get("next_token")
+        if exchange.route == "/v1/jobs":
+            fields = ["Namespace", "ID"]
+        else:
+            fields = ["ID"] if prefix or exchange.route == "/v1/nodes" else ["CreateIndex", "ID"]
+
+        def key(item):
+            return [item[field] for field in fields]
+
+        def token(item):
+            return ".".join(map(str, key(item)))
+
+        def is_before(item):
+            if fields[0] != "CreateIndex" or self.old_paging:
+                return token(item) < wanted
+            index, rest = wanted.split(".", 1)
+            return key(item) < [int(index), rest]
+
+        items = sorted((item for item in self.table(exchange.route)
+                        if item["ID"].startswith(prefix)
+                        and query.get("namespace", "*") in ("*", item.get("Namespace"))), key=key)
+        if wanted:
+            items = list(itertools.dropwhile(is_before, items))
+        size = min(self.page_size, int(query.get("per_page", len(items))))
+        more = {"X-Nomad-NextToken": token(items[size])} if size < len(items) else {}
+        return self.answer(exchange, items[:size], **more)
+
     def serve(self, exchange):
         if exchange.route == "/v1/event/stream":
             exchange.stream(b"{}\n")
-        elif exchange.route == "/v1/allocations":
-            items = [each for each in self.allocations.values()
-                     if exchange.query["namespace"] in ("*", each["Namespace"])]
-            first = int(exchange.query.get("next_token", 0))
-            end = first + min(self.page_size, int(exchange.query["per_page"]))
-            more = {"X-Nomad-NextToken": end} if end < len(items) else {}
-            self.answer(exchange, items[first:end], **more)
-        elif exchange.route in ("/v1/nodes", "/v1/jobs", "/v1/evaluations", "/v1/deployments"):
-            self.answer(exchange, self.nodes if exchange.route == "/v1/nodes" else [])
+        elif exchange.route == "/v1/namespaces":
+            names = {"default", *(job["Namespace"] for job in self.jobs)}
+            self.answer(exchange, [{"Name": name} for name in sorted(names)])
+        elif self.table(exchange.route) is not None:
+            self.page(exchange)
         else:
             exchange.reply(404)

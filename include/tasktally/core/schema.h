@@ -10,6 +10,9 @@ struct tt_names {
     TT_VECTOR(char *) list;
 };
 
+/* For a list that owns its names. */
+void tt_names_free(struct tt_names *names);
+
 /* With no `allow` glob, all that is not denied passes. */
 struct tt_filter {
     struct tt_names allow, deny;

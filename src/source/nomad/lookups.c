@@ -5,9 +5,10 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-enum { NODE_PAGE = 2000 };
+/* After reading a job, wait this many times as long as that took. */
+enum { JOB_REST = 4 };
 
-#define JOB_PACE (40 * TT_MILLISECOND)
+#define LEAST_JOB_REST (5 * TT_MILLISECOND)
 #define NODE_PACE (500 * TT_MILLISECOND)
 
 struct tt_nomad_lookups {
@@ -28,6 +29,7 @@ struct tt_nomad_lookups {
     struct tt_request *job_request, *region_request;
     struct tt_job *job; /* being read; held */
     uint64_t job_version;
+    int64_t job_asked_at;
 };
 
 static void on_node(void *context, const struct tt_nomad_record *record, bool from_list) {
@@ -53,6 +55,9 @@ static void on_nodes_done(void *context) {
                                                "datacenter, node_class and node_pool");
     else if (pager->ok)
         tt_alarm_clear(&lookups->node_trouble, "the nodes can be read again");
+    else if (lookups->cluster->health->connected) /* otherwise all of Nomad may be down */
+        tt_alarm_raise(&lookups->node_trouble, "cannot list nodes: %s", pager->error.text);
+    lookups->census.worth_retrying = !pager->ok && !tt_nomad_pager_is_barred(pager);
     lookups->census.ok = pager->ok;
     lookups->census.took = pager->took;
     void (*done)(void *, const struct tt_node_census *) = lookups->nodes_done;
@@ -69,16 +74,14 @@ static void start_node_list(void *context) {
     }
     lookups->census = (struct tt_node_census){0};
     lookups->node_mark++;
-    tt_nomad_pager_start(&lookups->nodes, lookups->api,
-                         &(struct tt_nomad_query){
-                             .path = lookups->with_resources ? "/v1/nodes?resources=true"
-                                                             : "/v1/nodes?resources=false",
-                             .kind = TT_NOMAD_NODE,
-                             .page_size = NODE_PAGE,
-                             .on_record = on_node,
-                             .on_done = on_nodes_done,
-                             .context = lookups,
-                         });
+    tt_nomad_pager_start(
+        &lookups->nodes, lookups->api,
+        &(struct tt_nomad_query){
+            .list = tt_nomad_list_of(TT_NOMAD_NODE, NULL, !lookups->with_resources),
+            .on_record = on_node,
+            .on_done = on_nodes_done,
+            .context = lookups,
+        });
 }
 
 static void on_unknown_node(void *context) {
@@ -119,11 +122,41 @@ void tt_nomad_lookups_list_nodes(struct tt_nomad_lookups *lookups,
     start_node_list(lookups);
 }
 
+/*
+ * Nomad takes the end of an ID such as "shop/services" for a route of the job "shop". Naming a
+ * route ourselves removes the doubt, and the newest of a job's versions says all that we need.
+ */
+static bool needs_versions_route(const struct tt_job *job) {
+    return strchr(job->id, '/') != NULL;
+}
+
+static void decode_newest_version(struct tt_json *json, struct tt_nomad_record *record) {
+    TT_JSON_MEMBERS (json) {
+        if (!tt_json_at(json, "Versions")) {
+            tt_json_skip(json);
+            continue;
+        }
+        TT_JSON_ELEMENTS (json) {
+            if (record->kind == TT_NOMAD_NOTHING)
+                tt_nomad_decode(json, TT_NOMAD_JOB, record);
+            else
+                tt_json_skip(json);
+        }
+    }
+    if (record->kind == TT_NOMAD_NOTHING)
+        tt_json_reject(json, "a job has no \"Versions\"");
+}
+
 static void decode_job(struct tt_nomad_lookups *lookups, const struct tt_reply *reply) {
     struct tt_nomad_record record = {.meta_keys = lookups->cluster->scope.meta_keys};
     struct tt_json json = {0};
     tt_json_start(&json, tt_buf_text(&reply->body));
-    tt_nomad_decode(&json, TT_NOMAD_JOB, &record);
+    if (needs_versions_route(lookups->job))
+        decode_newest_version(&json, &record);
+    else
+        tt_nomad_decode(&json, TT_NOMAD_JOB, &record);
+    /* A version keeps the index that it was stored at, yet it is as new as our question. */
+    record.object.version = TT_MAX(record.object.version, lookups->job_version);
     if (tt_json_ok(&json))
         tt_nomad_apply_job(lookups->cluster, &record, false);
     else
@@ -146,7 +179,8 @@ static void on_job(void *context, const struct tt_reply *reply) {
         return;
     job->needs_read = false;
     job->checked = true;
-    tt_timer_set(lookups->job_timer, JOB_PACE);
+    int64_t took = TT_MIN(tt_clock_steady() - lookups->job_asked_at, TT_SECOND);
+    tt_timer_set(lookups->job_timer, TT_MAX(LEAST_JOB_REST, JOB_REST * took));
 }
 
 static void read_next_job(void *context) {
@@ -157,10 +191,11 @@ static void read_next_job(void *context) {
         struct tt_buf path = {0};
         tt_buf_puts(&path, "/v1/job/");
         tt_buf_url_part(&path, job->id);
-        tt_buf_puts(&path, "?namespace=");
+        tt_buf_puts(&path, needs_versions_route(job) ? "/versions?namespace=" : "?namespace=");
         tt_buf_url_part(&path, job->namespace);
         lookups->job = job;
         lookups->job_version = job->version;
+        lookups->job_asked_at = tt_clock_steady();
         job->holds++;
         tt_nomad_api_start(
             lookups->api,

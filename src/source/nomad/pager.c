@@ -1,9 +1,10 @@
 #include "tasktally/source/nomad/pager.h"
 
 #include <inttypes.h>
+#include <jansson.h>
 #include <stdlib.h>
 
-static void request_page(struct tt_nomad_pager *pager);
+static void request_next(struct tt_nomad_pager *pager);
 
 static void on_record(void *context, const struct tt_nomad_record *record, bool from_list) {
     struct tt_nomad_pager *pager = context;
@@ -40,81 +41,113 @@ static bool accept_page(struct tt_nomad_pager *pager, const struct tt_reply *rep
     return true;
 }
 
-static bool on_body(void *context, const struct tt_reply *reply, struct tt_text bytes) {
-    struct tt_nomad_pager *pager = context;
-    if (!pager->page_accepted) {
-        pager->page_accepted = accept_page(pager, reply);
-        pager->page_refused = !pager->page_accepted;
-    }
-    if (pager->page_accepted)
-        tt_nomad_reader_feed(pager->reader, bytes);
-    return pager->page_accepted;
+static struct tt_text next_token(const struct tt_reply *reply) {
+    return tt_reply_header(reply, "X-Nomad-NextToken");
 }
 
-static bool page_is_whole(struct tt_nomad_pager *pager, const struct tt_reply *reply) {
+static bool on_body(void *context, const struct tt_reply *reply, struct tt_text bytes) {
+    struct tt_nomad_pager *pager = context;
+    if (pager->page == TT_PAGE_AWAITED)
+        pager->page = !accept_page(pager, reply) ? TT_PAGE_REFUSED
+                      : tt_nomad_paging_discards(&pager->paging, next_token(reply))
+                          ? TT_PAGE_DISCARDED
+                          : TT_PAGE_READ;
+    if (pager->page == TT_PAGE_READ)
+        tt_nomad_reader_feed(pager->reader, bytes);
+    return pager->page != TT_PAGE_REFUSED;
+}
+
+static void note_status(struct tt_nomad_pager *pager, const struct tt_reply *reply) {
     pager->status = reply->status;
     pager->denied = tt_nomad_is_denial(reply);
     pager->unreachable = reply->status == 0;
     pager->retry_after = tt_reply_retry_after(reply);
-    if (pager->page_refused)
+}
+
+static bool page_is_whole(struct tt_nomad_pager *pager, const struct tt_reply *reply) {
+    /* A list of all jobs leaves out the namespaces that the token may not list; so do its parts. */
+    if (tt_nomad_is_denial(reply) && pager->paging.namespaces.list.count)
+        return true;
+    note_status(pager, reply);
+    if (pager->page == TT_PAGE_REFUSED)
         return false;
     if (!tt_reply_ok(reply))
         return tt_reply_explain(reply, &pager->error);
+    if (pager->page == TT_PAGE_DISCARDED)
+        return true;
     tt_nomad_reader_finish(pager->reader);
     if (pager->lists_closed != 1 && !pager->bad_records)
         tt_fail(&pager->error, "the answer is not one JSON list");
     return pager->lists_closed == 1;
 }
 
-static void on_done(void *context, const struct tt_reply *reply) {
-    struct tt_nomad_pager *pager = context;
-    pager->ok = page_is_whole(pager, reply);
-    struct tt_text next = tt_reply_header(reply, "X-Nomad-NextToken");
-    if (pager->ok && next.len && !pager->query.first_page_only) {
-        pager->ok = !tt_text_is(next, pager->token) ||
-                    tt_fail(&pager->error, "the list's pages go round in a circle");
-        tt_text_store(&pager->token, next);
-        if (pager->ok) {
-            request_page(pager);
-            return;
-        }
-    }
+static void finish(struct tt_nomad_pager *pager, bool ok) {
+    pager->ok = ok;
     pager->took = tt_clock_steady() - pager->started_at;
+    pager->is_large = pager->paging.part > 0 && pager->records > TT_NOMAD_PAGE_SIZE;
     tt_secret_hide(tt_secret_value(&pager->api->token), pager->error.text);
     tt_nomad_pager_stop(pager);
     pager->query.on_done(pager->query.context);
 }
 
-static void request_page(struct tt_nomad_pager *pager) {
-    size_t base = pager->path.len;
-    if (pager->query.page_size)
-        tt_buf_printf(&pager->path, "&per_page=%u", pager->query.page_size);
-    if (pager->token) {
-        tt_buf_puts(&pager->path, "&next_token=");
-        tt_buf_url_part(&pager->path, pager->token);
+static void on_page_done(void *context, const struct tt_reply *reply) {
+    struct tt_nomad_pager *pager = context;
+    if (!page_is_whole(pager, reply)) {
+        finish(pager, false);
+        return;
     }
-    pager->lists_closed = 0;
-    pager->page_accepted = false;
+    pager->answered_for = tt_clock_steady() - pager->started_at;
+    if (tt_nomad_paging_advance(&pager->paging, next_token(reply), &pager->error))
+        request_next(pager);
+    else
+        finish(pager, false);
+}
+
+static void on_namespaces(void *context, const struct tt_reply *reply) {
+    struct tt_nomad_pager *pager = context;
+    note_status(pager, reply);
+    if (!tt_nomad_read_namespaces(reply, &pager->paging.namespaces, &pager->error)) {
+        finish(pager, tt_fail(&pager->error, "/v1/namespaces: %s", pager->error.text));
+        return;
+    }
+    tt_nomad_paging_begin_parts(&pager->paging);
+    request_next(pager);
+}
+
+static void request_next(struct tt_nomad_pager *pager) {
+    if (pager->paging.state == TT_PAGING_DONE) {
+        finish(pager, true);
+        return;
+    }
+    struct tt_buf path = {0};
     struct tt_call call = {
-        .path = tt_buf_string(&pager->path),
         .gzip = true,
         .idle_limit = pager->query.idle_limit ? pager->query.idle_limit : 30 * TT_SECOND,
-        .on_body = on_body,
-        .on_done = on_done,
         .context = pager,
     };
+    if (pager->paging.state == TT_PAGING_NEEDS_NAMESPACES) {
+        call.path = "/v1/namespaces";
+        call.on_done = on_namespaces;
+    } else {
+        tt_nomad_paging_path(&pager->paging, &path);
+        call.path = tt_buf_string(&path);
+        call.on_body = on_body;
+        call.on_done = on_page_done;
+    }
+    pager->lists_closed = 0;
+    pager->page = TT_PAGE_AWAITED;
     tt_nomad_api_start(pager->api, call, &pager->request);
-    pager->path.len = base;
+    tt_buf_free(&path);
 }
 
 void tt_nomad_pager_start(struct tt_nomad_pager *pager, struct tt_nomad_api *api,
                           const struct tt_nomad_query *query) {
     tt_nomad_pager_stop(pager);
     *pager = (struct tt_nomad_pager){.api = api, .query = *query, .started_at = tt_clock_steady()};
-    tt_buf_puts(&pager->path, query->path);
+    tt_nomad_paging_start(&pager->paging, &query->list);
     pager->reader = tt_nomad_reader_new(&(struct tt_nomad_reading){
         .takes_lists = true,
-        .listed = query->kind,
+        .listed = query->list.kind,
         .meta_keys = query->meta_keys,
         .wants_messages = query->wants_messages,
         .on_record = on_record,
@@ -122,20 +155,27 @@ void tt_nomad_pager_start(struct tt_nomad_pager *pager, struct tt_nomad_api *api
         .on_fault = on_fault,
         .context = pager,
     });
-    request_page(pager);
+    request_next(pager);
 }
 
 void tt_nomad_pager_stop(struct tt_nomad_pager *pager) {
     tt_http_cancel(&pager->request);
     tt_nomad_reader_free(pager->reader);
-    tt_buf_free(&pager->path);
-    free(pager->token);
     pager->reader = NULL;
-    pager->token = NULL;
+    tt_nomad_paging_free(&pager->paging);
 }
 
-void tt_nomad_list_path(struct tt_buf *path, const char *route, const struct tt_names *namespaces) {
-    path->len = 0;
-    tt_buf_printf(path, "%s?namespace=", route);
-    tt_buf_url_part(path, namespaces->list.count == 1 ? namespaces->list.items[0] : "*");
+bool tt_nomad_read_namespaces(const struct tt_reply *reply, struct tt_names *names,
+                              struct tt_error *error) {
+    if (!tt_reply_ok(reply))
+        return tt_reply_explain(reply, error);
+    json_t *list = json_loadb(reply->body.data, reply->body.len, 0, NULL);
+    bool is_list = json_is_array(list);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *name = json_string_value(json_object_get(json_array_get(list, i), "Name"));
+        if (name)
+            *TT_PUSH(names->list) = tt_strdup(name);
+    }
+    json_decref(list);
+    return is_list || tt_fail(error, "the answer is not one JSON list");
 }

@@ -38,25 +38,21 @@ static void on_done(void *context) {
 }
 
 void tt_nomad_pulse_take(struct tt_nomad_pulse *pulse, bool identify) {
-    struct tt_buf path = {0};
-    tt_nomad_list_path(&path, "/v1/allocations", pulse->cluster->scope.namespaces);
-    tt_buf_puts(&path, "&task_states=false");
+    struct tt_nomad_list list =
+        tt_nomad_list_of(TT_NOMAD_ALLOCATION, pulse->cluster->scope.namespaces, true);
+    list.extent = TT_FIRST_RECORD;
     pulse->busy = true;
     pulse->identify = identify;
     pulse->any_known = pulse->any_stranger = false;
     tt_nomad_pager_start(&pulse->pager, pulse->api,
                          &(struct tt_nomad_query){
-                             .path = tt_buf_string(&path),
-                             .kind = TT_NOMAD_ALLOCATION,
-                             .page_size = 1,
-                             .first_page_only = true,
+                             .list = list,
                              .least_index = pulse->cluster->high,
                              .idle_limit = 10 * TT_SECOND,
                              .on_record = on_record,
                              .on_done = on_done,
                              .context = pulse,
                          });
-    tt_buf_free(&path);
 }
 
 void tt_nomad_pulse_stop(struct tt_nomad_pulse *pulse) {

@@ -119,23 +119,32 @@ static void on_timer(void *context) {
             &s->request);
         return;
     }
-    struct tt_buf path = {0};
-    tt_buf_puts(&path, s->node_read ? "/v1/node/" : "/v1/nodes?resources=true&prefix=");
-    tt_buf_url_part(&path, s->node_id);
-    /* A blocking query: thousands of copies cost the servers nothing while nodes are quiet. */
-    if (s->node_read)
-        tt_buf_printf(&path, "/allocations?wait=60s&index=%" PRIu64, s->index);
+    struct tt_buf route = {0}, parameters = {0};
+    if (s->node_read) {
+        tt_buf_puts(&route, "/v1/node/");
+        tt_buf_url_part(&route, s->node_id);
+        tt_buf_puts(&route, "/allocations");
+        /* A blocking query: thousands of copies cost the servers nothing while nodes are quiet. */
+        tt_buf_printf(&parameters, "wait=60s&index=%" PRIu64, s->index);
+    } else {
+        tt_buf_puts(&route, "/v1/nodes");
+        tt_buf_puts(&parameters, "resources=true&prefix=");
+        tt_buf_url_part(&parameters, s->node_id);
+    }
     s->mark++;
     tt_nomad_pager_start(&s->pager, s->api,
                          &(struct tt_nomad_query){
-                             .path = tt_buf_string(&path),
-                             .kind = s->node_read ? TT_NOMAD_ALLOCATION : TT_NOMAD_NODE,
+                             .list = {.kind = s->node_read ? TT_NOMAD_ALLOCATION : TT_NOMAD_NODE,
+                                      .route = tt_buf_string(&route),
+                                      .parameters = tt_buf_string(&parameters),
+                                      .extent = TT_UNPAGED},
                              .idle_limit = 80 * TT_SECOND,
                              .on_record = on_record,
                              .on_done = on_list_done,
                              .context = s,
                          });
-    tt_buf_free(&path);
+    tt_buf_free(&route);
+    tt_buf_free(&parameters);
 }
 
 static void emit_gauges(struct tt_source *source, const struct tt_outlet *outlet) {

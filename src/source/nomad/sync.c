@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { PAGE = 2000, REMOVAL_SLICE = 1000 };
+enum { REMOVAL_SLICE = 1000 };
 
 /* A list can be a moment ahead of a healthy stream. */
 #define STREAM_GRACE TT_SECOND
@@ -24,19 +24,22 @@ struct tt_nomad_sync {
     struct tt_nomad_pager pager;
     struct tt_nomad_listing listing;
     struct tt_listed_namespace *verifying;
-    bool verified_has_any, list_whole, jobs_refused;
+    bool verified_has_any, list_whole;
+    bool jobs_refused, jobs_failed, jobs_after_gap;
+    bool incomplete;
+    bool is_large[TT_NOMAD_DEPLOYMENT + 1]; /* by the kind of list */
     uint32_t generation;
     struct tt_timer *timer;
-    struct tt_buf path;
     int64_t took;
-    struct tt_alarm troubles[DEPLOYMENTS + 1];
+    struct tt_alarm troubles[TT_NOMAD_DEPLOYMENT + 1];
 };
 
 static void on_list_done(void *context);
 
 static void finish(struct tt_nomad_sync *sync, enum tt_sync_result result) {
     tt_nomad_sync_stop(sync);
-    sync->done(sync->context, &(struct tt_sync_report){result, sync->took, &sync->pager});
+    sync->done(sync->context,
+               &(struct tt_sync_report){result, sync->incomplete, sync->took, &sync->pager});
 }
 
 /* A baseline that begins in the middle makes all that came before it void. */
@@ -66,14 +69,11 @@ static void on_record(void *context, const struct tt_nomad_record *record, bool 
         tt_nomad_apply(sync->cluster, record, from_list);
 }
 
-static void start_pager(struct tt_nomad_sync *sync, enum step step, enum tt_nomad_kind kind) {
+static void start_pager(struct tt_nomad_sync *sync, enum step step, struct tt_nomad_list list) {
     sync->step = step;
     tt_nomad_pager_start(&sync->pager, sync->api,
                          &(struct tt_nomad_query){
-                             .path = tt_buf_string(&sync->path),
-                             .kind = kind,
-                             .page_size = step == VERIFY ? 1 : PAGE,
-                             .first_page_only = step == VERIFY,
+                             .list = list,
                              .least_index = step == ALLOCATIONS ? sync->cluster->high
                                             : step == VERIFY    ? sync->listing.first_index
                                                                 : 0,
@@ -86,19 +86,29 @@ static void start_pager(struct tt_nomad_sync *sync, enum step step, enum tt_noma
                          });
 }
 
-static void list(struct tt_nomad_sync *sync, enum step step, enum tt_nomad_kind kind,
-                 const char *route, const char *query) {
-    tt_nomad_list_path(&sync->path, route, sync->cluster->scope.namespaces);
-    tt_buf_puts(&sync->path, query);
-    start_pager(sync, step, kind);
+static void list(struct tt_nomad_sync *sync, enum step step, enum tt_nomad_kind kind, bool slim) {
+    struct tt_nomad_list whole = tt_nomad_list_of(kind, sync->cluster->scope.namespaces, slim);
+    whole.is_large = sync->is_large[kind];
+    start_pager(sync, step, whole);
+}
+
+/* The counters of tasks go on without the lists of jobs, evaluations and deployments. */
+static void report_side_list(struct tt_nomad_sync *sync, const char *consequence) {
+    const struct tt_nomad_pager *pager = &sync->pager;
+    enum tt_nomad_kind kind = pager->query.list.kind;
+    if (pager->ok)
+        tt_alarm_clear(&sync->troubles[kind], "%s can be listed again", tt_nomad_list_name(kind));
+    else
+        tt_alarm_raise(&sync->troubles[kind], "cannot list %s, so %s: %s", tt_nomad_list_name(kind),
+                       consequence, pager->error.text);
+    sync->incomplete |= !pager->ok && !tt_nomad_pager_is_barred(pager);
 }
 
 static void list_allocations(struct tt_nomad_sync *sync) {
     bool slim = sync->plan.slim && !sync->cluster->baseline;
     tt_nomad_listing_begin(sync->cluster, &sync->listing, slim);
     sync->generation = sync->cluster->generation;
-    list(sync, ALLOCATIONS, TT_NOMAD_ALLOCATION, "/v1/allocations",
-         slim ? "&task_states=false" : "&resources=true");
+    list(sync, ALLOCATIONS, TT_NOMAD_ALLOCATION, slim);
 }
 
 static void remove_slice(struct tt_nomad_sync *sync) {
@@ -113,11 +123,13 @@ static void remove_slice(struct tt_nomad_sync *sync) {
         finish(sync, TT_SYNC_DONE);
         return;
     }
-    tt_nomad_jobs_end(sync->cluster, sync->jobs_refused, sync->plan.after_gap);
+    /* A job that is missing from a broken list is not in doubt: the next list will tell. */
+    if (!sync->jobs_failed) {
+        tt_nomad_jobs_end(sync->cluster, sync->jobs_refused, sync->jobs_after_gap);
+        sync->jobs_after_gap = false;
+    }
     tt_nomad_lookups_read_jobs(sync->lookups);
-    /* Status == "blocked" or FailedTGAllocs is not empty */
-    list(sync, EVALUATIONS, TT_NOMAD_EVALUATION, "/v1/evaluations",
-         "&filter=Status+%3D%3D+%22blocked%22+or+FailedTGAllocs+is+not+empty");
+    list(sync, EVALUATIONS, TT_NOMAD_EVALUATION, true);
 }
 
 /* A list of all namespaces leaves out, without a word, those that the token may not see. */
@@ -134,10 +146,11 @@ static void verify_next_namespace(struct tt_nomad_sync *sync) {
         return;
     }
     sync->verified_has_any = false;
-    sync->path.len = 0;
-    tt_buf_puts(&sync->path, "/v1/allocations?task_states=false&namespace=");
-    tt_buf_url_part(&sync->path, tt_table_key(next).data);
-    start_pager(sync, VERIFY, TT_NOMAD_ALLOCATION);
+    struct tt_nomad_list one =
+        tt_nomad_list_of(TT_NOMAD_ALLOCATION, sync->cluster->scope.namespaces, true);
+    one.namespace = tt_table_key(next).data;
+    one.extent = TT_FIRST_RECORD;
+    start_pager(sync, VERIFY, one);
 }
 
 static void after_verifying(struct tt_nomad_sync *sync) {
@@ -177,25 +190,32 @@ static void after_allocations(struct tt_nomad_sync *sync) {
         sweep(sync);
 }
 
-static void after_outcomes(struct tt_nomad_sync *sync, const char *name) {
+static void after_jobs(struct tt_nomad_sync *sync) {
     const struct tt_nomad_pager *pager = &sync->pager;
-    if (pager->ok && !pager->bad_records && pager->first_index) {
-        tt_nomad_outcomes_listed(sync->cluster, pager->query.kind, pager->first_index);
-        tt_alarm_clear(&sync->troubles[sync->step], "%s can be listed again", name);
-        return;
-    }
-    if (!pager->ok)
-        tt_alarm_raise(&sync->troubles[sync->step],
-                       "cannot list %s, so those that the stream misses are not counted: %s", name,
-                       pager->error.text);
+    sync->jobs_refused = tt_nomad_pager_is_barred(pager);
+    sync->jobs_failed = !pager->ok && !sync->jobs_refused;
+    /* A token without list-jobs is allowed, and a server that is down gets one line, not five. */
+    if (pager->ok || (!pager->denied && sync->cluster->health->connected))
+        report_side_list(sync, "some may lack their gauges");
+    sync->incomplete |= sync->jobs_failed;
+}
+
+static void after_outcomes(struct tt_nomad_sync *sync) {
+    const struct tt_nomad_pager *pager = &sync->pager;
+    enum tt_nomad_kind kind = pager->query.list.kind;
+    report_side_list(sync, "those that the stream misses are not counted");
+    if (pager->ok && !pager->bad_records && pager->first_index)
+        tt_nomad_outcomes_listed(sync->cluster, kind, pager->first_index);
     /* What a passing fault hid is the past, and must wait for a list. */
-    if (pager->ok || pager->status == 404 || pager->status == 400 || pager->denied)
-        tt_nomad_outcomes_count_from(sync->cluster, pager->query.kind, sync->cluster->high);
+    else if (pager->ok || tt_nomad_pager_is_barred(pager))
+        tt_nomad_outcomes_count_from(sync->cluster, kind, sync->cluster->high);
 }
 
 static void on_list_done(void *context) {
     struct tt_nomad_sync *sync = context;
-    sync->took += sync->pager.took;
+    sync->took += sync->pager.ok ? sync->pager.took : sync->pager.answered_for;
+    if (sync->pager.ok && sync->step != VERIFY)
+        sync->is_large[sync->pager.query.list.kind] = sync->pager.is_large;
     if (sync->pager.bad_records && sync->pager.ok) {
         sync->cluster->health->bad_records += sync->pager.bad_records - 1;
         tt_nomad_note_fault(sync->cluster, "list", sync->pager.error.text);
@@ -203,17 +223,17 @@ static void on_list_done(void *context) {
     if (overtaken(sync)) {
         tt_nomad_sync_start(sync, sync->plan);
     } else if (sync->step == JOBS) {
-        sync->jobs_refused = sync->pager.denied;
+        after_jobs(sync);
         list_allocations(sync);
     } else if (sync->step == ALLOCATIONS) {
         after_allocations(sync);
     } else if (sync->step == VERIFY) {
         after_verifying(sync);
     } else if (sync->step == EVALUATIONS) {
-        after_outcomes(sync, "evaluations");
-        list(sync, DEPLOYMENTS, TT_NOMAD_DEPLOYMENT, "/v1/deployments", "");
+        after_outcomes(sync);
+        list(sync, DEPLOYMENTS, TT_NOMAD_DEPLOYMENT, true);
     } else {
-        after_outcomes(sync, "deployments");
+        after_outcomes(sync);
         finish(sync, TT_SYNC_DONE);
     }
 }
@@ -231,9 +251,9 @@ static void on_timer(void *context) {
 static void on_nodes(void *context, const struct tt_node_census *census) {
     struct tt_nomad_sync *sync = context;
     sync->took += census->took;
+    sync->incomplete |= census->worth_retrying;
     tt_nomad_jobs_begin(sync->cluster);
-    list(sync, JOBS, TT_NOMAD_JOB, "/v1/jobs",
-         sync->cluster->scope.meta_keys->list.count ? "&meta=true" : "");
+    list(sync, JOBS, TT_NOMAD_JOB, sync->cluster->scope.meta_keys->list.count == 0);
 }
 
 void tt_nomad_sync_start(struct tt_nomad_sync *sync, struct tt_sync_plan plan) {
@@ -241,6 +261,8 @@ void tt_nomad_sync_start(struct tt_nomad_sync *sync, struct tt_sync_plan plan) {
     sync->plan = plan;
     sync->plan.everything |= sync->cluster->baseline != TT_NO_BASELINE;
     sync->took = 0;
+    sync->incomplete = false;
+    sync->jobs_after_gap |= plan.after_gap;
     if (sync->plan.everything) {
         sync->step = NODES;
         tt_nomad_lookups_list_nodes(sync->lookups, on_nodes, sync);
@@ -276,6 +298,5 @@ tt_nomad_sync_new(struct tt_nomad_api *api, struct tt_nomad_cluster *cluster,
 void tt_nomad_sync_free(struct tt_nomad_sync *sync) {
     tt_nomad_sync_stop(sync);
     tt_timer_free(sync->timer);
-    tt_buf_free(&sync->path);
     free(sync);
 }

@@ -13,6 +13,7 @@ enum { LIST_SHARE = 20 };
 #define PULSE_INTERVAL (5 * TT_SECOND)
 #define POLL_INTERVAL (2 * TT_SECOND)
 #define SUBSCRIBE_WAIT (2 * TT_SECOND)
+#define LONGEST_LIST_RETRY (15 * TT_SECOND)
 #define STEADY_STREAM (10 * TT_SECOND)
 
 struct watcher {
@@ -25,7 +26,7 @@ struct watcher {
     struct tt_nomad_usage *usage;
     struct tt_nomad_pulse pulse;
     struct tt_timer *pulse_timer, *list_timer;
-    struct tt_backoff api_backoff, stream_backoff, list_backoff;
+    struct tt_backoff api_backoff, stream_backoff, list_backoff, side_list_backoff;
     struct tt_alarm blind, no_stream;
 
     struct tt_nomad_stream *streams;
@@ -39,7 +40,7 @@ struct watcher {
     bool list_wanted, check_wanted;
     uint64_t unexplained_index;
     struct tt_sync_plan plan;
-    int64_t listed_all_at, list_free_at, list_credit, list_retry_at, last_list_took;
+    int64_t all_lists_due_at, list_free_at, list_credit, list_retry_at, last_list_took;
 };
 
 static size_t streams_open(const struct watcher *w, bool healthy_only) {
@@ -59,7 +60,7 @@ static int64_t subscribed_at(const struct watcher *w) {
 }
 
 static void plan_list(struct watcher *w) {
-    int64_t due = TT_MAX(w->listed_all_at + w->settings.resync_interval, w->list_free_at);
+    int64_t due = TT_MAX(w->all_lists_due_at, w->list_free_at);
     if (w->gap || w->cluster.baseline) /* a repair may borrow one list's time */
         due = w->list_free_at - w->list_credit;
     else if (w->list_wanted || w->check_wanted)
@@ -73,7 +74,7 @@ static void on_list_timer(void *context) {
     if (tt_nomad_sync_busy(w->sync) || w->pulse.busy || w->api_backoff.failures)
         return; /* each of these plans the list again when it ends */
     bool streaming = w->source.health.streaming;
-    bool periodic = tt_clock_steady() >= w->listed_all_at + w->settings.resync_interval;
+    bool periodic = tt_clock_steady() >= w->all_lists_due_at;
     w->plan = (struct tt_sync_plan){.slim = streaming && !w->gap && !w->list_wanted,
                                     .everything = w->gap || periodic,
                                     .after_gap = w->gap || !streaming};
@@ -236,7 +237,17 @@ static void on_pulse_timer(void *context) {
                                                         tt_clock_steady() >= w->reopen_at));
 }
 
-static void on_synced(struct watcher *w) {
+/* Lists that failed are tried again before the next resync, at growing intervals. */
+static void plan_all_lists(struct watcher *w, bool incomplete) {
+    int64_t wait = w->settings.resync_interval;
+    if (incomplete)
+        wait = tt_backoff_next(&w->side_list_backoff);
+    else
+        w->side_list_backoff.failures = 0;
+    w->all_lists_due_at = tt_clock_steady() + wait;
+}
+
+static void on_synced(struct watcher *w, bool incomplete) {
     struct tt_health *health = &w->source.health;
     tt_alarm_clear(&w->blind, "Nomad at %s can be read again", tt_nomad_api_label(w->api));
     if (!health->surveyed)
@@ -249,7 +260,7 @@ static void on_synced(struct watcher *w) {
     health->resyncs++;
     w->list_backoff.failures = 0;
     if (w->plan.everything)
-        w->listed_all_at = tt_clock_steady();
+        plan_all_lists(w, incomplete);
 }
 
 /* One list that waited for an election, or for this process, says nothing of the servers' load. */
@@ -264,15 +275,17 @@ static void on_sync_done(void *context, const struct tt_sync_report *report) {
     struct watcher *w = context;
     int64_t now = tt_clock_steady();
     if (report->result == TT_SYNC_FAILED) {
-        /* A server may answer the pulse, and still be too busy for a whole list. */
-        if (!report->failure->unreachable)
+        /* A server may answer the pulse, and still be too busy for a whole list. If a long list
+         * keeps failing, the waits grow until it too keeps to its share of the time. */
+        w->list_backoff.most = TT_MAX(LONGEST_LIST_RETRY, LIST_SHARE * report->took);
+        if (report->took || !report->failure->unreachable)
             w->list_retry_at = now + tt_backoff_next(&w->list_backoff);
         go_blind(w, report->failure);
         return;
     }
     charge_for_list(w, report->took);
     if (report->result == TT_SYNC_DONE) {
-        on_synced(w);
+        on_synced(w, report->incomplete);
         plan_list(w);
         return;
     }
@@ -324,7 +337,9 @@ struct tt_source *tt_nomad_watcher_new(struct tt_nomad_api *api, struct tt_track
         .api = api, .cluster = &w->cluster, .lookups = w->lookups, .done = on_pulse, .context = w};
     w->api_backoff = (struct tt_backoff){.least = 250 * TT_MILLISECOND, .most = 8 * TT_SECOND};
     w->stream_backoff = (struct tt_backoff){.least = 250 * TT_MILLISECOND, .most = 20 * TT_SECOND};
-    w->list_backoff = (struct tt_backoff){.least = 250 * TT_MILLISECOND, .most = 15 * TT_SECOND};
+    w->list_backoff = (struct tt_backoff){.least = 250 * TT_MILLISECOND};
+    w->side_list_backoff = (struct tt_backoff){
+        .least = TT_SECOND, .most = TT_MAX(TT_SECOND, settings->resync_interval)};
     w->stream_count = tt_nomad_stream_count(namespaces);
     w->streams = tt_alloc(w->stream_count * sizeof *w->streams);
     for (size_t i = 0; i < w->stream_count; i++)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"sort"
 	"strconv"
 	"strings"
 	"sync"
@@ -16,6 +17,7 @@ import (
 type api struct {
 	cluster       *cluster
 	compress      bool
+	oldPaging     bool
 	plays         chan func(http.ResponseWriter) // each is run by an open event stream
 	pages         sync.Pool
 	subscriptions atomic.Int64
@@ -80,14 +82,24 @@ func (a *api) sendList(w http.ResponseWriter, r *http.Request, body []byte, inde
 }
 
 func (a *api) allocations(w http.ResponseWriter, r *http.Request) {
-	from, size := numberIn(r.FormValue("next_token")), number(r, "per_page", math.MaxInt)
-	namespace := r.FormValue("namespace")
-	if namespace == "" {
-		namespace = "default"
+	query := listQuery{
+		namespace: r.FormValue("namespace"),
+		prefix:    r.FormValue("prefix"),
+		token:     r.FormValue("next_token"),
+		size:      number(r, "per_page", math.MaxInt),
+		slim:      r.FormValue("task_states") == "false",
+		oldPaging: a.oldPaging,
+	}
+	if query.namespace == "" {
+		query.namespace = "default"
+	}
+	if len(query.prefix)%2 != 0 {
+		http.Error(w, "Input (without hyphens) must be even length", http.StatusInternalServerError)
+		return
 	}
 	room, _ := a.pages.Get().([]byte)
 	a.cluster.Lock()
-	body, next := a.cluster.page(room[:0], from, size, namespace, r.FormValue("task_states") == "false")
+	body, next := a.cluster.page(room[:0], query)
 	index := a.cluster.index
 	a.cluster.Unlock()
 	a.sendList(w, r, body, index, next)
@@ -96,7 +108,8 @@ func (a *api) allocations(w http.ResponseWriter, r *http.Request) {
 
 func (a *api) nodes(w http.ResponseWriter, r *http.Request) {
 	nodes := a.cluster.nodes
-	from, size := number(r, "next_token", 0), number(r, "per_page", len(nodes))
+	token, size := r.FormValue("next_token"), number(r, "per_page", len(nodes))
+	from := sort.Search(len(nodes), func(i int) bool { return string(nodes[i].id[:]) >= token })
 	body, next := []byte("["), ""
 	for i := from; i < len(nodes) && i < from+size; i++ {
 		if i > from {
@@ -105,7 +118,7 @@ func (a *api) nodes(w http.ResponseWriter, r *http.Request) {
 		body = a.cluster.library.Node.fill(body, &identity{node: &nodes[i]})
 	}
 	if from+size < len(nodes) {
-		next = strconv.Itoa(from + size)
+		next = string(nodes[from+size].id[:])
 	}
 	a.sendList(w, r, append(body, ']'), a.index(), next)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"sort"
 	"strconv"
 	"sync"
 )
@@ -36,6 +37,7 @@ type cluster struct {
 	jobs        []job
 	nodes       []node
 	allocations []allocation
+	byFirstByte [256]shelf
 	moving      []int // those in flight, the next to be updated first
 	index       uint64
 	retain      int
@@ -60,10 +62,12 @@ func newCluster(l *library, jobs, nodes, standing, retain int) *cluster {
 	for i := 0; i < nodes; i++ {
 		c.nodes = append(c.nodes, node{makeUUID(1<<31 + i), fmt.Sprintf("worker-%d", i)})
 	}
+	sort.Slice(c.nodes, func(i, j int) bool { return string(c.nodes[i].id[:]) < string(c.nodes[j].id[:]) })
 	for n := 0; n < standing; n++ {
 		c.index++
 		step := uint8(c.jobOf(n).story.RestStep)
 		c.allocations = append(c.allocations, allocation{uint32(c.index), uint32(c.index), step, false})
+		c.shelve(n)
 	}
 	return c
 }
@@ -85,6 +89,7 @@ func (c *cluster) hasEnded(n int) bool {
 func (c *cluster) place() int {
 	n := len(c.allocations)
 	c.allocations = append(c.allocations, allocation{created: uint32(c.index), modified: uint32(c.index)})
+	c.shelve(n)
 	for name, count := range c.jobOf(n).story.Totals {
 		c.expected[name] += count
 	}
@@ -146,30 +151,4 @@ func (c *cluster) collectBefore(limit int) {
 	for c.oldest < c.swept && c.allocations[c.oldest].collected {
 		c.oldest++
 	}
-}
-
-// page appends a JSON list of allocations from number `from`, and gives the next page's token.
-func (c *cluster) page(out []byte, from, size int, namespace string, slim bool) ([]byte, string) {
-	if from < c.oldest {
-		from = c.oldest
-	}
-	out = append(out, '[')
-	for n, listed := from, 0; n < len(c.allocations); n++ {
-		if c.allocations[n].collected || (namespace != "*" && namespace != c.jobOf(n).namespace) {
-			continue
-		}
-		who := c.identify(n)
-		if listed == size {
-			return append(out, ']'), fmt.Sprintf("%d.%s", who.created, who.id[:])
-		}
-		if listed++; listed > 1 {
-			out = append(out, ',')
-		}
-		if step := &who.job.story.Steps[c.allocations[n].step]; slim {
-			out = step.Slim.fill(out, who)
-		} else {
-			out = step.Stub.fill(out, who)
-		}
-	}
-	return append(out, ']'), ""
 }

@@ -36,6 +36,7 @@ func main() {
 	standing := flag.Int("allocations", 0, "allocations that exist from the start")
 	retain := flag.Int("retain", 0, "collect ended allocations once this many newer ones exist")
 	compress := flag.Bool("gzip", false, "compress lists, as Nomad does")
+	oldPaging := flag.Bool("old-paging", false, "page as Nomad did before 1.10.2")
 	socket := flag.String("statsd", "", "path of a unix datagram socket to receive StatsD on")
 	lifetime := flag.Duration("lifetime", 20*time.Minute, "exit after this long")
 	output := flag.String("write", "", "write an event stream to this file and exit")
@@ -56,7 +57,8 @@ func main() {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(err)
 	fmt.Printf("http://%s\n", listener.Addr())
-	nomad := &api{cluster: c, compress: *compress, plays: make(chan func(http.ResponseWriter))}
+	nomad := &api{cluster: c, compress: *compress, oldPaging: *oldPaging,
+		plays: make(chan func(http.ResponseWriter))}
 	mux := http.NewServeMux()
 	nomad.route(mux)
 	routeControls(mux, nomad, r)

@@ -1,11 +1,7 @@
 package main
 
-import "strconv"
-
 // A uuid looks random, but ends in the number that it was made from.
 type uuid [36]byte
-
-const numberDigits = 8
 
 // scramble stands in for a random source, so that every run has the same input.
 func scramble(n uint64) uint64 {
@@ -28,13 +24,4 @@ func makeUUID(number int) (id uuid) {
 		digit++
 	}
 	return id
-}
-
-// numberIn reads the number back from text that ends in a uuid. Anything else gives 0.
-func numberIn(text string) int {
-	if len(text) < numberDigits {
-		return 0
-	}
-	number, _ := strconv.ParseUint(text[len(text)-numberDigits:], 16, 32)
-	return int(number)
 }

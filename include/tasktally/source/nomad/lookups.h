@@ -8,7 +8,7 @@
 
 struct tt_node_census {
     size_t listed, familiar; /* nodes in the latest list, and how many of them were known */
-    bool ok;
+    bool ok, worth_retrying;
     int64_t took;
 };
 

@@ -3,13 +3,11 @@
 #define TASKTALLY_SOURCE_NOMAD_PAGER_H
 
 #include "tasktally/source/nomad/api.h"
+#include "tasktally/source/nomad/paging.h"
 #include "tasktally/source/nomad/reader.h"
 
 struct tt_nomad_query {
-    const char *path; /* with a query string */
-    enum tt_nomad_kind kind;
-    unsigned page_size; /* 0 for one unpaged request */
-    bool first_page_only;
+    struct tt_nomad_list list;
     uint64_t least_index; /* an older answer is refused as `went_back` */
     int64_t idle_limit;
     const struct tt_names *meta_keys;
@@ -29,18 +27,19 @@ struct tt_nomad_pager {
     uint64_t first_index; /* 0 if Nomad did not say */
     uint64_t bad_records;
     size_t records;
+    bool is_large; /* for the next query of this list */
     int64_t took, retry_after;
+    int64_t answered_for;  /* the part of `took` that went into whole pages */
     struct tt_error error; /* why not ok, or else the first bad record */
 
     struct tt_nomad_api *api;
     struct tt_nomad_query query;
     struct tt_request *request;
     struct tt_nomad_reader *reader;
-    struct tt_buf path;
-    char *token;
+    struct tt_nomad_paging paging;
     int64_t started_at;
     unsigned lists_closed;
-    bool page_accepted, page_refused;
+    enum { TT_PAGE_AWAITED, TT_PAGE_READ, TT_PAGE_DISCARDED, TT_PAGE_REFUSED } page;
 };
 
 void tt_nomad_pager_start(struct tt_nomad_pager *pager, struct tt_nomad_api *api,
@@ -50,10 +49,16 @@ static inline bool tt_nomad_pager_busy(const struct tt_nomad_pager *pager) {
     return pager->request != NULL;
 }
 
+/* A failure that asking again soon will not mend. */
+static inline bool tt_nomad_pager_is_barred(const struct tt_nomad_pager *pager) {
+    return pager->denied || pager->status == 400 || pager->status == 404;
+}
+
 /* Cancels, and frees what it holds. Not from inside `on_record`. */
 void tt_nomad_pager_stop(struct tt_nomad_pager *pager);
 
-/* Starts `path` with `route`, and the namespace to ask for: the only one watched, or else all. */
-void tt_nomad_list_path(struct tt_buf *path, const char *route, const struct tt_names *namespaces);
+/* Appends the names in an answer to /v1/namespaces. The caller frees them. */
+bool tt_nomad_read_namespaces(const struct tt_reply *reply, struct tt_names *names,
+                              struct tt_error *error);
 
 #endif

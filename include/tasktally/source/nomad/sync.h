@@ -19,7 +19,8 @@ enum tt_sync_result {
 
 struct tt_sync_report {
     enum tt_sync_result result;
-    int64_t took;                         /* in requests */
+    bool incomplete; /* a list other than the allocations failed, and may work the next time */
+    int64_t took;    /* in requests that were answered */
     const struct tt_nomad_pager *failure; /* for TT_SYNC_FAILED */
 };
 
