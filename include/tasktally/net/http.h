@@ -45,6 +45,11 @@ struct tt_http *tt_http_new(struct event_base *loop);
 void tt_http_free(struct tt_http *http);
 struct event_base *tt_http_loop(const struct tt_http *http);
 
+/* Makes requests whose `ca_path` is this very string trust every PEM certificate under the folder,
+ * which is read again now and then. Otherwise only files that are named by their hash count.
+ * Borrows the string. Call it at most once. */
+bool tt_http_trust_folder(struct tt_http *http, const char *folder, struct tt_error *error);
+
 /* Both may be called from any callback. `*handle` is NULL whenever no request is under way. */
 struct tt_request;
 void tt_http_start(struct tt_http *http, const struct tt_call *call, struct tt_request **handle);

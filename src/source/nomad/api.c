@@ -2,6 +2,15 @@
 
 #include <stdlib.h>
 
+/* As for the nomad command, a file of authorities comes before a folder. */
+static bool needs_ca_folder(const struct tt_nomad_api *api) {
+    const struct tt_tls *tls = &api->access->tls;
+    bool secure = false;
+    for (size_t i = 0; i < api->servers.count; i++)
+        secure |= tt_text_starts(tt_text_of(api->servers.items[i].origin), "https:");
+    return secure && tls->ca_path && !tls->ca_file && !tls->skip_verify;
+}
+
 bool tt_nomad_api_init(struct tt_nomad_api *api, struct tt_http *http,
                        const struct tt_nomad_access *access, struct tt_error *error) {
     *api = (struct tt_nomad_api){.http = http,
@@ -10,7 +19,8 @@ bool tt_nomad_api_init(struct tt_nomad_api *api, struct tt_http *http,
     for (size_t i = 0; i < access->addresses.list.count; i++)
         if (!tt_url_parse(TT_PUSH(api->servers), access->addresses.list.items[i], error))
             return tt_fail(error, "--nomad: %s", error->text);
-    return true;
+    return !needs_ca_folder(api) || tt_http_trust_folder(http, access->tls.ca_path, error) ||
+           tt_fail(error, "--ca-path or NOMAD_CAPATH: %s", error->text);
 }
 
 void tt_nomad_api_free(struct tt_nomad_api *api) {
