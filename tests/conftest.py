@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from harness import sandbox
 from harness.daemon import Daemon
 from harness.fake_mesos import FakeMesos
 from harness.fake_nomad import FakeNomad
@@ -10,12 +11,18 @@ from harness.receivers import Collector, EtsyStatsd, InfluxDB, Prometheus
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport():
-    """In CI a missing server must not pass for a green run."""
+def pytest_runtest_makereport(item):
+    """In CI a missing server must not pass for a green run. No install mends a kernel, though."""
     report = (yield).get_result()
-    if report.skipped and os.environ.get("CI") == "true":
+    excused = item.get_closest_marker("sandboxed") and sandbox.obstacle()
+    if report.skipped and os.environ.get("CI") == "true" and not excused:
         report.outcome = "failed"
         report.longrepr = f"skipped under CI=true: {report.longrepr}"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("sandboxed") and not sandbox.is_inside():
+        pytest.skip(sandbox.obstacle() or "it runs only inside scripts/sandbox; use scripts/test")
 
 
 @pytest.fixture

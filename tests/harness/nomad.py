@@ -65,7 +65,8 @@ def _members(folder):
 class Nomad:
     """Servers, and one client to begin with."""
 
-    def __init__(self, version, servers=1, acl=False, tls=False, server_config="", binary=None):
+    def __init__(self, version, servers=1, acl=False, tls=False, server_config="", binary=None,
+                 client_config=""):
         self.binary = binary or CACHE / f"nomad-{version}/bin/nomad"
         if not Path(self.binary).exists():
             skip(f"Nomad {version} is not installed; scripts/test gets it with micromamba")
@@ -75,6 +76,7 @@ class Nomad:
         self.ledger_path = self.folder / "ledger"
         self.ledger_path.touch()
         self.token, self.context, self.agents, self.clients = None, None, [], []
+        self.client_config = client_config
         self.tls = make_certificates(self.folder) if tls else None
         try:
             self._start(servers, acl, server_config)
@@ -115,7 +117,7 @@ class Nomad:
         servers = json.dumps([f"127.0.0.1:{agent.ports['rpc']}" for agent in self.servers])
         return (f'client {{\nenabled = true\nnode_class = "test"\nservers = {servers}\n'
                 f"gc_max_allocs = 1000\ngc_disk_usage_threshold = 100\n"
-                f"gc_inode_usage_threshold = 100\n{extra}\n}}\n")
+                f"gc_inode_usage_threshold = 100\n{extra}\n}}\n{self.client_config}")
 
     def add_clients(self, count, extra=""):
         for _ in range(count):
