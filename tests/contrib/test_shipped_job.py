@@ -1,20 +1,23 @@
 """The shipped job files, policy and unit, used unchanged as docs/deploying.md says."""
 
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from harness.drivers import IsolatingNomad, install, make_root
 from harness.support import BINARY, ROOT, clean_environment, program, wait_for
 
 FILES = ROOT / "contrib/nomad"
 UNIT = ROOT / "contrib/systemd/tasktally.service.in"
+INSTALLED = "/usr/bin/tasktally"
 QUICK = '["--gauge-interval", "500ms"]'
 
 
 def command(nomad, *arguments):
     done = subprocess.run(
-        [nomad.binary, *arguments], cwd=FILES, text=True, capture_output=True, timeout=60,
+        [nomad.binary, *arguments], cwd=FILES, text=True, capture_output=True, timeout=120,
         env=clean_environment(NOMAD_ADDR=nomad.url, NOMAD_TOKEN=nomad.token))
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
@@ -24,8 +27,9 @@ def deploy(nomad, job, statsd, **variables):
     """The management token registers the job. The task gets only its workload identity."""
     command(nomad, "acl", "policy", "apply", "-namespace", "default", "-job", job, job,
             "tasktally.policy.hcl")
-    variables.update(binary=Path(BINARY).resolve(), driver="raw_exec", statsd=statsd.url,
-                     extra_args=QUICK)
+    variables.update(statsd=statsd.url, extra_args=QUICK)
+    if not isinstance(nomad, IsolatingNomad):
+        variables.update(binary=Path(BINARY).resolve(), driver="raw_exec")
     command(nomad, "job", "run", "-detach",
             *(f"-var={name}={value}" for name, value in variables.items()), f"{job}.nomad.hcl")
 
@@ -94,6 +98,70 @@ def test_usage_job_sends_usage_and_counts_nothing(nomad, statsd):
     assert lines.lifecycle() == {}
     # The alerts for a silent or blind tasktally leave these copies out by that tag.
     assert all("node" in line.tags for line in lines if line.name.startswith("self."))
+
+
+@pytest.fixture
+def root(tmp_path):
+    """The files of a client on which tasktally is installed."""
+    install(make_root(tmp_path / "root"), BINARY, INSTALLED)
+    return tmp_path / "root"
+
+
+@pytest.fixture
+def exec_nomad(own, root):
+    return own(IsolatingNomad("1.11.3", root, acl=True))
+
+
+def running_binaries(nomad, job, task):
+    return [Path(f"/proc/{process}/exe").read_bytes() for process in nomad.processes(job, task)]
+
+
+def upgrade(nomad, root, job):
+    """Installs another binary, and runs the manual's command for the job with a shorter wait."""
+    # The command refuses a job whose deployment is under way.
+    wait_for(lambda: nomad.call("GET", f"/v1/job/{job}/deployment")["Status"], "successful", 90)
+    new = root.with_name("new")
+    new.write_bytes(Path(BINARY).read_bytes() + b"the next release")
+    new.chmod(0o755)
+    install(root, new, INSTALLED)
+    manual = (ROOT / "docs/deploying.md").read_text().split("## Upgrading")[1]
+    (step,) = re.findall(rf"^nomad (job .* {job})$", manual, re.MULTILINE)
+    command(nomad, *step.replace("30s", "3s").split())
+    return new.read_bytes()
+
+
+@pytest.mark.sandboxed
+def test_job_counts_under_its_default_driver_and_upgrades(exec_nomad, root, statsd):
+    nomad = exec_nomad
+
+    def fail(job):
+        nomad.run(job, "exit 3", restarts=1)
+        wait_for(lambda: statsd.lines().lifecycle(job=job), {"start": 2, "restart": 1, "failed": 1})
+
+    def wait_for_a_leader():
+        wait_for(lambda: checks(nomad, "tasktally"), ["success"] * 4, 90)
+        wait_for(lambda: sorted(by_copy(statsd, "self.leader").values()), [0, 1])
+
+    deploy(nomad, "tasktally", statsd, distinct_hosts="false")
+    wait_for_a_leader()
+    assert nomad.call("GET", "/v1/job/tasktally")["TaskGroups"][0]["Tasks"][0]["Driver"] == "exec"
+    fail("before")
+
+    new = upgrade(nomad, root, "tasktally")
+    wait_for(lambda: [binary == new for binary in running_binaries(nomad, "tasktally", "watch")],
+             [True, True])
+    wait_for_a_leader()
+    fail("after")
+    assert statsd.lines().by("task.failed", "job", reason="exit") == {"before": 1, "after": 1}
+
+
+@pytest.mark.sandboxed
+def test_usage_job_runs_under_its_default_driver_and_upgrades(exec_nomad, root, statsd):
+    nomad, job = exec_nomad, "tasktally-usage"
+    deploy(nomad, job, statsd)
+    wait_for(lambda: statsd.lines().last("usage.memory_limit", job=job), 64 << 20, 90)
+    new = upgrade(nomad, root, job)
+    wait_for(lambda: [binary == new for binary in running_binaries(nomad, job, "usage")], [True])
 
 
 def verify(folder, text):
