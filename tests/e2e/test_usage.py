@@ -1,6 +1,7 @@
 import itertools
 import json
 import sys
+import time
 import threading
 
 import pytest
@@ -143,7 +144,7 @@ def test_executors_are_joined_by_id_and_summed(own, master, start, collector, su
 
 
 def test_a_broken_field_costs_only_its_figures(own, start, collector):
-    faults = {"no-time": lambda poll: {"timestamp": None}, "still": lambda poll: {"timestamp": 5},
+    faults = {"still": lambda poll: {"timestamp": 5},
               "falls": lambda poll: {"cpus_user_time_secs": 9999 - 9 * poll},
               "no-cycles": lambda poll: {"cpus_user_time_secs": None, "perf": {
                   "timestamp": poll, "duration": 0, "cycles": 0, "instructions": 0}}}
@@ -153,6 +154,16 @@ def test_a_broken_field_costs_only_its_figures(own, start, collector):
     wait_for(lambda: len(collector.named("usage.memory")) >= 4 * len(faults))
     assert set(collector.by("usage.cpu_limit", "job")) == set(faults)
     assert not any(collector.named(f"usage.{name}") for name in ("cpu", "ipc", "cpi", "ips"))
+
+
+@pytest.mark.parametrize("stamp", [lambda poll: {}, lambda poll: {"timestamp": 0},
+                                   lambda poll: {"timestamp": time.time() if poll % 2 else None}],
+                         ids=["absent", "zero", "now and then"])
+def test_statistics_without_a_timestamp_are_timed_on_arrival(own, start, collector, stamp):
+    agent = own(Agent({"a": "app"}, lambda id, poll: {
+        "cpus_user_time_secs": time.monotonic() / 2, "cpus_system_time_secs": 0, **stamp(poll)}))
+    start("--mesos-agent", agent.url, "--statsd", collector.url)
+    wait_for(lambda: 0.45 < (collector.last("usage.cpu", job="app") or 0) < 0.55, timeout=10)
 
 
 def test_perf_is_summed_then_divided_once_a_window(own, start, collector):

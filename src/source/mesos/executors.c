@@ -1,5 +1,6 @@
 #include "tasktally/source/mesos/executors.h"
 
+#include "tasktally/base/clock.h"
 #include "tasktally/core/directory.h"
 #include "tasktally/source/mesos/records.h"
 #include "tasktally/source/mesos/statistics.h"
@@ -221,6 +222,7 @@ static void read_entry(struct tt_executors *executors, struct tt_json *json) {
     struct tt_text framework_id = {0}, id = {0};
     struct tt_statistics statistics = tt_statistics_none();
     struct tt_raw_figures raw = {0};
+    statistics.read_at = (double)tt_clock_steady() / TT_SECOND;
     TT_JSON_MEMBERS (json) {
         if (tt_json_at(json, "framework_id"))
             framework_id = tt_mesos_decode_id(json);

@@ -12,7 +12,7 @@ struct field {
 };
 
 struct tt_statistics tt_statistics_none(void) {
-    return (struct tt_statistics){NAN, NAN, NAN, NAN, NAN, NAN, NAN,
+    return (struct tt_statistics){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN,
                                   NAN, NAN, NAN, NAN, NAN, NAN, NAN};
 }
 
@@ -80,7 +80,9 @@ static double either(double first, double second) {
 
 struct tt_usage tt_statistics_usage(const struct tt_statistics *before,
                                     const struct tt_statistics *now) {
-    double seconds = now->time - before->time;
+    /* The agent's clock is nearer to the measurement, but the two clocks must never be mixed. */
+    double seconds = now->time > 0 && before->time > 0 ? now->time - before->time
+                                                       : now->read_at - before->read_at;
     return (struct tt_usage){
         .cpu = tt_usage_rate(before->user + before->system, now->user + now->system, seconds),
         .cpu_limit = either(now->cpu_soft, now->cpu_hard),

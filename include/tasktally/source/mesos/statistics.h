@@ -17,6 +17,7 @@ struct tt_raw_figures {
 
 /* NAN stands for a missing field. */
 struct tt_statistics {
+    double read_at; /* seconds on our own clock, for an agent that gives no `time` */
     double time, user, system, throttled;
     double cpu_soft, cpu_hard, rss, memory_total, memory_soft, memory_hard;
     double perf_time, perf_duration, cycles, instructions;
