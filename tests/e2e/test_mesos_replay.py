@@ -109,12 +109,50 @@ def test_restarts_are_inferred_once_and_within_the_window():
     ("Singularity", "req-d1-1428559422000-1-host-rack", "req", ("singularity", "req", "req")),
     ("etl 20260101120000", "17", "etl 17", ("etl", "etl", "etl")),
     ("Storm!!!", "h.example-31010", "worker h.example:31010", ("storm", "worker", "worker")),
+    ("metronome", f"prod_db_20260921100000Qk7zT.{UUID}", "20260921100000Qk7zT.db.prod",
+     ("metronome", "prod_db", "db.prod")),
+    ("metronome", f"db_202609211000004x7zT.instance-{UUID}._app.1", "202609211000004x7zT.db",
+     ("metronome", "db", "db")),
+    ("Flink", "taskmanager-00043", "taskmanager-00043", ("flink", "taskmanager", "taskmanager")),
+    ("Hadoop", "Task_Tracker_7", "Task_Tracker_7", ("hadoop", "task_tracker", "task_tracker")),
+    ("etl", "12", "task 3.0 in stage 1.0", ("etl", "task", "task")),
+    ("app-20260921100000-0007", "x", "driver-20260921100000-0012-retry-2",
+     ("app", "driver", "driver")),
+    ("flow", "x", "load_2026-09-21T10:00:00+00:00_eu", ("flow", "load_eu", "load_eu")),
+    ("flow", "x", "load-20260921T100000Z", ("flow", "load", "load")),
     ("", "x", "s3-sync-v2", ("unknown", "s3-sync-v2", "s3-sync-v2")),
 ])
 def test_names_are_cleaned(framework, id, name, expected):
     line, = counted(state(task(id, ("RUNNING", 1), name=name), framework=framework)).named(
         "task.start")
     assert (line.tags["namespace"], line.tags["job"], line.tags["task"]) == expected
+
+
+def test_names_that_only_look_numbered_stay_apart():
+    names = ["kafka-0-broker", "kafka-1-broker", "shard-00017", "taskmanager-2", "journalnode2",
+             "taskmanager-00043-proxy", "tax-2025-01-01", "2026summerpromotion"]
+    lines = counted(state(*(task(name, ("RUNNING", 1), name=name) for name in names)))
+    assert lines.by("task.start", "job") == dict.fromkeys(names, 1)
+
+
+# The messages are those of Mesos's executors, from their source.
+@pytest.mark.parametrize("message, more, reason", [
+    ("Container exited with status 129", {}, "signal"),
+    ("Container exited with status 159", {}, "signal"),
+    ("Container exited with status 139", {"reason": "REASON_COMMAND_EXECUTOR_FAILED"}, "signal"),
+    ("Container exited with status 128", {}, "exit"),
+    ("Container exited with status 160", {}, "exit"),
+    ("Container exited with status 1370", {}, "exit"),
+    ("Command exited with status 137", {}, "exit"),
+    ("Command terminated with signal Killed", {}, "signal"),
+    ("Container exited with status 137", {"reason": "REASON_CONTAINER_LIMITATION_MEMORY"}, "oom"),
+    ("Container exited with status 143", {"reason": "REASON_MAX_COMPLETION_TIME_REACHED"},
+     "timeout"),
+])
+def test_docker_shows_a_signal_as_an_exit_status(message, more, reason):
+    end = {"source": "SOURCE_EXECUTOR", "message": message, **more}
+    lines = counted(state(task("a", ("RUNNING", 1), ("FAILED", 2, end))))
+    assert lines.by("task.failed", "reason") == {reason: 1}
 
 
 def test_rewrites_and_labels():

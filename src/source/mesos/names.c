@@ -110,12 +110,76 @@ static bool is_in_host(char c) {
     return tt_is_alnum(c) || c == '.' || c == '-';
 }
 
+/*
+ * The length of the text's start that has this shape and ends with a word, or 0. In a shape, '#' is
+ * a digit, '*' one or more digits, and '?' a letter or digit.
+ */
+static size_t match_shape(struct tt_text text, const char *shape) {
+    size_t at = 0;
+    for (; *shape; shape++) {
+        if (at == text.len)
+            return 0;
+        char c = text.data[at];
+        bool fits = *shape == '#' || *shape == '*' ? tt_is_digit(c)
+                    : *shape == '?'                ? tt_is_alnum(c)
+                                                   : c == *shape;
+        if (!fits)
+            return 0;
+        at += *shape == '*' ? span(tt_text_from(text, at), tt_is_digit) : 1;
+    }
+    return at < text.len && is_in_word(text.data[at]) ? 0 : at;
+}
+
+/* The length of the run ID that the text starts with, or 0. Each begins with the time of launch. */
+static size_t run_id(struct tt_text text) {
+    /* Where one shape is the start of another, the longer comes first. */
+    static const char *const shapes[] = {
+        "##############?????",         /* Metronome */
+        "##############-###*-retry-*", /* a Spark driver that is tried again */
+        "##############-###*",         /* a Spark driver or application */
+        /* ISO 8601, as scripts and workflow engines write it. */
+        "####-##-##T##:##:##.*+##:##",
+        "####-##-##T##:##:##+##:##",
+        "####-##-##T##:##:##.*Z",
+        "####-##-##T##:##:##.*",
+        "####-##-##T##:##:##Z",
+        "####-##-##T##:##:##",
+        "########T######Z",
+        "########T######",
+    };
+    size_t len = 0;
+    for (size_t i = 0; i < TT_COUNT_OF(shapes) && !len; i++)
+        len = match_shape(text, shapes[i]);
+    return len;
+}
+
+/*
+ * Some frameworks number every launch. A short number is more often part of a real name, as in
+ * "kafka-2" or "shard-00017", so only whole names that are known to be of this kind lose theirs.
+ */
+static struct tt_text without_launch_number(struct tt_text name) {
+    static const struct {
+        const char *shape, *name;
+    } numbered[] = {
+        {"taskmanager-####*", "taskmanager"}, /* Flink */
+        {"Task_Tracker_*", "Task_Tracker"},   /* Hadoop */
+        {"task *.* in stage *.*", "task"},    /* Spark's fine-grained mode */
+    };
+    for (size_t i = 0; i < TT_COUNT_OF(numbered); i++)
+        if (name.len && match_shape(name, numbered[i].shape) == name.len)
+            return tt_text_of(numbered[i].name);
+    return name;
+}
+
 /* The length of the ID, address or counter that the text starts with, or 0. */
 static size_t noise(struct tt_text text, bool after_space) {
     size_t word = span(text, is_in_word), digits = span(text, tt_is_digit),
            host = span(text, is_in_host);
     if (starts_with_uuid(text))
         return UUID_LEN;
+    size_t run = digits ? run_id(text) : 0;
+    if (run)
+        return run;
     if (after_space && host && tt_text_starts(tt_text_from(text, host), ":")) {
         struct tt_text port = tt_text_from(text, host + 1);
         if (span(port, tt_is_digit) >= 2 && span(port, tt_is_digit) == span(port, is_in_word))
@@ -176,7 +240,7 @@ void tt_mesos_name_task(struct tt_mesos_namer *namer, struct tt_text name, struc
     size_t start = out->len;
     if (!rewrite(namer, name, out))
         clean(tt_text_starts(name, "ChronosTask:") ? tt_text_from(name, strlen("ChronosTask:"))
-                                                   : name,
+                                                   : without_launch_number(name),
               out);
     finish(out, start);
 }

@@ -40,6 +40,31 @@ static enum tt_mesos_phase phase_of(const struct status *status) {
                : TT_MESOS_STAGING;
 }
 
+/*
+ * Docker gives a death by signal as the exit status 128 plus the signal. Only Docker's executor
+ * speaks of a "Container". The others say "Command" and name a signal themselves, so there such a
+ * status is the program's own.
+ */
+static bool is_docker_signal(struct tt_text message) {
+    enum { FIRST = 129, LAST = 159 };
+    static const char phrase[] = "exited with status ";
+    if (!tt_text_has(message, "Container exited"))
+        return false;
+    const char *found = memmem(message.data, message.len, phrase, strlen(phrase));
+    if (!found)
+        return false;
+    int status = 0;
+    for (const char *at = found + strlen(phrase);
+         at < message.data + message.len && tt_is_digit(*at) && status <= LAST; at++)
+        status = status * 10 + (*at - '0');
+    return status >= FIRST && status <= LAST;
+}
+
+static enum tt_reason exit_reason(struct tt_text message) {
+    return tt_text_has(message, "with signal") || is_docker_signal(message) ? TT_REASON_SIGNAL
+                                                                            : TT_REASON_EXIT;
+}
+
 static enum tt_reason failure_reason(const struct status *status) {
     static const struct {
         const char *prefix;
@@ -51,7 +76,6 @@ static enum tt_reason failure_reason(const struct status *status) {
         {"MAX_COMPLETION_TIME_REACHED", TT_REASON_TIMEOUT},
         {"EXECUTOR_REGISTRATION_TIMEOUT", TT_REASON_TIMEOUT},
         {"EXECUTOR_REREGISTRATION_TIMEOUT", TT_REASON_TIMEOUT},
-        {"COMMAND_EXECUTOR_FAILED", TT_REASON_EXIT},
         {"CONTAINER_LAUNCH_FAILED", TT_REASON_SETUP},
         {"CONTAINER_UPDATE_FAILED", TT_REASON_SETUP},
         {"GC_ERROR", TT_REASON_SETUP},
@@ -65,13 +89,15 @@ static enum tt_reason failure_reason(const struct status *status) {
     };
     if (tt_text_is(status->state, "KILLED"))
         return TT_REASON_HEALTH;
+    if (tt_text_is(status->reason, "COMMAND_EXECUTOR_FAILED"))
+        return exit_reason(status->message);
     for (size_t i = 0; i < TT_COUNT_OF(reasons); i++)
         if (tt_text_starts(status->reason, reasons[i].prefix))
             return reasons[i].reason;
     /* A plain exit has no reason; nor has anything from the old endpoints, which give no source. */
     if (status->reason.len || !tt_text_is(status->source, "EXECUTOR"))
         return TT_REASON_UNKNOWN;
-    return tt_text_has(status->message, "with signal") ? TT_REASON_SIGNAL : TT_REASON_EXIT;
+    return exit_reason(status->message);
 }
 
 static void read_status(struct tt_json *json, struct tt_mesos_task *task, struct history *history) {
