@@ -15,13 +15,15 @@ libcore_a_SOURCES = \
     src/core/series.c src/core/tracker.c src/core/transition.c src/core/usage.c
 libtasktally_a_SOURCES = \
     src/wire/json.c src/wire/json_scan.c src/wire/recordio.c src/wire/saved.c \
-    src/wire/splitter.c \
+    src/wire/signs.c src/wire/splitter.c \
     src/net/address.c src/net/http.c src/net/link.c src/net/loop.c src/net/reply.c \
     src/net/resolver.c src/net/server.c src/net/url.c \
     src/sink/clean.c src/sink/dialect.c src/sink/exposition.c src/sink/influx.c \
     src/sink/prometheus.c src/sink/sink.c src/sink/statsd.c src/sink/template.c \
     src/sink/transition_log.c \
     src/store/file.c src/store/records.c src/store/store.c \
+    src/source/nomad/bundle.c src/source/nomad/forms.c src/source/nomad/saved_reader.c \
+    src/source/mesos/capture.c \
     src/source/mesos/claims.c src/source/mesos/cluster.c src/source/mesos/daemon_metrics.c \
     src/source/mesos/executors.c src/source/mesos/launches.c src/source/mesos/leader.c \
     src/source/mesos/masters.c src/source/mesos/metric_keys.c src/source/mesos/names.c \
@@ -30,7 +32,7 @@ libtasktally_a_SOURCES = \
     src/app/catalogue.c src/app/check.c src/app/check_mesos.c src/app/check_nomad.c \
     src/app/config.c src/app/leadership.c src/app/manual.c src/app/option_table.c \
     src/app/option_values.c src/app/options.c src/app/outputs.c src/app/replay.c \
-    src/app/rounds.c src/app/run.c src/app/self.c src/app/sniff.c src/app/totals.c \
+    src/app/rounds.c src/app/run.c src/app/self.c src/app/silence.c src/app/totals.c \
     src/app/wiring.c
 include src/source/nomad/sources.am
 PRODUCT_LIBS = libtasktally.a libcore.a \

@@ -37,9 +37,11 @@ static bool try_way(struct mesos_check *c, const struct tt_mesos_way *way) {
     do {
         tt_answer_free(&c->answer);
         c->faulted = false;
-        c->reader = tt_mesos_reader_new(
-            &c->cluster,
-            &(struct tt_mesos_reading){way == tt_mesos_ways, on_fault, NULL, after_snapshot, c});
+        c->reader = tt_mesos_reader_new(&c->cluster,
+                                        &(struct tt_mesos_reading){.framed = way == tt_mesos_ways,
+                                                                   .on_fault = on_fault,
+                                                                   .after_snapshot = after_snapshot,
+                                                                   .context = c});
         struct tt_call call = {.path = way->route,
                                .idle_limit = 20 * TT_SECOND,
                                .on_body = on_body,

@@ -23,6 +23,7 @@ static const char *const examples[][2] = {
      "Serve Prometheus, exact through restarts."},
     {"tasktally check --nomad https://nomad.internal:4646", "Test the address, TLS and the token."},
     {"tasktally replay events.ndjson allocations.json", "Total a saved stream and list."},
+    {"tasktally replay --partial web.json batch.json", "Total the lists of two jobs."},
 };
 
 static const char ranks[] = "Each option is also a variable (--flush-interval is "

@@ -126,6 +126,7 @@ const struct tt_option tt_option_table[] = {
 
     SECTION("Other commands"),
     OPTION("baseline", REPEATED, baselines, "FILE", "replay: load this first, without counting."),
+    OPTION("partial", SWITCH, partial, NULL, "replay: lists are not the whole cluster, so nothing is removed."),
     OPTION("format", CHOICE, format, "NAME", "metrics: text, json or markdown. options: text, markdown, man or bash.",
         .fallback = "text", .choices = formats),
 };

@@ -1,11 +1,12 @@
 /* The `replay` command: saved scheduler output, through the daemon's own pipeline. */
 #include "tasktally/app/commands.h"
 
-#include "tasktally/app/sniff.h"
+#include "tasktally/app/silence.h"
 #include "tasktally/app/totals.h"
 #include "tasktally/app/wiring.h"
 #include "tasktally/core/census.h"
-#include "tasktally/source/mesos/reader.h"
+#include "tasktally/source/mesos/capture.h"
+#include "tasktally/source/nomad/bundle.h"
 #include "tasktally/source/nomad/capture.h"
 #include "tasktally/wire/saved.h"
 
@@ -15,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NOMAD, MESOS, SCHEDULERS, MAX_FAULTS_SHOWN = 100 };
+enum { NOMAD, MESOS, SCHEDULERS, MAX_FAULTS_SHOWN = 100, MAX_LOOK = 8 << 20 };
 
 #define PROGRESS_INTERVAL (250 * TT_MILLISECOND)
 
@@ -25,15 +26,16 @@ struct replay {
     struct tt_nomad_capture *nomad;
     struct tt_mesos_cluster mesos;
     struct tt_table totals;
+    struct tt_silence silence;
     bool prints_table, on_terminal, progress_shown;
     uint64_t faults;
     int64_t progress_at;
 
     /* The file being read. */
     const char *name;
+    bool silent, partial;
     struct tt_saved *saved;
-    enum tt_content content;
-    struct tt_mesos_reader *mesos_reader;
+    struct tt_mesos_capture *mesos_file; /* NULL if it is Nomad's */
 };
 
 static void clear_progress(struct replay *replay) {
@@ -64,19 +66,27 @@ static void on_fault(void *context, uint64_t line, const char *why, bool outside
     clear_progress(replay);
     if (++replay->faults > MAX_FAULTS_SHOWN)
         return;
-    /* In RecordIO, a record shares its line with the next one's length. */
-    uint64_t before = line ? tt_saved_facts(replay->saved)->header_lines +
-                                 (replay->content == TT_CONTENT_MESOS_STREAM)
-                           : 0;
     if (line)
-        tt_log(TT_ERROR, "%s:%" PRIu64 ": %s", replay->name, before + line, why);
+        tt_log(TT_ERROR, "%s:%" PRIu64 ": %s", replay->name,
+               tt_saved_facts(replay->saved)->header_lines + line, why);
     else
         tt_log(TT_ERROR, "%s: %s", replay->name, why);
+}
+
+static void on_remark(void *context, enum tt_remark kind, const char *text) {
+    struct replay *replay = context;
+    if (kind == TT_REMARK_WARNING) {
+        clear_progress(replay);
+        tt_log(TT_WARN, "%s: %s", replay->name, text);
+    } else if (!replay->silent) {
+        tt_silence_note_reason(&replay->silence, replay->name, text);
+    }
 }
 
 static void count_pending(struct replay *replay) {
     for (size_t i = 0; i < SCHEDULERS; i++) {
         struct tt_tracker *tracker = replay->trackers[i];
+        tt_silence_note_counts(&replay->silence, &tracker->pending);
         if (replay->prints_table)
             tt_totals_add(&replay->totals, &replay->wiring.outputs.schema, &tracker->directory,
                           &tracker->pending);
@@ -89,69 +99,92 @@ static void on_backlog(void *replay, bool twice_over) {
     count_pending(replay);
 }
 
-static void begin_content(struct replay *replay, bool silent) {
-    bool partial = tt_saved_facts(replay->saved)->partial;
-    if (partial)
-        tt_log(TT_WARN,
-               "%s: its headers show one page of a list, or a stale answer, so it destroys nothing",
-               replay->name);
-    replay->trackers[MESOS]->muted = silent;
-    if (replay->content == TT_CONTENT_NOMAD)
-        tt_nomad_capture_begin(replay->nomad, silent, partial);
+/*
+ * Gathers pieces until a scheduler knows them for its own. What neither knows goes to Nomad's
+ * reader, which says what is wrong with it. `piece` is left as the last one read.
+ */
+static bool read_start(struct replay *replay, struct tt_buf *start, struct tt_text *piece,
+                       int *scheduler, struct tt_error *error) {
+    *scheduler = NOMAD;
+    for (size_t looked_at = 0;;) {
+        bool sound = tt_saved_read(replay->saved, piece, error);
+        tt_buf_add(start, *piece);
+        /* Each look starts from the beginning, so wait until there is twice as much. */
+        if (piece->len && start->len < 2 * looked_at)
+            continue;
+        looked_at = start->len;
+        if (tt_nomad_recognises(tt_buf_text(start)))
+            return sound;
+        if (tt_mesos_recognises(tt_buf_text(start)))
+            *scheduler = MESOS;
+        if (*scheduler == MESOS || piece->len == 0 || start->len > MAX_LOOK)
+            return sound;
+    }
+}
+
+static void begin_content(struct replay *replay, int scheduler, struct tt_text start) {
+    bool one_page = tt_saved_facts(replay->saved)->partial;
+    if (one_page)
+        on_remark(replay, TT_REMARK_WARNING,
+                  "its headers show one page of a list, or a stale answer, so it destroys nothing");
+    struct tt_replay_file file = {.name = replay->name,
+                                  .silent = replay->silent,
+                                  .partial = replay->partial || one_page,
+                                  .on_fault = on_fault,
+                                  .on_remark = on_remark,
+                                  .context = replay};
+    if (scheduler == MESOS)
+        replay->mesos_file = tt_mesos_capture_begin(&replay->mesos, &file, start);
     else
-        replay->mesos_reader = tt_mesos_reader_new(
-            &replay->mesos,
-            &(struct tt_mesos_reading){.framed = replay->content == TT_CONTENT_MESOS_STREAM,
-                                       .on_fault = on_fault,
-                                       .context = replay});
+        tt_nomad_capture_begin(replay->nomad, &file);
 }
 
 static void feed(struct replay *replay, struct tt_text bytes) {
-    if (replay->content == TT_CONTENT_NOMAD)
-        tt_nomad_capture_feed(replay->nomad, bytes);
+    if (replay->mesos_file)
+        tt_mesos_capture_feed(replay->mesos_file, bytes);
     else
-        tt_mesos_reader_feed(replay->mesos_reader, bytes);
+        tt_nomad_capture_feed(replay->nomad, bytes);
 }
 
-static void end_content(struct replay *replay) {
-    if (replay->content == TT_CONTENT_NOMAD) {
-        tt_nomad_capture_end(replay->nomad);
+static void end_content(struct replay *replay, bool read_whole) {
+    if (replay->mesos_file)
+        tt_mesos_capture_end(replay->mesos_file, read_whole);
+    else
+        tt_nomad_capture_end(replay->nomad, read_whole);
+    replay->mesos_file = NULL;
+}
+
+static bool is_tar_archive(struct tt_text start) {
+    enum { MAGIC_AT = 257 };
+    return start.len > MAGIC_AT && tt_text_starts(tt_text_from(start, MAGIC_AT), "ustar") &&
+           memchr(start.data, '\0', MAGIC_AT);
+}
+
+static void read_content(struct replay *replay, off_t size) {
+    struct tt_buf start = {0};
+    struct tt_text piece;
+    struct tt_error error;
+    int scheduler;
+    bool sound = read_start(replay, &start, &piece, &scheduler, &error);
+    if (is_tar_archive(tt_buf_text(&start))) {
+        on_fault(replay, 0, "this is a tar archive; unpack it, and give its folder or files", true);
+        tt_buf_free(&start);
         return;
     }
-    tt_mesos_reader_finish(replay->mesos_reader);
-    tt_mesos_reader_free(replay->mesos_reader);
-}
-
-static void read_content(struct replay *replay, off_t size, bool silent) {
-    struct tt_buf start = {0};
-    struct tt_text piece = {0};
-    struct tt_error error;
-    bool sound = true;
-    replay->content = TT_CONTENT_UNDECIDED;
-    for (size_t looked_at = 0; replay->content == TT_CONTENT_UNDECIDED;) {
-        sound = tt_saved_read(replay->saved, &piece, &error);
-        tt_buf_add(&start, piece);
-        if (piece.len == 0 || start.len >= 2 * looked_at) {
-            replay->content = tt_sniff(tt_buf_text(&start), piece.len == 0);
-            looked_at = start.len;
-        }
-    }
-    if (sound && piece.len == 0 && tt_text_trim(tt_buf_text(&start)).len == 0)
-        on_fault(replay, 1, "the file is empty, as is Nomad's stream for a token that it refuses",
-                 true);
-    begin_content(replay, silent);
+    begin_content(replay, scheduler, tt_buf_text(&start));
     feed(replay, tt_buf_text(&start));
     tt_buf_free(&start);
     while (piece.len && (sound = tt_saved_read(replay->saved, &piece, &error))) {
         feed(replay, piece);
         show_progress(replay, size);
     }
-    end_content(replay);
+    end_content(replay, sound);
     if (!sound)
         on_fault(replay, tt_saved_facts(replay->saved)->is_error_reply, error.text, true);
 }
 
-static void read_file(struct replay *replay, const char *path, bool silent) {
+static void read_file(void *context, const char *path) {
+    struct replay *replay = context;
     bool standard = strcmp(path, "-") == 0;
     int descriptor = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
     struct stat facts;
@@ -161,10 +194,38 @@ static void read_file(struct replay *replay, const char *path, bool silent) {
         return;
     }
     replay->saved = tt_saved_new(descriptor);
-    read_content(replay, S_ISREG(facts.st_mode) ? facts.st_size : 0, silent);
+    read_content(replay, S_ISREG(facts.st_mode) ? facts.st_size : 0);
     tt_saved_free(replay->saved);
     if (!standard)
         close(descriptor);
+}
+
+/* The order of files changes the totals, so a folder is read only where that order is known. */
+static void read_folder(struct replay *replay, const char *path) {
+    /* A bundle's stream is read first, and goes on past its lists, so they must remove nothing. */
+    bool partial = replay->partial;
+    replay->partial = true;
+    size_t files = tt_nomad_bundle_visit(path, read_file, replay);
+    replay->partial = partial;
+    if (files)
+        return;
+    replay->name = path;
+    on_fault(replay, 0,
+             "this is a directory, and not a bundle from `nomad operator debug`; name the files "
+             "in it, oldest first",
+             true);
+}
+
+static void read_operands(struct replay *replay, const struct tt_names *paths, bool silent) {
+    replay->silent = silent;
+    for (size_t i = 0; i < paths->list.count; i++) {
+        const char *path = paths->list.items[i];
+        struct stat facts;
+        if (strcmp(path, "-") != 0 && stat(path, &facts) == 0 && S_ISDIR(facts.st_mode))
+            read_folder(replay, path);
+        else
+            read_file(replay, path);
+    }
 }
 
 static void report_verdicts(const struct replay *replay, const struct tt_directory *directory) {
@@ -185,6 +246,8 @@ static bool conclude(struct replay *replay) {
     struct tt_outputs *outputs = &replay->wiring.outputs;
     clear_progress(replay);
     count_pending(replay);
+    tt_silence_explain(&replay->silence, replay->prints_table && !replay->totals.head);
+    tt_silence_free(&replay->silence);
     if (replay->prints_table)
         tt_totals_print(&replay->totals, stdout);
     for (size_t i = 0; i < SCHEDULERS; i++) {
@@ -207,17 +270,15 @@ static bool run(struct replay *replay, const struct tt_options *options) {
         replay->trackers[i]->backlog_context = replay;
     }
     tt_text_store(&replay->trackers[NOMAD]->directory.region, tt_text_of(options->nomad.region));
-    replay->nomad =
-        tt_nomad_capture_new(replay->trackers[NOMAD], tt_nomad_scope_of(options), on_fault, replay);
+    replay->nomad = tt_nomad_capture_new(replay->trackers[NOMAD], tt_nomad_scope_of(options));
     tt_mesos_cluster_init(&replay->mesos, replay->trackers[MESOS], replay->wiring.namer, false);
     bool lines_on_output = options->transitions && strcmp(options->transitions, "-") == 0;
     replay->prints_table = replay->wiring.outputs.statsd_count == 0 && !lines_on_output;
     replay->on_terminal = isatty(STDERR_FILENO);
     replay->progress_at = tt_clock_steady();
-    for (size_t i = 0; i < options->baselines.list.count; i++)
-        read_file(replay, options->baselines.list.items[i], true);
-    for (size_t i = 0; i < options->operands.list.count; i++)
-        read_file(replay, options->operands.list.items[i], false);
+    replay->partial = options->partial;
+    read_operands(replay, &options->baselines, true);
+    read_operands(replay, &options->operands, false);
     bool clean = conclude(replay);
     tt_nomad_capture_free(replay->nomad);
     tt_mesos_cluster_free(&replay->mesos);

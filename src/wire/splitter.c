@@ -30,6 +30,8 @@ struct tt_splitter {
     const struct tt_split_handler *handler;
     void *context, *fault_context;
     tt_split_fault *fault;
+    tt_split_chooser *chooser;
+    size_t choose_again_at; /* how much must be unread before the chooser is asked again */
     struct tt_buf input;
     size_t at, lines_counted_to;
     uint64_t line;
@@ -54,6 +56,10 @@ struct tt_splitter *tt_splitter_new(const struct tt_split_handler *handler, void
     splitter->fault_context = fault_context;
     splitter->line = 1;
     return splitter;
+}
+
+void tt_splitter_set_chooser(struct tt_splitter *splitter, tt_split_chooser *chooser) {
+    splitter->chooser = chooser;
 }
 
 void tt_splitter_free(struct tt_splitter *splitter) {
@@ -201,7 +207,8 @@ static void report_json_fault(struct tt_splitter *s) {
     const char *start = unread(s).data;
     const char *at = s->json.fault_at;
     const char *next_document = memmem(start, (size_t)(at - start) + 1, "\n{", 2);
-    bool cut = s->json.fault == TT_JSON_TRUNCATED || (next_document && s->levels[0].is_object);
+    bool in_object = s->depth == 0 || s->levels[0].is_object;
+    bool cut = s->json.fault == TT_JSON_TRUNCATED || (next_document && in_object);
     if (cut)
         at = next_document ? next_document : at - (at[-1] == '\n');
     report(s, (int64_t)count_lines(start, at), cut ? "the record is cut short" : s->json.why,
@@ -218,7 +225,7 @@ static void decode(struct tt_splitter *s, int role) {
     } else if (role == IGNORED) {
         tt_json_skip(json);
     } else {
-        json->key = innermost(s)->is_object ? tt_buf_text(&s->key) : json->key;
+        json->key = s->depth && innermost(s)->is_object ? tt_buf_text(&s->key) : json->key;
         s->handler->take(s->context, role, json);
     }
     if (json->fault != TT_JSON_UNEXPECTED)
@@ -289,6 +296,22 @@ static void refuse_document(struct tt_splitter *s) {
     start_recovery(s);
 }
 
+enum choice { UNDECIDED, CHOSEN, DECLINED };
+
+static enum choice choose(struct tt_splitter *s, int role) {
+    size_t len = unread(s).len;
+    if (!s->chooser)
+        return DECLINED;
+    if (len < s->choose_again_at && !s->ending)
+        return UNDECIDED;
+    tt_json_start(&s->json, unread(s));
+    bool chosen = s->chooser(s->context, role, &s->json);
+    /* Waiting for twice as much each time keeps the work linear, however slowly the value comes. */
+    bool wait = s->json.fault == TT_JSON_TRUNCATED && !s->ending && len <= TT_SPLIT_MAX_ELEMENT;
+    s->choose_again_at = wait ? TT_MIN(2 * len, (size_t)TT_SPLIT_MAX_ELEMENT + 1) : 0;
+    return wait ? UNDECIDED : chosen ? CHOSEN : DECLINED;
+}
+
 static bool read_value(struct tt_splitter *s, char first) {
     struct level *parent = innermost(s);
     const struct tt_split_rule *misfit = NULL;
@@ -301,6 +324,12 @@ static bool read_value(struct tt_splitter *s, char first) {
             parent->has_known_member = true;
         if (rule->action == TT_SPLIT_TAKE)
             return take(s, rule->role);
+        if (rule->action == TT_SPLIT_TAKE_IF_CHOSEN) {
+            enum choice choice = choose(s, rule->role);
+            if (choice == DECLINED)
+                continue;
+            return choice == CHOSEN && take(s, rule->role);
+        }
         if (first == (rule->action == TT_SPLIT_OBJECT ? '{' : '[')) {
             enter(s, rule->role, first);
             return true;

@@ -3,9 +3,9 @@
 #include "fuzzing.h"
 
 #include "tasktally/core/census.h"
+#include "tasktally/source/mesos/capture.h"
 #include "tasktally/source/mesos/daemon_metrics.h"
 #include "tasktally/source/mesos/executors.h"
-#include "tasktally/source/mesos/reader.h"
 
 static void read_as_master(struct tt_text input, struct tt_mesos_namer *namer,
                            const struct tt_outlet *outlet) {
@@ -13,13 +13,11 @@ static void read_as_master(struct tt_text input, struct tt_mesos_namer *namer,
         tt_tracker_new("mesos", (struct tt_tracker_settings){TT_HOUR, true, true});
     struct tt_mesos_cluster cluster;
     tt_mesos_cluster_init(&cluster, tracker, namer, false);
-    struct tt_mesos_reader *reader = tt_mesos_reader_new(
-        &cluster, &(struct tt_mesos_reading){.framed = input.len && tt_is_digit(*input.data),
-                                             .on_fault = ignore_fault});
+    struct tt_replay_file file = fuzzed_file();
+    struct tt_mesos_capture *capture = tt_mesos_capture_begin(&cluster, &file, input);
     for (struct tt_text rest = input; rest.len;)
-        tt_mesos_reader_feed(reader, next_piece(&rest, input.len));
-    tt_mesos_reader_finish(reader);
-    tt_mesos_reader_free(reader);
+        tt_mesos_capture_feed(capture, next_piece(&rest, input.len));
+    tt_mesos_capture_end(capture, true);
     tt_census_take(tracker, tracker->newest_time, outlet);
     tt_mesos_emit_resources(&cluster, outlet);
     tt_mesos_cluster_free(&cluster);

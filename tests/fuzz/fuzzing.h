@@ -3,6 +3,7 @@
 
 #include "tasktally/base/buf.h"
 #include "tasktally/core/tracker.h"
+#include "tasktally/source/replay.h"
 
 #include <stdlib.h>
 
@@ -20,6 +21,17 @@ static inline void ignore_fault(void *context, uint64_t line, const char *why, b
     (void)context, (void)line, (void)outside;
     if (!*why)
         abort();
+}
+
+static inline void ignore_remark(void *context, enum tt_remark kind, const char *text) {
+    (void)context, (void)kind;
+    if (!*text)
+        abort();
+}
+
+static inline struct tt_replay_file fuzzed_file(void) {
+    return (struct tt_replay_file){
+        .name = "input", .on_fault = ignore_fault, .on_remark = ignore_remark};
 }
 
 static inline void read_point(void *context, const struct tt_point *point) {

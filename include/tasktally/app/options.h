@@ -45,6 +45,7 @@ struct tt_options {
     const char *copy;
 
     struct tt_names baselines;
+    bool partial;
     int format;
 
     const char *command;

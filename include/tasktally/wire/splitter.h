@@ -16,7 +16,8 @@ enum {
 enum tt_split_action {
     TT_SPLIT_OBJECT, /* stream through it */
     TT_SPLIT_ARRAY,
-    TT_SPLIT_TAKE, /* hand it over whole */
+    TT_SPLIT_TAKE,           /* hand it over whole */
+    TT_SPLIT_TAKE_IF_CHOSEN, /* the same if the chooser says so; if not, later rules apply */
 };
 
 /* Members that no rule names are checked and skipped. */
@@ -49,6 +50,15 @@ typedef void tt_split_fault(void *context, uint64_t line, const char *why, bool 
 
 struct tt_splitter *tt_splitter_new(const struct tt_split_handler *handler, void *context,
                                     tt_split_fault *fault, void *fault_context);
+
+/*
+ * Looks into a value, as far as it needs to, and says whether to take it whole. It is asked again
+ * if it ran out of input. `take` follows at once, with its cursor at the same value.
+ */
+typedef bool tt_split_chooser(void *context, int role, struct tt_json *json);
+
+/* Without a chooser, nothing is chosen. */
+void tt_splitter_set_chooser(struct tt_splitter *splitter, tt_split_chooser *chooser);
 void tt_splitter_feed(struct tt_splitter *splitter, struct tt_text bytes);
 
 /* Ends the input, reporting a document that is still open. The splitter can then be fed again. */

@@ -57,12 +57,18 @@ struct tt_known_framework *tt_mesos_framework_of(struct tt_mesos_cluster *cluste
                            sizeof(struct tt_known_framework));
 }
 
-void tt_mesos_apply_framework(struct tt_mesos_cluster *cluster,
-                              const struct tt_mesos_framework *seen, bool present) {
+struct tt_known_framework *tt_mesos_learn_framework(struct tt_mesos_cluster *cluster,
+                                                    const struct tt_mesos_framework *seen) {
     struct tt_known_framework *framework = tt_mesos_framework(cluster, seen->id);
     cluster->key.len = 0;
     tt_mesos_name_framework(cluster->namer, seen->name, &cluster->key);
     tt_text_store(&framework->name, tt_buf_text(&cluster->key));
+    return framework;
+}
+
+void tt_mesos_describe_framework(struct tt_mesos_cluster *cluster,
+                                 struct tt_known_framework *framework,
+                                 const struct tt_mesos_framework *seen, bool present) {
     framework->present = present;
     framework->active = present && seen->active;
     framework->mark = cluster->generation;

@@ -33,6 +33,10 @@ static struct tt_text unit_id(struct tt_mesos_cluster *cluster, const struct tt_
     return tt_buf_text(&cluster->key);
 }
 
+bool tt_mesos_knows_task(struct tt_mesos_cluster *cluster, const struct tt_launch *launch) {
+    return tt_tracker_find(cluster->tracker, unit_id(cluster, launch, 0));
+}
+
 static struct tt_unit *find_earlier(struct tt_mesos_cluster *cluster,
                                     const struct tt_launch *launch) {
     struct tt_unit *unit = NULL;
@@ -283,8 +287,11 @@ void tt_mesos_end_snapshot(struct tt_mesos_cluster *cluster, bool whole) {
     if (cluster->baseline_due || cluster->tracker->muted)
         raise_horizon(cluster, cluster->clock);
     cluster->baseline_due = false;
+    cluster->knows_all_tasks |= whole;
     tt_continuity_set(cluster->tracker, true);
-    tt_mesos_forget_launches(cluster);
+    /* What is forgotten can no longer count, and the next agent's or page's tasks may be older. */
+    if (whole || cluster->live || tt_table_count(&cluster->tracker->units) > MAX_REMEMBERED)
+        tt_mesos_forget_launches(cluster);
 }
 
 static int compare_times(const void *left, const void *right) {

@@ -259,6 +259,18 @@ static struct tt_text marathon_app(struct tt_text id) {
     return tt_text_of("");
 }
 
+struct tt_text tt_mesos_name_in_id(struct tt_text id) {
+    struct tt_text app = marathon_app(id);
+    if (app.len || !tt_text_starts(id, "ct:"))
+        return app.len ? app : id;
+    /* Chronos writes "ct:DUE:ATTEMPT:JOB:ARGUMENTS". */
+    struct tt_text rest = id, field = id;
+    for (int i = 0; i < 4; i++)
+        if (!tt_text_split(&rest, ':', &field))
+            return id;
+    return field;
+}
+
 void tt_mesos_name_job(struct tt_mesos_namer *namer, struct tt_text id, struct tt_text name,
                        struct tt_text label, struct tt_buf *out) {
     struct tt_text app = marathon_app(id);

@@ -113,6 +113,9 @@ static void read_status(struct tt_json *json, struct tt_mesos_task *task, struct
             status.message = tt_json_raw_string(json);
         else if (tt_json_at(json, "timestamp"))
             status.time = (int64_t)(fmax(0, fmin(tt_json_number(json), 4e9)) * 1e6) * 1000;
+        else if ((tt_json_at(json, "agent_id") || tt_json_at(json, "slave_id")) &&
+                 !task->agent_id.len)
+            task->agent_id = tt_mesos_decode_id(json);
         else if (tt_json_at(json, "healthy"))
             history->unhealthy = status.unhealthy =
                 tt_json_peek(json) != 'n' ? !tt_json_bool(json) : tt_json_bool(json);

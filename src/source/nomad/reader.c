@@ -18,21 +18,7 @@ struct tt_nomad_reader {
     struct tt_split_handler handler;
     struct tt_splitter *splitter;
     struct tt_nomad_record record;
-    enum tt_nomad_kind listed;
 };
-
-static enum tt_nomad_kind kind_of_element(const struct tt_json *json) {
-    struct tt_json look = {0};
-    tt_json_start(&look, (struct tt_text){json->at, (size_t)(json->end - json->at)});
-    bool has_datacenter = false, has_job = false;
-    TT_JSON_MEMBERS (&look) {
-        has_datacenter |= tt_json_at(&look, "Datacenter");
-        has_job |= tt_json_at(&look, "JobID");
-        tt_json_skip(&look);
-    }
-    tt_json_free(&look);
-    return has_datacenter && !has_job ? TT_NOMAD_NODE : TT_NOMAD_ALLOCATION;
-}
 
 static void take(void *context, int role, struct tt_json *json) {
     struct tt_nomad_reader *reader = context;
@@ -46,22 +32,17 @@ static void take(void *context, int role, struct tt_json *json) {
         tt_nomad_decode_stream_event(json, record);
     } else {
         record->deleted = false;
-        tt_nomad_decode(json, reader->listed ? reader->listed : kind_of_element(json), record);
+        tt_nomad_decode(json, reader->reading.listed, record);
     }
     if (!tt_json_ok(json) || record->kind == TT_NOMAD_NOTHING)
         return;
-    if (role == ELEMENT)
-        reader->listed = record->kind;
     record->source = (struct tt_text){start, (size_t)(json->at - start)};
     reader->reading.on_record(reader->reading.context, record, role == ELEMENT);
 }
 
 static void enter(void *context, int role) {
     struct tt_nomad_reader *reader = context;
-    if (role != LIST)
-        return;
-    reader->listed = reader->reading.listed;
-    if (reader->reading.on_list_begin)
+    if (role == LIST && reader->reading.on_list_begin)
         reader->reading.on_list_begin(reader->reading.context);
 }
 
@@ -69,8 +50,7 @@ static void leave(void *context, const struct tt_split_span *span) {
     struct tt_nomad_reader *reader = context;
     const struct tt_nomad_reading *reading = &reader->reading;
     if (span->role == LIST && reading->on_list_end)
-        reading->on_list_end(reading->context,
-                             reader->listed ? reader->listed : TT_NOMAD_ALLOCATION, span);
+        reading->on_list_end(reading->context, reading->listed, span);
     if (span->role != FRAME || !span->closed)
         return;
     if (span->foreign && !span->damaged)
@@ -85,9 +65,7 @@ struct tt_nomad_reader *tt_nomad_reader_new(const struct tt_nomad_reading *readi
     struct tt_nomad_reader *reader = tt_alloc(sizeof *reader);
     size_t first = reading->takes_lists ? 0 : LIST_RULES,
            end = reading->takes_frames ? TT_COUNT_OF(rules) : LIST_RULES;
-    const char *expected = !reading->takes_lists   ? "an event"
-                           : reading->takes_frames ? "JSON from Nomad or Mesos"
-                                                   : "a JSON list";
+    const char *expected = reading->takes_lists ? "a JSON list" : "an event";
     reader->reading = *reading;
     reader->record = (struct tt_nomad_record){.meta_keys = reading->meta_keys,
                                               .wants_messages = reading->wants_messages};

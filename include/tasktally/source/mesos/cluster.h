@@ -31,6 +31,7 @@ struct tt_mesos_cluster {
     struct tt_mesos_namer *namer;
     bool live; /* not a replay, so the machine's clocks mean something */
     bool baseline_due, reading_snapshot;
+    bool knows_all_tasks; /* a whole snapshot has been read */
     uint32_t generation;
     struct tt_table frameworks, agents, claims;
     int64_t clock, clock_set_at; /* the newest status time, and when it was seen */
@@ -48,8 +49,15 @@ int64_t tt_mesos_now(const struct tt_mesos_cluster *cluster);
 struct tt_known_framework *tt_mesos_framework(struct tt_mesos_cluster *cluster, struct tt_text id);
 struct tt_known_framework *tt_mesos_framework_of(struct tt_mesos_cluster *cluster,
                                                  const struct tt_unit *unit);
-void tt_mesos_apply_framework(struct tt_mesos_cluster *cluster,
-                              const struct tt_mesos_framework *seen, bool present);
+
+/* Gives the framework its name. Agents know that too, but only a master can describe it. */
+struct tt_known_framework *tt_mesos_learn_framework(struct tt_mesos_cluster *cluster,
+                                                    const struct tt_mesos_framework *seen);
+
+/* Takes its standing and resources. The text in `seen` is not used. */
+void tt_mesos_describe_framework(struct tt_mesos_cluster *cluster,
+                                 struct tt_known_framework *framework,
+                                 const struct tt_mesos_framework *seen, bool present);
 
 /* Call once the launches are as current as the frameworks' reported use. */
 void tt_mesos_settle_frameworks(struct tt_mesos_cluster *cluster);

@@ -24,6 +24,9 @@ enum tt_launch_origin { TT_FROM_SNAPSHOT, TT_FROM_ADDED, TT_FROM_UPDATED };
 void tt_mesos_apply_launch(struct tt_mesos_cluster *cluster, const struct tt_launch *launch,
                            enum tt_launch_origin origin);
 
+/* True if any launch of that framework and task ID is remembered. */
+bool tt_mesos_knows_task(struct tt_mesos_cluster *cluster, const struct tt_launch *launch);
+
 /* Live launches that a whole snapshot lacks leave the gauges; they do not end. */
 void tt_mesos_end_snapshot(struct tt_mesos_cluster *cluster, bool whole);
 

@@ -21,4 +21,7 @@ void tt_mesos_name_task(struct tt_mesos_namer *namer, struct tt_text name, struc
 void tt_mesos_name_job(struct tt_mesos_namer *namer, struct tt_text id, struct tt_text name,
                        struct tt_text label, struct tt_buf *out);
 
+/* The part of a task's ID that best stands in for its name, where that is not known. */
+struct tt_text tt_mesos_name_in_id(struct tt_text id);
+
 #endif

@@ -7,8 +7,7 @@
 
 struct tt_nomad_reading {
     bool takes_frames, takes_lists;
-    enum tt_nomad_kind
-        listed; /* TT_NOMAD_NOTHING: allocations or nodes, as the first element shows */
+    enum tt_nomad_kind listed; /* what the lists are of */
     const struct tt_names *meta_keys;
     bool wants_messages;
 

@@ -1,0 +1,14 @@
+/* The folder that `nomad operator debug` makes. */
+#ifndef TASKTALLY_SOURCE_NOMAD_BUNDLE_H
+#define TASKTALLY_SOURCE_NOMAD_BUNDLE_H
+
+#include <stddef.h>
+
+/*
+ * Visits the files that have something for `replay`, in the order to read them in, and gives their
+ * number. `folder` is a bundle, or holds bundles; any other has none.
+ */
+size_t tt_nomad_bundle_visit(const char *folder, void (*visit)(void *context, const char *path),
+                             void *context);
+
+#endif
