@@ -80,6 +80,25 @@ def test_a_new_leader_that_knows_nothing(master, start, collector, ending):
     assert "blind" in daemon.log
 
 
+def test_a_quiet_master_without_heartbeats_is_not_blind_until_it_dies(master, start, collector):
+    def state(*tasks):
+        return subscribed({"get_tasks": {"tasks": tasks}})
+
+    master.snapshot = state()
+    daemon = start("--mesos", master.url, "--statsd", collector.url, "--stream-timeout", "1s",
+                   "--max-catch-up", "900ms")
+    wait_for(lambda: len(master.streams) >= 3)
+    # No event tells of this task, as if the connection had broken unnoticed.
+    master.snapshot = state({"id": "a", "name": "app", "state": "TASK_RUNNING"})
+    wait_for(collector.lifecycle, {"start": 1}, timeout=10)
+    assert "blind" not in daemon.log and collector.total("self.reconnects") == 0
+    assert {line.value for line in collector.named("self.connected")[1:]} == {1}
+
+    master.intercept = lambda exchange: exchange.body and exchange.stream(b"")
+    daemon.wait_for_log("blind: cannot read Mesos", timeout=10)
+    wait_for(lambda: collector.last("self.connected"), 0)
+
+
 def test_counts_wait_for_the_agents_name(master, start, collector):
     events = records("limits/subscribe.recordio")
     agent = next(each for each in events if b"AGENT_ADDED" in each)

@@ -24,6 +24,7 @@ struct tt_mesos_leader {
     struct tt_backoff backoff;
     int64_t asked_at, stream_tried_at;
     bool got_snapshot, faulted, ever_streamed, after_outage;
+    bool renewing; /* the last stream was only quiet, so the next one is no reconnection */
     struct tt_error fault, no_stream_because;
     struct tt_alarm blind, no_stream, bad_records;
 };
@@ -79,8 +80,9 @@ static void after_snapshot(void *context) {
         return;
     }
     tt_alarm_clear(&leader->no_stream, "the event stream from %s is back", label);
-    health->reconnects += leader->ever_streamed;
+    health->reconnects += leader->ever_streamed && !leader->renewing;
     leader->ever_streamed = true;
+    leader->renewing = false;
     leader->refusals = 0;
     leader->poll_way = STREAM;
 }
@@ -115,6 +117,7 @@ static void go_blind(struct tt_mesos_leader *leader, const char *why) {
 
 static void after_failure(struct tt_mesos_leader *leader, const struct tt_reply *reply) {
     struct tt_error why = leader->fault;
+    leader->renewing = false;
     if (!leader->faulted && tt_reply_ok(reply))
         tt_fail(&why, leader->got_snapshot ? "the master closed the stream"
                                            : "the answer holds no state");
@@ -137,16 +140,32 @@ static void after_failure(struct tt_mesos_leader *leader, const struct tt_reply 
         leader->poll_way = STREAM;
 }
 
+/*
+ * A master before 1.5 sends no heartbeats, so a quiet cluster, a dead master and a broken
+ * connection all look alike. Subscribing again tells them apart, and its snapshot makes up for
+ * anything missed.
+ */
+static void renew_quiet_stream(struct tt_mesos_leader *leader) {
+    /* The silence was no outage, however short --max-catch-up is. */
+    tt_continuity_contact(leader->cluster->tracker, tt_clock_wall(), TT_MINUTE);
+    leader->renewing = true;
+    next(leader, STREAM, 0);
+}
+
 static void on_done(void *context, const struct tt_reply *reply) {
     struct tt_mesos_leader *leader = context;
     int64_t now = tt_clock_steady(), took = now - leader->asked_at;
+    bool may_be_quiet = leader->way == STREAM && leader->got_snapshot && reply->timed_out &&
+                        !tt_mesos_reader_seen(leader->reader)->heartbeats;
     if (tt_reply_ok(reply) && leader->way != STREAM)
         tt_mesos_reader_finish(leader->reader);
     tt_mesos_reader_free(leader->reader);
     leader->reader = NULL;
     if (leader->got_snapshot && (leader->way != STREAM || took > STEADY_STREAM))
         leader->backoff.failures = 0;
-    if (tt_mesos_masters_follow(leader->masters, reply, tt_mesos_ways[leader->way].route)) {
+    if (may_be_quiet) {
+        renew_quiet_stream(leader);
+    } else if (tt_mesos_masters_follow(leader->masters, reply, tt_mesos_ways[leader->way].route)) {
         next(leader, leader->way, 0);
     } else if (leader->got_snapshot && leader->way != STREAM) {
         int64_t interval = TT_MIN(TT_MIN(POLL_INTERVAL, leader->settings.resync_interval),
@@ -166,8 +185,11 @@ static void ask(void *context) {
     leader->stream_tried_at = stream ? leader->asked_at : leader->stream_tried_at;
     leader->got_snapshot = leader->faulted = false;
     leader->reader = tt_mesos_reader_new(
-        leader->cluster,
-        &(struct tt_mesos_reading){stream, on_fault, before_snapshot, after_snapshot, leader});
+        leader->cluster, &(struct tt_mesos_reading){.framed = stream,
+                                                    .on_fault = on_fault,
+                                                    .before_snapshot = before_snapshot,
+                                                    .after_snapshot = after_snapshot,
+                                                    .context = leader});
     struct tt_call call = {.path = way->route,
                            .gzip = !stream,
                            .idle_limit = leader->settings.stream_timeout,
