@@ -60,6 +60,19 @@ static uint64_t line_of_key(const char *text, const char *key) {
     return 1;
 }
 
+/* Names the slips of a file written by hand, which jansson calls only an unexpected token. */
+static const char *explain_syntax(struct tt_text text, const json_error_t *syntax) {
+    /* jansson's position is just past the token that it stopped at. */
+    struct tt_text read = {text.data, TT_MIN((size_t)TT_MAX(syntax->position, 0), text.len)};
+    if (json_error_code(syntax) != json_error_invalid_syntax || read.len == 0)
+        return syntax->text;
+    char last = read.data[--read.len];
+    bool after_space = read.len == 0 || tt_is_space(read.data[read.len - 1]);
+    if ((last == '}' || last == ']') && tt_text_ends(tt_text_trim(read), ","))
+        return "JSON allows no comma before a closing bracket";
+    return after_space && (last == '/' || last == '#') ? "JSON allows no comments" : syntax->text;
+}
+
 static int apply(struct tt_options *options, struct tt_buf *text, const char *name,
                  uint64_t lines_before, struct tt_error *error) {
     json_error_t syntax;
@@ -71,10 +84,11 @@ static int apply(struct tt_options *options, struct tt_buf *text, const char *na
         if (quote)
             *quote = '\0';
         struct tt_text content = tt_text_trim(tt_buf_text(text));
-        const char *found = root                           ? "this is an array"
-                            : content.len == 0             ? "the file is empty"
-                            : tt_text_starts(content, "<") ? "this is a web page (a login?)"
-                                                           : syntax.text;
+        const char *found = root               ? "this is an array"
+                            : content.len == 0 ? "the file is empty"
+                            : tt_text_starts(content, "<")
+                                ? "this is a web page (a login?)"
+                                : explain_syntax(tt_buf_text(text), &syntax);
         tt_fail(error, "%s:%llu: not a JSON object of options: %s", name,
                 (unsigned long long)lines_before + (root ? 1 : (unsigned)TT_MAX(syntax.line, 1)),
                 found);

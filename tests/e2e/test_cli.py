@@ -47,6 +47,9 @@ def test_a_flag_outranks_a_variable_which_outranks_the_file(tmp_path):
     ('{\n"prefx": "a"}', 2, ':2: unknown option "prefx"; did you mean "prefix"'),
     ('{\n\n"ha": 3}', 2, ':3: "ha": should be true or false'),
     ('{\n"token": "s3cret', 1, ":2: not a JSON object"), ("<html>", 1, "web page"),
+    ('// ours\n{}', 1, ":1: not a JSON object of options: JSON allows no comments"),
+    ('{\n"ha": true # for now\n}', 1, ":2: not a JSON object of options: JSON allows no comments"),
+    ('{"token": "s3cret",\n}', 1, "no comma before"), ('{"tag": ["a:b",]}', 1, "no comma before"),
     ("[]", 1, "an array"), ("\n", 1, "the file is empty")])
 def test_a_bad_config_file(tmp_path, text, status, message):
     (tmp_path / "c").write_text(text)
