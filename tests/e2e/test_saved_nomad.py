@@ -100,7 +100,7 @@ def test_other_records_are_read_and_remove_nothing(running, wrap, record, metric
 
 @pytest.mark.parametrize("name, content, destroyed", [
     ("jobs.json", "[]", 0), ("prod-Nodes-2.json", "[]", 0), ("eval-list.json", "[]", 0),
-    ("evaluations.json", "[]", 0), ("deployments.json", "[]", 0), ("deployments.json", "", 0),
+    ("evaluations.json", "[]", 0), ("deployments.json", "[]", 0),
     ("allocations.json", "[]", 1), ("allocs-of-all-jobs.json", "[]", 1),
     ("after-job-stop.json", "[]", 1)])
 def test_an_empty_list_is_known_by_its_name(running, tmp_path, name, content, destroyed):
@@ -108,6 +108,16 @@ def test_an_empty_list_is_known_by_its_name(running, tmp_path, name, content, de
     done = run("replay", "--statsd", "-", running, tmp_path / name)
     assert done.returncode == 0 and Lines.parse(done.stdout).total("task.destroy") == destroyed
     assert ("--partial" if destroyed else "not of allocations") in done.stderr
+
+
+@pytest.mark.parametrize("name, status", [
+    ("deployments.json", 0), ("interval/0003/allocations.json", 0), ("allocations.json", 1),
+    ("evals.json", 1)])
+def test_an_empty_file_is_an_error_unless_a_bundle_leaves_it(running, tmp_path, name, status):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).touch()
+    assert "the file is empty" in run("replay", tmp_path / name).stderr
+    assert replay(running, tmp_path / name, status=status).lifecycle() == {"start": 1}
 
 
 def test_removing_running_tasks_is_said_and_partial_prevents_it(running, tmp_path):

@@ -2,6 +2,7 @@
 
 #include "tasktally/base/buf.h"
 
+#include <fnmatch.h>
 #include <glob.h>
 #include <sys/stat.h>
 
@@ -14,6 +15,11 @@ static const char *const members[] = {
     "cluster/eventstream.json",    "interval/*/allocations.json", "interval/*/evaluations.json",
     "interval/*/deployments.json",
 };
+
+bool tt_nomad_bundle_may_leave_empty(const char *path) {
+    return fnmatch("*interval/[0-9][0-9][0-9][0-9]/*.json", path, 0) == 0 ||
+           fnmatch("?(*/)@(jobs|evaluations|deployments).json", path, FNM_EXTMATCH) == 0;
+}
 
 /* The folder's name is text, whatever glob would make of it. */
 static void add_escaped(struct tt_buf *pattern, const char *folder) {
@@ -37,7 +43,7 @@ size_t tt_nomad_bundle_visit(const char *folder, void (*visit)(void *context, co
         glob_t found = {0};
         glob(tt_buf_string(&pattern), GLOB_BRACE, NULL, &found);
         for (size_t match = 0; match < found.gl_pathc; match++) {
-            /* Lists are written one record a line, so an empty one is an empty file. */
+            /* An empty list or stream is usual here, and not worth a message. */
             struct stat facts;
             if (stat(found.gl_pathv[match], &facts) == 0 && facts.st_size == 0)
                 continue;

@@ -1,6 +1,7 @@
 #include "tasktally/source/nomad/capture.h"
 
 #include "tasktally/core/continuity.h"
+#include "tasktally/source/nomad/bundle.h"
 #include "tasktally/source/nomad/forms.h"
 #include "tasktally/source/nomad/outcomes.h"
 #include "tasktally/source/nomad/saved_reader.h"
@@ -251,15 +252,16 @@ static void explain_no_records(struct tt_nomad_capture *capture) {
     if (contents->unwatched)
         remark(capture, TT_REMARK_WARNING,
                "nothing to count: none of its records is in a namespace that --namespace names");
-    else if ((contents->has_empty_list || !contents->has_text) &&
-             tt_nomad_names_other_list(capture->file.name))
+    else if (!contents->has_text && tt_nomad_bundle_may_leave_empty(capture->file.name))
+        remark(capture, TT_REMARK_WARNING,
+               "nothing to count: the file is empty, as is a debug bundle's list that has nothing "
+               "in it");
+    else if (contents->has_empty_list && tt_nomad_names_other_list(capture->file.name))
         remark(capture, TT_REMARK_WARNING,
                "nothing to count: the list is empty, and by its name it is not of allocations, so "
                "it removes none");
     else if (!contents->has_text)
-        on_fault(capture, 1,
-                 "the file is empty, as is Nomad's stream for a token that it refuses, and a debug "
-                 "bundle's list that has nothing in it",
+        on_fault(capture, 1, "the file is empty, as is Nomad's stream for a token that it refuses",
                  true);
     else if (contents->has_empty_list)
         remark(capture, TT_REMARK_WARNING,

@@ -2,6 +2,7 @@
 #ifndef TASKTALLY_SOURCE_NOMAD_BUNDLE_H
 #define TASKTALLY_SOURCE_NOMAD_BUNDLE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /*
@@ -10,5 +11,9 @@
  */
 size_t tt_nomad_bundle_visit(const char *folder, void (*visit)(void *context, const char *path),
                              void *context);
+
+/* A bundle's lists have one record a line, so an empty list is an empty file. True for their paths.
+ */
+bool tt_nomad_bundle_may_leave_empty(const char *path);
 
 #endif
