@@ -16,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NOMAD, MESOS, SCHEDULERS, MAX_FAULTS_SHOWN = 100, MAX_LOOK = 8 << 20 };
+enum { NOMAD, MESOS, SCHEDULERS, MAX_FAULTS_SHOWN = 100, FIRST_LOOK = 512, MAX_LOOK = 8 << 20 };
 
 #define PROGRESS_INTERVAL (250 * TT_MILLISECOND)
 
@@ -105,19 +105,18 @@ static void on_backlog(void *replay, bool twice_over) {
  */
 static bool read_start(struct replay *replay, struct tt_buf *start, struct tt_text *piece,
                        int *scheduler, struct tt_error *error) {
-    *scheduler = NOMAD;
-    for (size_t looked_at = 0;;) {
-        bool sound = tt_saved_read(replay->saved, piece, error);
-        tt_buf_add(start, *piece);
-        /* Each look starts from the beginning, so wait until there is twice as much. */
-        if (piece->len && start->len < 2 * looked_at)
-            continue;
-        looked_at = start->len;
-        if (tt_nomad_recognises(tt_buf_text(start)))
-            return sound;
-        if (tt_mesos_recognises(tt_buf_text(start)))
-            *scheduler = MESOS;
-        if (*scheduler == MESOS || piece->len == 0 || start->len > MAX_LOOK)
+    bool sound = tt_saved_read(replay->saved, piece, error);
+    tt_buf_add(start, *piece);
+    /* Each look starts from the beginning, so each takes in twice as much as the last. */
+    for (size_t wanted = FIRST_LOOK;; wanted *= 2) {
+        while (piece->len && start->len < wanted) {
+            sound = tt_saved_read(replay->saved, piece, error);
+            tt_buf_add(start, *piece);
+        }
+        struct tt_text look = {tt_buf_text(start).data, TT_MIN(start->len, wanted)};
+        bool is_nomads = tt_nomad_recognises(look);
+        *scheduler = !is_nomads && tt_mesos_recognises(look) ? MESOS : NOMAD;
+        if (is_nomads || *scheduler == MESOS || look.len < wanted || wanted >= MAX_LOOK)
             return sound;
     }
 }

@@ -33,10 +33,6 @@ static struct tt_text unit_id(struct tt_mesos_cluster *cluster, const struct tt_
     return tt_buf_text(&cluster->key);
 }
 
-bool tt_mesos_knows_task(struct tt_mesos_cluster *cluster, const struct tt_launch *launch) {
-    return tt_tracker_find(cluster->tracker, unit_id(cluster, launch, 0));
-}
-
 static struct tt_unit *find_earlier(struct tt_mesos_cluster *cluster,
                                     const struct tt_launch *launch) {
     struct tt_unit *unit = NULL;
@@ -236,7 +232,7 @@ static void begin(struct tt_mesos_cluster *cluster, const struct tt_launch *laun
     observe(cluster, unit, launch, &seen, all_before);
 }
 
-void tt_mesos_apply_launch(struct tt_mesos_cluster *cluster, const struct tt_launch *launch,
+bool tt_mesos_apply_launch(struct tt_mesos_cluster *cluster, const struct tt_launch *launch,
                            enum tt_launch_origin origin) {
     const struct tt_mesos_progress *progress = &launch->progress;
     struct tt_tracker *tracker = cluster->tracker;
@@ -261,7 +257,7 @@ void tt_mesos_apply_launch(struct tt_mesos_cluster *cluster, const struct tt_lau
         advance(cluster, earlier, launch, origin);
     } else if (newest && progress->first_at && !newest->version &&
                progress->phase > TT_MESOS_LOST && progress->changed_at <= horizon(cluster)) {
-        return; /* a forgotten launch of the same ID */
+        return true; /* a forgotten launch of the same ID */
     } else if (newest && continues(cluster, newest, launch, origin)) {
         advance(cluster, newest, launch, origin);
     } else {
@@ -273,6 +269,7 @@ void tt_mesos_apply_launch(struct tt_mesos_cluster *cluster, const struct tt_lau
     }
     if (origin != TT_FROM_SNAPSHOT && cluster->launches_since_forgetting >= FORGET_EVERY)
         tt_mesos_forget_launches(cluster);
+    return origin != TT_FROM_UPDATED || newest != NULL;
 }
 
 void tt_mesos_end_snapshot(struct tt_mesos_cluster *cluster, bool whole) {

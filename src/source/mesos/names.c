@@ -5,7 +5,7 @@
 #include <regex.h>
 #include <stdlib.h>
 
-enum { UUID_LEN = 36, LONG_NUMBER = 6, LONG_HEX = 8, GROUPS = 10 };
+enum { UUID_LEN = 36, LONG_NUMBER = 6, LONG_HEX = 8, YEAR_DIGITS = 4, GROUPS = 10 };
 
 struct rewrite {
     regex_t pattern;
@@ -177,7 +177,7 @@ static size_t noise(struct tt_text text, bool after_space) {
            host = span(text, is_in_host);
     if (starts_with_uuid(text))
         return UUID_LEN;
-    size_t run = digits ? run_id(text) : 0;
+    size_t run = digits >= YEAR_DIGITS ? run_id(text) : 0;
     if (run)
         return run;
     if (after_space && host && tt_text_starts(tt_text_from(text, host), ":")) {

@@ -166,11 +166,12 @@ static void keep_for_later(struct tt_mesos_reader *reader, struct tt_launch laun
     *TT_PUSH(reader->waiting) = waiting;
 }
 
-static void apply_launch(struct tt_mesos_reader *reader, const struct tt_launch *launch,
+static bool apply_launch(struct tt_mesos_reader *reader, const struct tt_launch *launch,
                          enum tt_launch_origin origin) {
-    reader->seen.tasks++;
     reader->seen.unnamed_framework |= origin != TT_FROM_UPDATED && !launch->framework->name;
-    tt_mesos_apply_launch(reader->cluster, launch, origin);
+    bool applied = tt_mesos_apply_launch(reader->cluster, launch, origin);
+    reader->seen.tasks += applied;
+    return applied;
 }
 
 /*
@@ -197,16 +198,13 @@ static void take_task(struct tt_mesos_reader *reader, int role, struct tt_json *
     memcpy(launch.reserved, task.reserved, sizeof launch.reserved);
     if (cluster->tracker->settings.details && task.message.len)
         launch.message = tt_text_cut(tt_json_unescape(json, task.message), MAX_MESSAGE);
-    if (role == UPDATED_TASK && tt_mesos_knows_task(cluster, &launch)) {
-        apply_launch(reader, &launch, TT_FROM_UPDATED);
-        return;
-    }
-    if (role == UPDATED_TASK && (cluster->live || cluster->knows_all_tasks)) {
-        reader->seen.unknown_updates++;
-        tt_mesos_apply_launch(cluster, &launch, TT_FROM_UPDATED); /* it still tells the time */
-        return;
-    }
     if (role == UPDATED_TASK) {
+        if (apply_launch(reader, &launch, TT_FROM_UPDATED))
+            return;
+        if (cluster->live || cluster->knows_all_tasks) {
+            reader->seen.unknown_updates++;
+            return;
+        }
         reader->seen.named_by_id = true;
         make_task_of_update(&task);
         launch.progress = task.progress;
@@ -455,12 +453,9 @@ struct tt_mesos_reader *tt_mesos_reader_new(struct tt_mesos_cluster *cluster,
     reader->reading = *reading;
     /* Only people make lists of tasks, or take tasks out of their lists. */
     bool edited = !cluster->live && !reading->framed;
-    reader->handler = (struct tt_split_handler){rules,
-                                                TT_COUNT_OF(rules) - (edited ? 0 : LIST_RULES),
-                                                "JSON from a Mesos master",
-                                                enter,
-                                                take,
-                                                leave};
+    reader->handler = (struct tt_split_handler){
+        rules, TT_COUNT_OF(rules) - (edited ? 0 : LIST_RULES), "JSON from Mesos", enter, take,
+        leave};
     reader->splitter = tt_splitter_new(&reader->handler, reader, on_fault, reader);
     if (edited)
         tt_splitter_set_chooser(reader->splitter, is_bare_task);

@@ -20,12 +20,12 @@ struct tt_launch {
 
 enum tt_launch_origin { TT_FROM_SNAPSHOT, TT_FROM_ADDED, TT_FROM_UPDATED };
 
-/* A snapshot's launches must come in order of their first status, those without one last. */
-void tt_mesos_apply_launch(struct tt_mesos_cluster *cluster, const struct tt_launch *launch,
+/*
+ * A snapshot's launches must come in order of their first status, those without one last. False for
+ * an update of an unknown task, which only moves the cluster's clock.
+ */
+bool tt_mesos_apply_launch(struct tt_mesos_cluster *cluster, const struct tt_launch *launch,
                            enum tt_launch_origin origin);
-
-/* True if any launch of that framework and task ID is remembered. */
-bool tt_mesos_knows_task(struct tt_mesos_cluster *cluster, const struct tt_launch *launch);
 
 /* Live launches that a whole snapshot lacks leave the gauges; they do not end. */
 void tt_mesos_end_snapshot(struct tt_mesos_cluster *cluster, bool whole);
