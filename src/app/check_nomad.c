@@ -26,10 +26,11 @@ static bool check_address(struct nomad_check *c) {
     tt_reply_explain(reply, &c->error);
     if (secure && reply->tls_failure) {
         tt_check_report(c->check, TT_CHECK_OK, "address", "%s takes connections", label);
-        tt_check_report(c->check, TT_CHECK_FAIL, "TLS",
-                        "%s; see NOMAD_CACERT and NOMAD_TLS_SERVER_NAME, and for mutual TLS "
-                        "NOMAD_CLIENT_CERT and NOMAD_CLIENT_KEY",
-                        c->error.text);
+        tt_check_report(
+            c->check, TT_CHECK_FAIL, "TLS",
+            "%s; see NOMAD_CACERT or NOMAD_CAPATH, and NOMAD_TLS_SERVER_NAME, and for mutual TLS "
+            "NOMAD_CLIENT_CERT and NOMAD_CLIENT_KEY",
+            c->error.text);
         return false;
     }
     bool is_nomad = tt_reply_ok(reply) && tt_text_starts(tt_buf_text(&reply->body), "\"");

@@ -37,7 +37,7 @@ const struct tt_option tt_option_table[] = {
     OPTION("http-auth", SECRET, nomad.http_auth, "USER:PASSWORD", "Basic authentication, for a proxy.",
         .foreign = "NOMAD_HTTP_AUTH"),
     OPTION("ca-cert", TEXT, nomad.tls.ca_file, "FILE", "The authority to trust.", .foreign = "NOMAD_CACERT"),
-    OPTION("ca-path", TEXT, nomad.tls.ca_path, "DIR", "A directory of authorities to trust.",
+    OPTION("ca-path", TEXT, nomad.tls.ca_path, "DIR", "A directory of PEM files of authorities to trust; --ca-cert comes first.",
         .foreign = "NOMAD_CAPATH"),
     OPTION("client-cert", TEXT, nomad.tls.certificate, "FILE", "The certificate for mutual TLS.",
         .foreign = "NOMAD_CLIENT_CERT"),
