@@ -77,7 +77,7 @@ build_variant() {
     local folder=build/$1
     [ -x configure ] || ./autogen.sh
     mkdir -p "$folder"
-    cp -pRu aclocal.m4 build-aux configure configure.ac Makefile.am Makefile.in include "$folder"
+    cp -pRu aclocal.m4 build-aux configure configure.ac Makefile.am Makefile.in "$folder"
     find src tests \( -name '*.[ch]' -o -name '*.am' \) -exec cp -pu --parents -t "$folder" {} +
     [ -f "$folder/Makefile" ] || (cd "$folder" && ./configure --quiet "${@:2}")
 }

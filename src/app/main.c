@@ -1,4 +1,4 @@
-#include "tasktally/app/commands.h"
+#include "app/commands/commands.h"
 
 #include <errno.h>
 

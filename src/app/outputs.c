@@ -1,9 +1,9 @@
-#include "tasktally/app/outputs.h"
+#include "app/outputs.h"
 
-#include "tasktally/sink/influx.h"
-#include "tasktally/sink/prometheus.h"
-#include "tasktally/sink/statsd.h"
-#include "tasktally/sink/transition_log.h"
+#include "sink/influx.h"
+#include "sink/prometheus.h"
+#include "sink/statsd.h"
+#include "sink/transition_log.h"
 
 #include <stdlib.h>
 

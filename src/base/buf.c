@@ -1,4 +1,4 @@
-#include "tasktally/base/buf.h"
+#include "base/buf.h"
 
 #include <math.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
-#include "tasktally/base/log.h"
+#include "base/log.h"
 
-#include "tasktally/base/buf.h"
-#include "tasktally/base/clock.h"
+#include "base/buf.h"
+#include "base/clock.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "tasktally/base/mem.h"
+#include "base/mem.h"
 
 #include <stdint.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
-#include "tasktally/base/secret.h"
+#include "base/secret.h"
 
-#include "tasktally/base/text.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
-#include "tasktally/base/table.h"
+#include "base/table.h"
 
-#include "tasktally/base/mem.h"
+#include "base/mem.h"
 
 #include <stdlib.h>
 #include <sys/random.h>
@@ -96,8 +96,8 @@ void *tt_table_ensure(struct tt_table *table, struct tt_text key, size_t size) {
     return found ? found : tt_table_add(table, key, size);
 }
 
-void tt_table_remove(struct tt_table *table, void *owner) {
-    struct tt_entry *entry = owner;
+void tt_table_remove(struct tt_table *table, void *item) {
+    struct tt_entry *entry = item;
     size_t slot = wrap(table, entry->hash);
     while (table->slots[slot] != entry)
         slot = wrap(table, slot + 1);

@@ -1,8 +1,13 @@
-#include "tasktally/base/text.h"
+#include "base/text.h"
 
-#include "tasktally/base/mem.h"
+#include "base/mem.h"
 
 #include <stdlib.h>
+
+bool tt_text_starts_in_any_case(struct tt_text text, const char *prefix) {
+    size_t len = strlen(prefix);
+    return text.len >= len && strncasecmp(text.data, prefix, len) == 0;
+}
 
 bool tt_text_ends(struct tt_text text, const char *suffix) {
     size_t len = strlen(suffix);

@@ -1,4 +1,4 @@
-#include "tasktally/net/address.h"
+#include "net/address.h"
 
 #include <stdio.h>
 #include <sys/un.h>

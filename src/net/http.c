@@ -1,16 +1,12 @@
-#include "tasktally/net/http.h"
+#include "net/http.h"
 
-#include "tasktally/base/secret.h"
+#include "base/secret.h"
+#include "net/authorities.h"
 
 #include <curl/curl.h>
-#include <errno.h>
 #include <event2/event.h>
-#include <fts.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <utlist.h>
 
 enum {
@@ -18,19 +14,7 @@ enum {
     MAX_ERROR_BODY = 4096,
     MAX_HEADERS = 64 << 10,
     CONNECT_MS = 5000,
-    STREAM_BUFFER = 128 << 10,
-    MAX_PEM_FILE = 16 << 20,
-    REREAD_FOLDER_SECONDS = 5
-};
-
-/* libcurl finds a certificate in a folder only under its hash, so it gets all of them as one file.
- * That file is in memory: not every libcurl takes a blob, and there may be nowhere to write. */
-struct authorities {
-    const char *folder; /* NULL if there is none */
-    int descriptor;
-    char file[32];
-    int64_t read_at;
-    struct tt_alarm trouble;
+    STREAM_BUFFER = 128 << 10
 };
 
 struct tt_http {
@@ -38,7 +22,8 @@ struct tt_http {
     CURLM *multi;
     struct tt_timer *curl_timer, *chores;
     struct tt_request *requests;
-    struct authorities authorities;
+    struct tt_authorities *authorities; /* or NULL */
+    const char *authorities_folder;
 };
 
 struct tt_request {
@@ -175,8 +160,7 @@ void tt_http_free(struct tt_http *http) {
     curl_multi_cleanup(http->multi);
     tt_timer_free(http->curl_timer);
     tt_timer_free(http->chores);
-    if (http->authorities.folder)
-        close(http->authorities.descriptor);
+    tt_authorities_free(http->authorities);
     free(http);
     curl_global_cleanup();
 }
@@ -230,120 +214,19 @@ static size_t on_bytes(char *data, size_t one, size_t len, void *context) {
     return 0;
 }
 
-/* Whether the text is base64, and as long as its first bytes say that the certificate is. */
-static bool is_whole_certificate(struct tt_text text) {
-    static const char alphabet[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    uint64_t head = 0;
-    size_t digits = 0;
-    for (const char *c = text.data; c < text.data + text.len; c++) {
-        const char *digit = memchr(alphabet, *c, sizeof alphabet - 1);
-        if (!digit && *c != '=' && !tt_is_space(*c))
-            return false;
-        if (digit && digits++ < 8)
-            head = head << 6 | (uint64_t)(digit - alphabet);
-    }
-    /* DER starts with 0x30, then 0x81 and a length of one byte or 0x82 and one of two. */
-    size_t size = digits * 6 / 8;
-    return (head >> 32 == 0x3081 && size >= 3 + (head >> 24 & 0xFF)) ||
-           (head >> 32 == 0x3082 && size >= 4 + (head >> 16 & 0xFFFF));
-}
-
-/* Keys and damaged blocks stay out, since one bad block makes libcurl refuse the whole file. */
-static void add_certificates(struct tt_buf *bundle, struct tt_text pem) {
-    const char *block = NULL, *body = NULL;
-    for (struct tt_text line; tt_text_split(&pem, '\n', &line);) {
-        if (tt_text_starts(line, "\xEF\xBB\xBF"))
-            line = tt_text_from(line, 3);
-        if (!tt_text_ends(tt_text_trim(line), " CERTIFICATE-----"))
-            continue;
-        if (tt_text_starts(line, "-----BEGIN ")) {
-            block = line.data;
-            body = line.data + line.len;
-        } else if (block && tt_text_starts(line, "-----END ")) {
-            if (is_whole_certificate((struct tt_text){body, (size_t)(line.data - body)}))
-                tt_buf_printf(bundle, "%.*s\n", (int)(line.data + line.len - block), block);
-            block = NULL;
-        }
-    }
-}
-
-/* Gives 0, or the errno of a file that cannot be read. */
-static int add_file(struct tt_buf *bundle, const FTSENT *entry) {
-    FILE *file = fopen(entry->fts_path, "re");
-    if (!file)
-        return errno;
-    size_t size = (size_t)TT_MIN(entry->fts_statp->st_size, MAX_PEM_FILE);
-    char *pem = tt_alloc(size + 1);
-    add_certificates(bundle, (struct tt_text){pem, fread(pem, 1, size, file)});
-    free(pem);
-    fclose(file);
-    return 0;
-}
-
-/* Like Nomad, takes files of any name and at any depth. One that cannot be read matters only if
- * no other holds a certificate. */
-static bool add_folder(struct tt_buf *bundle, const char *folder, struct tt_error *error) {
-    char *roots[] = {(char *)folder, NULL};
-    FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, NULL);
-    if (!walk)
-        return tt_fail(error, "cannot read %s: %s", folder, strerror(errno));
-    tt_fail(error, "%s holds no PEM certificate", folder);
-    for (const FTSENT *entry; (entry = fts_read(walk));) {
-        int fault = entry->fts_info == FTS_F        ? add_file(bundle, entry)
-                    : entry->fts_info == FTS_SLNONE ? ENOENT
-                                                    : entry->fts_errno;
-        if (fault)
-            tt_fail(error, "cannot read %s: %s", entry->fts_path, strerror(fault));
-    }
-    fts_close(walk);
-    return bundle->len > 0;
-}
-
-/* If the folder has nothing to give, the last good certificates stay. */
-static bool read_authorities(struct authorities *authorities, struct tt_error *error) {
-    authorities->read_at = tt_clock_steady();
-    struct tt_buf bundle = {0};
-    bool done = add_folder(&bundle, authorities->folder, error);
-    if (done &&
-        (pwrite(authorities->descriptor, bundle.data, bundle.len, 0) != (ssize_t)bundle.len ||
-         ftruncate(authorities->descriptor, (off_t)bundle.len) != 0))
-        done = tt_fail(error, "cannot keep the certificates in memory: %s", strerror(errno));
-    tt_buf_free(&bundle);
-    return done;
-}
-
 bool tt_http_trust_folder(struct tt_http *http, const char *folder, struct tt_error *error) {
-    struct authorities *authorities = &http->authorities;
-    authorities->descriptor = memfd_create("authorities", MFD_CLOEXEC);
-    if (authorities->descriptor < 0)
-        return tt_fail(error, "cannot keep the certificates in memory: %s", strerror(errno));
-    authorities->folder = folder;
-    snprintf(authorities->file, sizeof authorities->file, "/proc/self/fd/%d",
-             authorities->descriptor);
-    return read_authorities(authorities, error);
-}
-
-/* The file of authorities for a request, or NULL. */
-static const char *authorities_file(struct authorities *authorities, const struct tt_tls *tls) {
-    if (!authorities->folder || tls->ca_path != authorities->folder)
-        return tls->ca_file;
-    if (tt_clock_steady() - authorities->read_at >= REREAD_FOLDER_SECONDS * TT_SECOND) {
-        struct tt_error error;
-        if (read_authorities(authorities, &error))
-            tt_alarm_clear(&authorities->trouble, "%s can be read again", authorities->folder);
-        else
-            tt_alarm_raise(&authorities->trouble,
-                           "%s; keeping the authorities that were read before", error.text);
-    }
-    /* Without /proc, a hashed folder still works. */
-    return access(authorities->file, R_OK) == 0 ? authorities->file : NULL;
+    http->authorities = tt_authorities_new(folder, error);
+    http->authorities_folder = http->authorities ? folder : NULL;
+    return http->authorities != NULL;
 }
 
 static void set_tls(struct tt_request *request, const struct tt_tls *tls) {
     CURL *easy = request->easy;
     if (tls->ca_file || tls->ca_path) {
-        curl_easy_setopt(easy, CURLOPT_CAINFO, authorities_file(&request->http->authorities, tls));
+        struct tt_http *http = request->http;
+        bool from_folder = http->authorities && tls->ca_path == http->authorities_folder;
+        curl_easy_setopt(easy, CURLOPT_CAINFO,
+                         from_folder ? tt_authorities_file(http->authorities) : tls->ca_file);
         /* This also keeps libcurl from caching the file, which may change. */
         curl_easy_setopt(easy, CURLOPT_CAPATH, tls->ca_path);
     }
@@ -418,7 +301,7 @@ void tt_http_start(struct tt_http *http, const struct tt_call *call, struct tt_r
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, request);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_MS);
-    /* Nomad's event stream takes over the socket, which HTTP/2 does not allow. */
+    /* A server's event stream may take over the socket, which HTTP/2 does not allow. */
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
 #if LIBCURL_VERSION_NUM >= 0x075700
     /* Without it, giving up a request waits for its name lookup. */

@@ -1,6 +1,6 @@
-#include "tasktally/net/link.h"
+#include "net/link.h"
 
-#include "tasktally/net/resolver.h"
+#include "net/resolver.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -22,7 +22,7 @@ struct tt_link {
     size_t peer;
     int socket;
     struct event *readable, *writable;
-    struct tt_timer *retry, *refresh, *verdict;
+    struct tt_timer *retry, *refresh, *deadline;
     struct tt_backoff backoff;
     struct tt_alarm alarm;
     bool quiet, always_probe;
@@ -40,7 +40,7 @@ static void disconnect(struct tt_link *link) {
     link->readable = link->writable = NULL;
     link->socket = -1;
     link->state.up = false;
-    tt_timer_stop(link->verdict);
+    tt_timer_stop(link->deadline);
 }
 
 static void fail(struct tt_link *link, const char *why) {
@@ -69,7 +69,7 @@ static const struct tt_peer *current_peer(const struct tt_link *link) {
 }
 
 static void come_up(struct tt_link *link) {
-    tt_timer_stop(link->verdict);
+    tt_timer_stop(link->deadline);
     link->state.connections += !link->state.up;
     link->state.up = true;
     link->on_ready(link->context);
@@ -99,7 +99,7 @@ static void on_readable(evutil_socket_t socket, short what, void *context) {
     }
 }
 
-static void on_verdict(void *context) {
+static void on_deadline(void *context) {
     struct tt_link *link = context;
     if (link->state.stream)
         fail(link, "no answer");
@@ -140,7 +140,7 @@ static void connect_to_peer(struct tt_link *link) {
         send(link->socket, "", 0, 0);
     else
         event_add(link->writable, NULL);
-    tt_timer_set(link->verdict, probe ? PROBE_WAIT : CONNECT_LIMIT);
+    tt_timer_set(link->deadline, probe ? PROBE_WAIT : CONNECT_LIMIT);
 }
 
 static void on_resolved(void *context, const struct tt_peers *peers, const char *failure) {
@@ -192,7 +192,7 @@ struct tt_link *tt_link_new(struct event_base *loop, const struct tt_address *ad
     link->backoff = (struct tt_backoff){.least = 50 * TT_MILLISECOND, .most = 2 * TT_SECOND};
     link->retry = tt_timer_new(loop, on_retry, link);
     link->refresh = tt_timer_new(loop, on_refresh, link);
-    link->verdict = tt_timer_new(loop, on_verdict, link);
+    link->deadline = tt_timer_new(loop, on_deadline, link);
     if (address->transport <= TT_TCP) {
         link->resolver =
             tt_resolver_new(loop, link->address.place, address->port, on_resolved, link);
@@ -264,6 +264,6 @@ void tt_link_free(struct tt_link *link) {
     tt_resolver_free(link->resolver);
     tt_timer_free(link->retry);
     tt_timer_free(link->refresh);
-    tt_timer_free(link->verdict);
+    tt_timer_free(link->deadline);
     free(link);
 }

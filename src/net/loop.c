@@ -1,11 +1,10 @@
-#include "tasktally/net/loop.h"
+#include "net/loop.h"
 
-#include "tasktally/base/mem.h"
+#include "base/mem.h"
 
 #include <event2/event.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/random.h>
 
 struct tt_timer {
     struct event *event;
@@ -24,6 +23,32 @@ struct event_base *tt_loop_new(void) {
     struct event_base *loop = tt_need(event_base_new_with_config(config));
     event_config_free(config);
     return loop;
+}
+
+static void on_signal(evutil_socket_t number, short what, void *loop) {
+    (void)number, (void)what;
+    event_base_loopexit(loop, NULL);
+}
+
+void tt_loop_catch_signals(struct event_base *loop, void (*body)(void *context), void *context) {
+    /* A file size limit is only a full disk, and a rotation script's HUP is harmless. */
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
+    struct event *signals[] = {evsignal_new(loop, SIGTERM, on_signal, loop),
+                               evsignal_new(loop, SIGINT, on_signal, loop)};
+    for (size_t i = 0; i < TT_COUNT_OF(signals); i++)
+        event_add(tt_need(signals[i]), NULL);
+    body(context);
+    for (size_t i = 0; i < TT_COUNT_OF(signals); i++)
+        event_free(signals[i]);
+}
+
+void tt_loop_run(struct event_base *loop) {
+    event_base_dispatch(loop);
+}
+
+void tt_loop_stop(struct event_base *loop) {
+    event_base_loopbreak(loop);
 }
 
 static void wake(void *context) {
@@ -85,13 +110,4 @@ void tt_timer_free(struct tt_timer *timer) {
     if (timer)
         event_free(timer->event);
     free(timer);
-}
-
-int64_t tt_backoff_next(struct tt_backoff *backoff) {
-    int64_t ceiling = TT_MIN(backoff->least << TT_MIN(backoff->failures, 16U), backoff->most);
-    backoff->failures++;
-    uint16_t jitter;
-    if (getrandom(&jitter, sizeof jitter, GRND_NONBLOCK) < 0)
-        jitter = (uint16_t)tt_clock_steady();
-    return ceiling / 2 + ceiling / 2 / UINT16_MAX * jitter;
 }

@@ -1,4 +1,4 @@
-#include "tasktally/net/http.h"
+#include "net/http.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
-#include "tasktally/net/resolver.h"
+#include "net/resolver.h"
 
-#include "tasktally/base/mem.h"
+#include "base/mem.h"
 
 #include <event2/dns.h>
 #include <event2/util.h>

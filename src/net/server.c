@@ -1,4 +1,4 @@
-#include "tasktally/net/server.h"
+#include "net/server.h"
 
 #include <errno.h>
 #include <event2/buffer.h>

@@ -1,6 +1,6 @@
-#include "tasktally/net/url.h"
+#include "net/url.h"
 
-#include "tasktally/base/buf.h"
+#include "base/buf.h"
 
 #include <curl/curl.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "tasktally/sink/clean.h"
+#include "sink/clean.h"
 
 #include <locale.h>
 #include <wctype.h>

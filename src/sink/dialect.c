@@ -1,7 +1,7 @@
-#include "tasktally/sink/dialect.h"
+#include "sink/dialect.h"
 
-#include "tasktally/sink/clean.h"
-#include "tasktally/sink/template.h"
+#include "sink/clean.h"
+#include "sink/template.h"
 
 #include <stdlib.h>
 

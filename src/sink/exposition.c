@@ -1,6 +1,6 @@
-#include "tasktally/sink/exposition.h"
+#include "sink/exposition.h"
 
-#include "tasktally/sink/clean.h"
+#include "sink/clean.h"
 
 #include <stdlib.h>
 

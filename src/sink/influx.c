@@ -1,7 +1,7 @@
-#include "tasktally/sink/influx.h"
+#include "sink/influx.h"
 
-#include "tasktally/base/secret.h"
-#include "tasktally/sink/clean.h"
+#include "base/secret.h"
+#include "sink/clean.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
-#include "tasktally/sink/prometheus.h"
+#include "sink/prometheus.h"
 
-#include "tasktally/net/server.h"
-#include "tasktally/sink/exposition.h"
+#include "net/server.h"
+#include "sink/exposition.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "tasktally/sink/statsd.h"
+#include "sink/statsd.h"
 
 #include <stdio.h>
 #include <stdlib.h>

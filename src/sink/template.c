@@ -1,6 +1,6 @@
-#include "tasktally/sink/template.h"
+#include "sink/template.h"
 
-#include "tasktally/sink/clean.h"
+#include "sink/clean.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "tasktally/sink/transition_log.h"
+#include "sink/transition_log.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
-#include "tasktally/store/file.h"
+#include "store/file.h"
 
-#include "tasktally/base/buf.h"
+#include "base/buf.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -88,7 +88,7 @@ static void sync_directory(const char *path) {
     free(copy);
 }
 
-bool tt_state_file_mark(const struct tt_state_file *file, bool behind) {
+bool tt_state_file_set_behind(const struct tt_state_file *file, bool behind) {
     const char *from = behind ? file->spare : file->behind,
                *to = behind ? file->behind : file->spare;
     bool marked = rename(from, to) == 0;

@@ -1,4 +1,4 @@
-#include "tasktally/store/records.h"
+#include "store/records.h"
 
 #include <stdlib.h>
 #include <zlib.h>
@@ -91,7 +91,7 @@ static void read_task(struct reader *in, struct tt_task *task) {
     task->phase = get_byte(in, TT_PHASE_DEAD);
     task->last_event_kind = get_byte(in, TT_EVENT_KILLING);
     task->cause = get_byte(in, TT_REASON_COUNT - 1);
-    task->evidence = get_byte(in, TT_BY_VERDICT);
+    task->evidence = get_byte(in, TT_BY_FATAL_EVENT);
     task->end_reason = get_byte(in, TT_REASON_COUNT - 1);
     task->failure_streak = get_byte(in, UINT8_MAX);
     for (size_t i = 0; i < TT_RESOURCE_COUNT; i++)
@@ -143,19 +143,20 @@ struct tt_row *tt_record_read_unit(struct tt_text body, struct tt_tracker *track
     unit->stop_reason = get_byte(&in, TT_REASON_COUNT - 1);
     for (size_t i = 0; i < unit->task_count; i++)
         read_task(&in, &unit->tasks[i]);
-    tracker->newest_time = TT_MAX(tracker->newest_time, unit->since);
+    tt_tracker_see_time(tracker, unit->since);
     return in.broken || in.rest.len ? NULL : &unit->row;
 }
 
-struct tt_row *tt_record_read_note(struct tt_text body, struct tt_tracker *tracker) {
+struct tt_row *tt_record_read_pair(struct tt_text body, struct tt_tracker *tracker) {
     struct reader in = open_body(body);
     struct tt_text key = get_text(&in);
     int64_t value = (int64_t)get_number(&in, UINT64_MAX);
-    if (in.broken || !memchr(key.data, '\0', key.len) || tt_table_find(&tracker->notes.table, key))
+    if (in.broken || !memchr(key.data, '\0', key.len) ||
+        tt_table_find(&tt_tracker_kv(tracker)->table, key))
         return NULL;
-    struct tt_note *note = tt_table_add(&tracker->notes.table, key, sizeof *note);
-    note->value = value;
-    return &note->row;
+    struct tt_kv_pair *pair = tt_table_add(&tt_tracker_kv(tracker)->table, key, sizeof *pair);
+    pair->value = value;
+    return &pair->row;
 }
 
 static void write_total(const struct tt_series *series, struct tt_buf *out) {
@@ -188,13 +189,13 @@ static void put_checksum(char *to, struct tt_text covered) {
 
 void tt_record_write(const struct tt_row *row, struct tt_buf *body) {
     if (row->kind == TT_ROW_UNIT) {
-        write_unit(TT_OWNER(row, struct tt_unit, row), body);
-    } else if (row->kind == TT_ROW_NOTE) {
-        const struct tt_note *note = TT_OWNER(row, struct tt_note, row);
-        put_text(body, tt_table_key(note));
-        put_number(body, (uint64_t)note->value);
+        write_unit(TT_CONTAINER_OF(row, struct tt_unit, row), body);
+    } else if (row->kind == TT_ROW_PAIR) {
+        const struct tt_kv_pair *pair = TT_CONTAINER_OF(row, struct tt_kv_pair, row);
+        put_text(body, tt_table_key(pair));
+        put_number(body, (uint64_t)pair->value);
     } else {
-        write_total(TT_OWNER(row, struct tt_series, row), body);
+        write_total(TT_CONTAINER_OF(row, struct tt_series, row), body);
     }
     char *end = tt_buf_reserve(body, CHECKSUM_SIZE);
     put_checksum(end, tt_buf_text(body));

@@ -1,7 +1,7 @@
-#include "tasktally/store/store.h"
+#include "store/store.h"
 
-#include "tasktally/store/file.h"
-#include "tasktally/store/records.h"
+#include "store/file.h"
+#include "store/records.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -54,7 +54,8 @@ static long ask(struct tt_store *store, const char *sql) {
 static struct tt_journal *journal_of(const struct tt_store *store, int owner) {
     if (owner == TT_OWNER_TOTALS)
         return store->contents.totals ? &store->contents.totals->journal : NULL;
-    return store->contents.trackers[owner] ? &store->contents.trackers[owner]->journal : NULL;
+    return store->contents.trackers[owner] ? tt_tracker_journal(store->contents.trackers[owner])
+                                           : NULL;
 }
 
 static bool load_row(struct tt_store *store, sqlite3_stmt *query) {
@@ -72,8 +73,8 @@ static bool load_row(struct tt_store *store, sqlite3_stmt *query) {
         row = tt_record_read_total(body, store->contents.totals);
     else if (owner != TT_OWNER_TOTALS && kind == TT_ROW_UNIT)
         row = tt_record_read_unit(body, store->contents.trackers[owner]);
-    else if (owner != TT_OWNER_TOTALS && kind == TT_ROW_NOTE)
-        row = tt_record_read_note(body, store->contents.trackers[owner]);
+    else if (owner != TT_OWNER_TOTALS && kind == TT_ROW_PAIR)
+        row = tt_record_read_pair(body, store->contents.trackers[owner]);
     if (row)
         row->id = store->last_id;
     return row != NULL;
@@ -140,7 +141,7 @@ static bool prepare_writing(struct tt_store *store, struct tt_error *error) {
     /* The mark stays until a commit has recorded that a baseline is due. */
     store->behind = store->was_behind = tt_state_file_is_behind(&store->file);
     if (!store->behind)
-        tt_state_file_mark(&store->file, false);
+        tt_state_file_set_behind(&store->file, false);
     for (int owner = 0; owner < TT_OWNER_COUNT; owner++)
         if (journal_of(store, owner))
             journal_of(store, owner)->enabled = true;
@@ -206,7 +207,7 @@ static void fall_behind(struct tt_store *store) {
                    "cannot write the state file %s: %s; counting goes on from memory",
                    store->file.path, sqlite3_errmsg(store->db));
     run(store, "ROLLBACK");
-    if (!store->behind && !tt_state_file_mark(&store->file, true))
+    if (!store->behind && !tt_state_file_set_behind(&store->file, true))
         tt_log(TT_ERROR,
                "cannot mark %s as behind either: %s; delete it before the next start, or counts "
                "will repeat",
@@ -248,7 +249,7 @@ static bool write_journals(struct tt_store *store, int owners, size_t limit) {
 static void catch_up(struct tt_store *store, size_t limit) {
     if (!write_journals(store, TT_OWNER_COUNT, limit))
         return;
-    tt_state_file_mark(&store->file, false);
+    tt_state_file_set_behind(&store->file, false);
     store->behind = false;
     tt_alarm_clear(&store->alarm, "the state file %s has caught up", store->file.path);
 }
@@ -276,29 +277,29 @@ void tt_store_close(struct tt_store *store) {
     release(store);
 }
 
-static bool can_be_made(const char *path, struct tt_error *verdict) {
+static bool can_be_made(const char *path, struct tt_error *finding) {
     char *copy = tt_strdup(path);
     bool writable = access(dirname(copy), W_OK | X_OK) == 0;
     if (writable)
-        tt_fail(verdict, "%s will be made", path);
+        tt_fail(finding, "%s will be made", path);
     else
-        tt_fail(verdict, "%s cannot be made: %s; make its directory, or choose another --state",
+        tt_fail(finding, "%s cannot be made: %s; make its directory, or choose another --state",
                 path, strerror(errno));
     free(copy);
     return writable;
 }
 
-bool tt_store_inspect(const char *path, struct tt_error *verdict) {
+bool tt_store_inspect(const char *path, struct tt_error *finding) {
     if (access(path, F_OK) != 0)
-        return can_be_made(path, verdict);
+        return can_be_made(path, finding);
     struct tt_store *store = tt_alloc(sizeof *store);
     bool sound =
-        tt_state_file_open(&store->file, path, false, verdict) &&
-        (store->file.empty || (connect_to_file(store, true, verdict) && load(store, verdict)));
+        tt_state_file_open(&store->file, path, false, finding) &&
+        (store->file.empty || (connect_to_file(store, true, finding) && load(store, finding)));
     if (sound)
-        tt_fail(verdict, "%s is sound: format %d, %zu records", path, TT_STATE_FORMAT, store->rows);
+        tt_fail(finding, "%s is sound: format %d, %zu records", path, TT_STATE_FORMAT, store->rows);
     if (store->file.in_use)
-        sound = !tt_fail(verdict, "%s is in use by a running tasktally", path);
+        sound = !tt_fail(finding, "%s is in use by a running tasktally", path);
     release(store);
     return sound;
 }

@@ -1,7 +1,7 @@
-#include "tasktally/wire/json.h"
+#include "wire/json.h"
 
-#include "tasktally/base/buf.h"
-#include "tasktally/wire/json_scan.h"
+#include "base/buf.h"
+#include "wire/json_scan.h"
 
 #include <endian.h>
 #include <jansson.h>

@@ -1,4 +1,4 @@
-#include "tasktally/wire/recordio.h"
+#include "wire/recordio.h"
 
 #include <inttypes.h>
 

@@ -1,11 +1,10 @@
-#include "tasktally/wire/saved.h"
+#include "wire/saved.h"
 
-#include "tasktally/base/buf.h"
+#include "base/buf.h"
 
 #include <errno.h>
 #include <iconv.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -141,9 +140,8 @@ static char *take_line(struct tt_saved *saved) {
 static void skip_headers(struct tt_saved *saved) {
     char *status_line = take_line(saved), *line;
     for (; (line = take_line(saved)) && *line; free(line))
-        if (strncasecmp(line, "X-Nomad-NextToken:", 18) == 0 ||
-            strcasecmp(line, "X-Nomad-KnownLeader: false") == 0)
-            saved->facts.partial = true;
+        if (saved->facts.headers.len < MAX_HEADER_LINE)
+            tt_buf_printf(&saved->facts.headers, "%s\n", line);
     free(line);
     fill(saved, saved->top, SIGNATURE);
     const char *status = status_line ? strchr(status_line, ' ') : NULL;
@@ -210,5 +208,6 @@ void tt_saved_free(struct tt_saved *saved) {
             iconv_close(layer->converter);
         tt_buf_free(&layer->ready);
     }
+    tt_buf_free(&saved->facts.headers);
     free(saved);
 }

@@ -1,4 +1,4 @@
-#include "tasktally/wire/signs.h"
+#include "wire/signs.h"
 
 struct search {
     int sign;

@@ -1,7 +1,7 @@
-#include "tasktally/wire/splitter.h"
+#include "wire/splitter.h"
 
-#include "tasktally/base/buf.h"
-#include "tasktally/wire/json_scan.h"
+#include "base/buf.h"
+#include "wire/json_scan.h"
 
 #include <stdio.h>
 #include <stdlib.h>

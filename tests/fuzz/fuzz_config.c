@@ -1,8 +1,8 @@
 /* A config file, through its encodings, to the tags and templates that it sets. */
 #include "fuzzing.h"
 
-#include "tasktally/app/options.h"
-#include "tasktally/sink/template.h"
+#include "app/options/options.h"
+#include "sink/template.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

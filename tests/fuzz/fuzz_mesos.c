@@ -2,10 +2,10 @@
  * replies. */
 #include "fuzzing.h"
 
-#include "tasktally/core/census.h"
-#include "tasktally/source/mesos/capture.h"
-#include "tasktally/source/mesos/daemon_metrics.h"
-#include "tasktally/source/mesos/executors.h"
+#include "core/judgement/census.h"
+#include "source/mesos/model/daemon_metrics.h"
+#include "source/mesos/model/executors.h"
+#include "source/mesos/replay/replayer.h"
 
 static void read_as_master(struct tt_text input, struct tt_mesos_namer *namer,
                            const struct tt_outlet *outlet) {
@@ -14,11 +14,11 @@ static void read_as_master(struct tt_text input, struct tt_mesos_namer *namer,
     struct tt_mesos_cluster cluster;
     tt_mesos_cluster_init(&cluster, tracker, namer, false);
     struct tt_replay_file file = fuzzed_file();
-    struct tt_mesos_capture *capture = tt_mesos_capture_begin(&cluster, &file, input);
+    struct tt_mesos_replayer *capture = tt_mesos_replayer_begin(&cluster, &file, input);
     for (struct tt_text rest = input; rest.len;)
-        tt_mesos_capture_feed(capture, next_piece(&rest, input.len));
-    tt_mesos_capture_end(capture, true);
-    tt_census_take(tracker, tracker->newest_time, outlet);
+        tt_mesos_replayer_feed(capture, next_piece(&rest, input.len));
+    tt_mesos_replayer_end(capture, true);
+    tt_census_take(tracker, tt_tracker_newest_time(tracker), outlet);
     tt_mesos_emit_resources(&cluster, outlet);
     tt_mesos_cluster_free(&cluster);
     tt_tracker_free(tracker);

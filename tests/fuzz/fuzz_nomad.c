@@ -1,24 +1,25 @@
 /* From Nomad's bytes through the diff to the gauges. */
 #include "fuzzing.h"
 
-#include "tasktally/core/census.h"
-#include "tasktally/source/nomad/capture.h"
+#include "core/judgement/census.h"
+#include "source/nomad/replay/replayer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static char *team[] = {"team"};
     static const struct tt_names all, meta = {{team, 1, 1}};
     struct tt_tracker *tracker =
         tt_tracker_new("nomad", (struct tt_tracker_settings){TT_HOUR, true, true});
-    struct tt_nomad_capture *capture =
-        tt_nomad_capture_new(tracker, (struct tt_nomad_scope){&all, &meta, TT_HOUR});
+    struct tt_nomad_replayer *capture =
+        tt_nomad_replayer_new(tracker, (struct tt_nomad_scope){&all, &meta, TT_HOUR});
     struct tt_replay_file file = fuzzed_file();
-    tt_nomad_capture_begin(capture, &file);
+    tt_nomad_replayer_begin(capture, &file);
     for (struct tt_text rest = {(const char *)data, size}; rest.len;)
-        tt_nomad_capture_feed(capture, next_piece(&rest, size));
-    tt_nomad_capture_end(capture, true);
+        tt_nomad_replayer_feed(capture, next_piece(&rest, size));
+    tt_nomad_replayer_end(capture, true);
     size_t tag_bytes = 0;
-    tt_census_take(tracker, tracker->newest_time, &(struct tt_outlet){read_point, &tag_bytes});
-    tt_nomad_capture_free(capture);
+    tt_census_take(tracker, tt_tracker_newest_time(tracker),
+                   &(struct tt_outlet){read_point, &tag_bytes});
+    tt_nomad_replayer_free(capture);
     tt_tracker_free(tracker);
     return 0;
 }

@@ -1,6 +1,6 @@
 #include "fuzzing.h"
 
-#include "tasktally/wire/recordio.h"
+#include "wire/recordio.h"
 
 static void count_piece(void *total, struct tt_text bytes) {
     *(size_t *)total += bytes.len;

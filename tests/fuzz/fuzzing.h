@@ -1,9 +1,9 @@
 #ifndef TASKTALLY_TESTS_FUZZING_H
 #define TASKTALLY_TESTS_FUZZING_H
 
-#include "tasktally/base/buf.h"
-#include "tasktally/core/tracker.h"
-#include "tasktally/source/replay.h"
+#include "base/buf.h"
+#include "core/lifecycle/tracker.h"
+#include "source/replay.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "testing.h"
 
-#include "tasktally/core/handover.h"
+#include "core/lifecycle/handover.h"
 
 TEST(a_successor_sends_only_what_lies_surely_beyond_the_marks) {
     static const struct {
@@ -10,17 +10,17 @@ TEST(a_successor_sends_only_what_lies_surely_beyond_the_marks) {
         {{100, 100, false}, 0, 0},                           /* streamed, and covered */
         {{101, 101, false}, 1, 0}, {{90, 110, false}, 0, 1}, /* listed: it may lie on either side */
         {{90, 95, false}, 0, 1}, /* listed: the leader may not have listed yet */
-        {{51, 70, true}, 1, 0},  /* removals go by their own mark */
+        {{51, 70, true}, 1, 0},  /* removals go by their own watermark */
         {{40, 70, true}, 0, 1},    {{40, 50, true}, 0, 0},
     };
     for (size_t i = 0; i < TT_COUNT_OF(cases); i++) {
-        struct tt_marks marks = {.changes = 100, .absences = 50};
+        struct tt_watermarks watermarks = {.changes = 100, .absences = 50};
         struct tt_transitions held = {0};
         tt_transitions_add(&held, &(struct tt_transition){.position = cases[i].at});
-        assert_int_equal(tt_handover_sift(&held, marks, false), cases[i].unsure);
+        assert_int_equal(tt_handover_sift(&held, watermarks, false), cases[i].unsure);
         assert_int_equal(held.list.count, cases[i].kept);
-        tt_handover_cover(&marks, &held);
-        tt_handover_sift(&held, marks, false);
+        tt_handover_cover(&watermarks, &held);
+        tt_handover_sift(&held, watermarks, false);
         assert_int_equal(held.list.count, 0);
         tt_transitions_free(&held);
     }

@@ -1,8 +1,8 @@
 /* The simulation behind docs/outliers.md. TASKTALLY_RUNS sets the runs for each row. */
 #include "testing.h"
 
-#include "tasktally/base/clock.h"
-#include "tasktally/core/outliers.h"
+#include "base/clock.h"
+#include "core/judgement/outliers.h"
 
 #include <stdio.h>
 #include <stdlib.h>

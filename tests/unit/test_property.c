@@ -4,9 +4,9 @@
  */
 #include "testing.h"
 
-#include "tasktally/core/continuity.h"
-#include "tasktally/source/nomad/cluster.h"
-#include "tasktally/store/store.h"
+#include "source/baseline.h"
+#include "source/nomad/model/cluster.h"
+#include "store/store.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -113,7 +113,7 @@ static void wake(struct observer *o) {
     o->store = tt_store_open(
         o->path, (struct tt_store_contents){.trackers[TT_OWNER_NOMAD] = o->tracker}, &error);
     assert_non_null(o->store);
-    tt_continuity_set(o->tracker, true);
+    tt_baseline_complete(o->tracker);
     tt_nomad_cluster_init(&o->cluster, o->tracker, &o->health,
                           (struct tt_nomad_scope){&all, &all, TT_HOUR});
 }
@@ -138,11 +138,11 @@ static void deliver(struct observer *o, struct life *life, size_t index, const c
                                                     .tasks = &frame->task,
                                                     .task_count = 1}};
     tt_nomad_apply(&o->cluster, &record, false);
-    for (size_t i = 0; i < o->tracker->pending.list.count; i++)
-        if ((int)o->tracker->pending.list.items[i].metric < COUNTERS)
-            o->totals[o->tracker->pending.list.items[i].metric] +=
-                o->tracker->pending.list.items[i].amount;
-    tt_transitions_clear(&o->tracker->pending);
+    for (size_t i = 0; i < tt_tracker_pending(o->tracker)->list.count; i++)
+        if ((int)tt_tracker_pending(o->tracker)->list.items[i].metric < COUNTERS)
+            o->totals[tt_tracker_pending(o->tracker)->list.items[i].metric] +=
+                tt_tracker_pending(o->tracker)->list.items[i].amount;
+    tt_transitions_clear(tt_tracker_pending(o->tracker));
 }
 
 static void check_life(struct observer *o, struct life *life, uint64_t *seed, unsigned run) {

@@ -1,0 +1,142 @@
+#include "app/commands/check.h"
+
+#include "app/commands/commands.h"
+#include "core/judgement/census.h"
+#include "sink/dialect.h"
+#include "store/store.h"
+
+#include <stdarg.h>
+
+void tt_check_report(struct tt_check *check, enum tt_check_result result, const char *part,
+                     const char *format, ...) {
+    static const char *const labels[] = {"ok", "warn", "FAIL"};
+    char message[2048];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    struct tt_buf line = {0};
+    tt_buf_printable(&line, tt_text_of(message));
+    printf("%-4s  %-12s  %s\n", labels[result], part, tt_buf_string(&line));
+    fflush(stdout);
+    tt_buf_free(&line);
+    check->failed |= result == TT_CHECK_FAIL;
+}
+
+struct estimate {
+    const struct tt_schema *schema;
+    struct tt_series_table table;
+};
+
+static void count_series(void *context, const struct tt_point *point) {
+    struct estimate *estimate = context;
+    if (tt_schema_sends(estimate->schema, point))
+        tt_series_add(&estimate->table, point, 0);
+}
+
+/* Every task that the cluster remembers is taken to start, end and be destroyed within the hour. */
+void tt_check_estimate(struct tt_check *check, struct tt_tracker *tracker) {
+    static const enum tt_metric_id usual[] = {TT_TASK_START, TT_TASK_COMPLETE, TT_TASK_DESTROY,
+                                              TT_ALLOC_START, TT_ALLOC_DESTROY};
+    struct tt_error error;
+    struct estimate estimate = {.schema = &check->app.outputs.schema};
+    struct tt_dialect *dialect = tt_dialect_new(check->options->dialect, estimate.schema,
+                                                &check->options->templates, &error);
+    if (!dialect)
+        return;
+    estimate.table.settings = (struct tt_series_settings){
+        .cap = SIZE_MAX, .cumulative = true, .name = tt_dialect_name, .context = dialect};
+    struct tt_outlet outlet = {count_series, &estimate};
+    TT_EACH (struct tt_unit, unit, tt_tracker_units(tracker)) {
+        for (size_t i = 0; i < unit->task_count; i++) {
+            struct tt_point point;
+            tt_directory_describe(
+                tt_tracker_directory(tracker),
+                (struct tt_subject){.workload = unit->tasks[i].workload, .node = unit->node},
+                &point);
+            for (size_t m = 0;
+                 m < (unit->flags & TT_UNIT_WHOLE_ALLOCATION ? TT_COUNT_OF(usual) : 2); m++)
+                tt_emit(&outlet, &point, usual[m], 1);
+            for (int m = TT_USAGE_CPU;
+                 check->options->usage && tt_unit_is_live(unit) && m <= TT_USAGE_CPU_THROTTLED; m++)
+                tt_emit(&outlet, &point, m, 1);
+        }
+    }
+    tt_census_take(tracker, tt_clock_wall(), &outlet);
+    check->counters += estimate.table.capped_count - estimate.table.minor_count;
+    check->gauges += estimate.table.minor_count;
+    tt_series_table_free(&estimate.table);
+    tt_dialect_free(dialect);
+}
+
+static bool has_settled(void *context) {
+    struct tt_sink *sink = context;
+    struct tt_error ignored;
+    return sink->operations->settled(sink, &ignored);
+}
+
+static void check_sink(struct tt_check *check, struct tt_sink *sink) {
+    struct tt_error error = {""};
+    if (sink->operations->probe)
+        sink->operations->probe(sink);
+    if (sink->operations->settled &&
+        !(tt_loop_until(check->app.loop, has_settled, sink, 20 * TT_SECOND) &&
+          sink->operations->settled(sink, &error)))
+        tt_fail(&error, "no answer");
+    if (*error.text)
+        tt_check_report(check, TT_CHECK_FAIL, "destination",
+                        "%s: %s; start the receiver, or mend its address or credentials",
+                        sink->label, error.text);
+    else
+        tt_check_report(check, TT_CHECK_OK, "destination", "%s%s", sink->label,
+                        strncmp(sink->label, "udp:", 4) == 0
+                            ? ": not refused, which is all that UDP can tell"
+                            : "");
+}
+
+static void check_local_parts(struct tt_check *check) {
+    const struct tt_options *options = check->options;
+    struct tt_outputs *outputs = &check->app.outputs;
+    struct tt_error result;
+    if (!options->state)
+        tt_check_report(
+            check, TT_CHECK_OK, "state file",
+            "none, so what happens while tasktally is down is not counted; --state keeps one");
+    else if (tt_store_inspect(options->state, &result))
+        tt_check_report(check, TT_CHECK_OK, "state file", "%s", result.text);
+    else
+        tt_check_report(check, TT_CHECK_FAIL, "state file", "%s", result.text);
+    for (size_t i = 0; i < outputs->sinks.count; i++)
+        check_sink(check, outputs->sinks.items[i]);
+    if (options->listen && !outputs->prometheus)
+        tt_check_report(check, TT_CHECK_FAIL, "destination", "%s; is tasktally running already?",
+                        outputs->listen_failure.text);
+    size_t cap = (size_t)options->max_series;
+    bool fits = check->counters + check->gauges <= cap && check->gauges <= cap / 2;
+    tt_check_report(check, fits ? TT_CHECK_OK : TT_CHECK_WARN, "series",
+                    "about %zu (%zu lifecycle counters, %zu others) against --max-series %zu%s",
+                    check->counters + check->gauges, check->counters, check->gauges, cap,
+                    fits ? "" : ": some would fold into _other; raise it, or use --drop-tag");
+}
+
+static const char *never_ready(void *context) {
+    (void)context;
+    return "this is only a check";
+}
+
+int tt_command_check(struct tt_options *options) {
+    struct tt_check check = {.options = options, .app.outputs.trouble = never_ready};
+    int status = tt_app_open(&check.app, options, TT_OUTPUTS_FOR_CHECK);
+    if (status == 0) {
+        if (check.app.has_nomad)
+            tt_check_nomad(&check);
+        if (check.app.has_mesos)
+            tt_check_mesos(&check);
+        check_local_parts(&check);
+        if (check.needs_policy)
+            tt_check_print_nomad_policy(options);
+        status = check.failed ? TT_EXIT_FAILURE : 0;
+    }
+    tt_app_close(&check.app);
+    return status;
+}

@@ -1,0 +1,295 @@
+/* The `replay` command: saved scheduler output, through the daemon's own pipeline. */
+#include "app/commands/commands.h"
+
+#include "app/app.h"
+#include "app/commands/empty_replay.h"
+#include "app/commands/replay_table.h"
+#include "core/judgement/census.h"
+#include "source/mesos/replay/replayer.h"
+#include "source/nomad/replay/bundle.h"
+#include "source/nomad/replay/replayer.h"
+#include "wire/saved.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { NOMAD, MESOS, SCHEDULERS, MAX_FAULTS_SHOWN = 100, FIRST_LOOK = 512, MAX_LOOK = 8 << 20 };
+
+#define PROGRESS_INTERVAL (250 * TT_MILLISECOND)
+
+struct replay {
+    struct tt_app app;
+    struct tt_tracker *trackers[SCHEDULERS];
+    struct tt_nomad_replayer *nomad;
+    struct tt_mesos_cluster mesos;
+    struct tt_table totals;
+    struct tt_empty_replay silence;
+    bool prints_table, on_terminal, progress_shown;
+    uint64_t faults;
+    int64_t progress_at;
+
+    /* The file being read. */
+    const char *name;
+    bool silent, partial;
+    struct tt_saved *saved;
+    struct tt_mesos_replayer *mesos_file; /* NULL if it is Nomad's */
+};
+
+static void clear_progress(struct replay *replay) {
+    if (replay->progress_shown)
+        fputs("\r\033[K", stderr);
+    replay->progress_shown = false;
+}
+
+static void show_progress(struct replay *replay, off_t size) {
+    if (!replay->on_terminal || tt_clock_steady() - replay->progress_at < PROGRESS_INTERVAL)
+        return;
+    double done = (double)tt_saved_facts(replay->saved)->bytes_read;
+    struct tt_buf line = {0};
+    tt_buf_printable(&line, tt_text_of(replay->name));
+    tt_buf_printf(&line, ": %.0f MB", done / 1e6);
+    if (size > 0)
+        tt_buf_printf(&line, " of %.0f MB (%.0f%%)", (double)size / 1e6, 100 * done / (double)size);
+    fprintf(stderr, "\r%s\033[K", tt_buf_string(&line));
+    tt_buf_free(&line);
+    replay->progress_at = tt_clock_steady();
+    replay->progress_shown = true;
+}
+
+/* A line of 0 is the file as a whole. */
+static void on_fault(void *context, uint64_t line, const char *why, bool outside) {
+    (void)outside;
+    struct replay *replay = context;
+    clear_progress(replay);
+    if (++replay->faults > MAX_FAULTS_SHOWN)
+        return;
+    if (line)
+        tt_log(TT_ERROR, "%s:%" PRIu64 ": %s", replay->name,
+               tt_saved_facts(replay->saved)->header_lines + line, why);
+    else
+        tt_log(TT_ERROR, "%s: %s", replay->name, why);
+}
+
+static void on_remark(void *context, enum tt_remark kind, const char *text) {
+    struct replay *replay = context;
+    if (kind == TT_REMARK_WARNING) {
+        clear_progress(replay);
+        tt_log(TT_WARN, "%s: %s", replay->name, text);
+    } else if (!replay->silent) {
+        tt_empty_replay_note_reason(&replay->silence, replay->name, text);
+    }
+}
+
+static void count_pending(struct replay *replay) {
+    for (size_t i = 0; i < SCHEDULERS; i++) {
+        struct tt_tracker *tracker = replay->trackers[i];
+        tt_empty_replay_note_counts(&replay->silence, tt_tracker_pending(tracker));
+        if (replay->prints_table)
+            tt_replay_table_add(&replay->totals, &replay->app.outputs.schema,
+                                tt_tracker_directory(tracker), tt_tracker_pending(tracker));
+        tt_outputs_count(&replay->app.outputs, tt_tracker_directory(tracker),
+                         tt_tracker_pending(tracker));
+    }
+}
+
+static void on_backlog(void *replay, bool twice_over) {
+    (void)twice_over;
+    count_pending(replay);
+}
+
+/*
+ * Gathers pieces until a scheduler knows them for its own. What neither knows goes to Nomad's
+ * reader, which says what is wrong with it. `piece` is left as the last one read.
+ */
+static bool read_start(struct replay *replay, struct tt_buf *start, struct tt_text *piece,
+                       int *scheduler, struct tt_error *error) {
+    bool sound = tt_saved_read(replay->saved, piece, error);
+    tt_buf_add(start, *piece);
+    /* Each look starts from the beginning, so each takes in twice as much as the last. */
+    for (size_t wanted = FIRST_LOOK;; wanted *= 2) {
+        while (piece->len && start->len < wanted) {
+            sound = tt_saved_read(replay->saved, piece, error);
+            tt_buf_add(start, *piece);
+        }
+        struct tt_text look = {tt_buf_text(start).data, TT_MIN(start->len, wanted)};
+        bool is_nomads = tt_nomad_recognises(look);
+        *scheduler = !is_nomads && tt_mesos_recognises(look) ? MESOS : NOMAD;
+        if (is_nomads || *scheduler == MESOS || look.len < wanted || wanted >= MAX_LOOK)
+            return sound;
+    }
+}
+
+static void begin_content(struct replay *replay, int scheduler, struct tt_text start) {
+    struct tt_replay_file file = {.name = replay->name,
+                                  .silent = replay->silent,
+                                  .partial = replay->partial,
+                                  .headers = tt_buf_text(&tt_saved_facts(replay->saved)->headers),
+                                  .on_fault = on_fault,
+                                  .on_remark = on_remark,
+                                  .context = replay};
+    if (scheduler == MESOS)
+        replay->mesos_file = tt_mesos_replayer_begin(&replay->mesos, &file, start);
+    else
+        tt_nomad_replayer_begin(replay->nomad, &file);
+}
+
+static void feed(struct replay *replay, struct tt_text bytes) {
+    if (replay->mesos_file)
+        tt_mesos_replayer_feed(replay->mesos_file, bytes);
+    else
+        tt_nomad_replayer_feed(replay->nomad, bytes);
+}
+
+static void end_content(struct replay *replay, bool read_whole) {
+    if (replay->mesos_file)
+        tt_mesos_replayer_end(replay->mesos_file, read_whole);
+    else
+        tt_nomad_replayer_end(replay->nomad, read_whole);
+    replay->mesos_file = NULL;
+}
+
+static bool is_tar_archive(struct tt_text start) {
+    enum { MAGIC_AT = 257 };
+    return start.len > MAGIC_AT && tt_text_starts(tt_text_from(start, MAGIC_AT), "ustar") &&
+           memchr(start.data, '\0', MAGIC_AT);
+}
+
+static void read_content(struct replay *replay, off_t size) {
+    struct tt_buf start = {0};
+    struct tt_text piece;
+    struct tt_error error;
+    int scheduler;
+    bool sound = read_start(replay, &start, &piece, &scheduler, &error);
+    if (is_tar_archive(tt_buf_text(&start))) {
+        on_fault(replay, 0, "this is a tar archive; unpack it, and give its folder or files", true);
+        tt_buf_free(&start);
+        return;
+    }
+    begin_content(replay, scheduler, tt_buf_text(&start));
+    feed(replay, tt_buf_text(&start));
+    tt_buf_free(&start);
+    while (piece.len && (sound = tt_saved_read(replay->saved, &piece, &error))) {
+        feed(replay, piece);
+        show_progress(replay, size);
+    }
+    end_content(replay, sound);
+    if (!sound)
+        on_fault(replay, tt_saved_facts(replay->saved)->is_error_reply, error.text, true);
+}
+
+static void read_file(void *context, const char *path) {
+    struct replay *replay = context;
+    bool standard = strcmp(path, "-") == 0;
+    int descriptor = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    struct stat facts;
+    replay->name = standard ? "standard input" : path;
+    if (descriptor < 0 || fstat(descriptor, &facts) != 0) {
+        on_fault(replay, 0, strerror(errno), true);
+        return;
+    }
+    replay->saved = tt_saved_new(descriptor);
+    read_content(replay, S_ISREG(facts.st_mode) ? facts.st_size : 0);
+    tt_saved_free(replay->saved);
+    if (!standard)
+        close(descriptor);
+}
+
+/* The order of files changes the totals, so a folder is read only where that order is known. */
+static void read_folder(struct replay *replay, const char *path) {
+    /* A bundle's stream is read first, and goes on past its lists, so they must remove nothing. */
+    bool partial = replay->partial;
+    replay->partial = true;
+    size_t files = tt_nomad_bundle_visit(path, read_file, replay);
+    replay->partial = partial;
+    if (files)
+        return;
+    replay->name = path;
+    on_fault(replay, 0,
+             "this is a directory, and not a bundle from `nomad operator debug`; name the files "
+             "in it, oldest first",
+             true);
+}
+
+static void read_operands(struct replay *replay, const struct tt_names *paths, bool silent) {
+    replay->silent = silent;
+    for (size_t i = 0; i < paths->list.count; i++) {
+        const char *path = paths->list.items[i];
+        struct stat facts;
+        if (strcmp(path, "-") != 0 && stat(path, &facts) == 0 && S_ISDIR(facts.st_mode))
+            read_folder(replay, path);
+        else
+            read_file(replay, path);
+    }
+}
+
+static void report_outliers(const struct replay *replay, const struct tt_directory *directory) {
+    struct tt_buf line = {0};
+    TT_EACH (struct tt_node, node, &directory->nodes) {
+        if (node->outlier && replay->prints_table) {
+            line.len = 0;
+            tt_buf_printable(&line, tt_text_of(node->explanation));
+            printf("\n%s\n", tt_buf_string(&line));
+        } else if (node->outlier) {
+            tt_log(TT_WARN, "%s", node->explanation);
+        }
+    }
+    tt_buf_free(&line);
+}
+
+static bool conclude(struct replay *replay) {
+    struct tt_outputs *outputs = &replay->app.outputs;
+    clear_progress(replay);
+    count_pending(replay);
+    tt_empty_replay_explain(&replay->silence, replay->prints_table && !replay->totals.head);
+    tt_empty_replay_free(&replay->silence);
+    if (replay->prints_table)
+        tt_replay_table_print(&replay->totals, stdout);
+    for (size_t i = 0; i < SCHEDULERS; i++) {
+        tt_census_take(replay->trackers[i], tt_tracker_newest_time(replay->trackers[i]),
+                       &outputs->outlet);
+        report_outliers(replay, tt_tracker_directory(replay->trackers[i]));
+    }
+    tt_mesos_emit_resources(&replay->mesos, &outputs->outlet);
+    if (replay->faults > MAX_FAULTS_SHOWN)
+        tt_log(TT_ERROR, "%" PRIu64 " more bad records are not shown",
+               replay->faults - MAX_FAULTS_SHOWN);
+    fflush(stdout);
+    return tt_outputs_drain(outputs, replay->app.loop, TT_HOUR) && replay->faults == 0;
+}
+
+static bool run(struct replay *replay, const struct tt_options *options) {
+    for (size_t i = 0; i < SCHEDULERS; i++) {
+        replay->trackers[i] =
+            tt_tracker_new(i == NOMAD ? "nomad" : "mesos", tt_tracker_settings_of(options));
+        tt_tracker_on_backlog(replay->trackers[i], on_backlog, replay);
+    }
+    tt_text_store(&tt_tracker_directory(replay->trackers[NOMAD])->region,
+                  tt_text_of(options->nomad.region));
+    replay->nomad = tt_nomad_replayer_new(replay->trackers[NOMAD], tt_nomad_scope_of(options));
+    tt_mesos_cluster_init(&replay->mesos, replay->trackers[MESOS], replay->app.namer, false);
+    bool lines_on_output = options->transitions && strcmp(options->transitions, "-") == 0;
+    replay->prints_table = replay->app.outputs.statsd_count == 0 && !lines_on_output;
+    replay->on_terminal = isatty(STDERR_FILENO);
+    replay->progress_at = tt_clock_steady();
+    replay->partial = options->partial;
+    read_operands(replay, &options->baselines, true);
+    read_operands(replay, &options->operands, false);
+    bool clean = conclude(replay);
+    tt_nomad_replayer_free(replay->nomad);
+    tt_mesos_cluster_free(&replay->mesos);
+    for (size_t i = 0; i < SCHEDULERS; i++)
+        tt_tracker_free(replay->trackers[i]);
+    return clean;
+}
+
+int tt_command_replay(struct tt_options *options) {
+    struct replay replay = {0};
+    int status = tt_app_open(&replay.app, options, TT_OUTPUTS_FOR_REPLAY);
+    if (status == 0 && !run(&replay, options))
+        status = TT_EXIT_FAILURE;
+    tt_app_close(&replay.app);
+    return status;
+}

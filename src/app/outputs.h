@@ -1,0 +1,47 @@
+/* All the sinks that the options ask for, and the way into them. */
+#ifndef TASKTALLY_APP_OUTPUTS_H
+#define TASKTALLY_APP_OUTPUTS_H
+
+#include "app/options/options.h"
+#include "core/lifecycle/tracker.h"
+#include "sink/sink.h"
+
+enum tt_output_use {
+    TT_OUTPUTS_FOR_RUN,
+    TT_OUTPUTS_FOR_REPLAY, /* only what a flag names: old failures would page someone */
+    TT_OUTPUTS_FOR_CHECK,
+};
+
+/* Zero it; for /readyz, set the first two members. */
+struct tt_outputs {
+    const char *(*trouble)(void *context);
+    void *context;
+
+    struct tt_schema schema;
+    TT_VECTOR(struct tt_sink *) sinks;
+    struct tt_sink *prometheus; /* among them, or NULL */
+    size_t statsd_count;
+    struct tt_error listen_failure; /* `check` goes on after one */
+    struct tt_outlet outlet;
+    int64_t now; /* steady time of the points being added */
+};
+
+/* Gives 0, or the exit status for the error. Free the outputs after a failure too. */
+int tt_outputs_open(struct tt_outputs *outputs, struct tt_http *http,
+                    const struct tt_options *options, enum tt_output_use use,
+                    struct tt_error *error);
+void tt_outputs_free(struct tt_outputs *outputs);
+
+/* Adds the transitions to every sink, and clears them. */
+void tt_outputs_count(struct tt_outputs *outputs, const struct tt_directory *directory,
+                      struct tt_transitions *transitions);
+void tt_outputs_end_round(struct tt_outputs *outputs, enum tt_absence absence);
+void tt_outputs_flush(struct tt_outputs *outputs);
+
+/* Flushes, and turns the loop until all is sent or the time is up. Logs and returns false if some
+ * is not. */
+bool tt_outputs_drain(struct tt_outputs *outputs, struct event_base *loop, int64_t limit);
+
+struct tt_tracker_settings tt_tracker_settings_of(const struct tt_options *options);
+
+#endif

@@ -1,0 +1,32 @@
+/* The log on standard error, and errors that travel to whoever can report them. */
+#ifndef TASKTALLY_BASE_LOG_H
+#define TASKTALLY_BASE_LOG_H
+
+#include "base/mem.h"
+
+#include <stdbool.h>
+
+enum tt_level { TT_INFO, TT_WARN, TT_ERROR };
+
+/* The daemon's lines start with the time; a command's start with the program's name. */
+void tt_log_with_time(bool enabled);
+
+/* Always one line: control characters in the message are escaped. */
+void tt_log(enum tt_level level, const char *format, ...) TT_PRINTF(2);
+
+struct tt_error {
+    char text[768];
+};
+
+/* Always false, so that a failing function can return it. */
+bool tt_fail(struct tt_error *error, const char *format, ...) TT_PRINTF(2);
+
+/* A lasting fault, logged when it starts or changes and when it heals. All zero is healthy. */
+struct tt_alarm {
+    unsigned long long raised_for;
+};
+
+void tt_alarm_raise(struct tt_alarm *alarm, const char *format, ...) TT_PRINTF(2);
+void tt_alarm_clear(struct tt_alarm *alarm, const char *format, ...) TT_PRINTF(2);
+
+#endif

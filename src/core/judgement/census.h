@@ -1,0 +1,10 @@
+/* The gauges that describe a cluster as it stands. One pass over the units makes them all. */
+#ifndef TASKTALLY_CORE_JUDGEMENT_CENSUS_H
+#define TASKTALLY_CORE_JUDGEMENT_CENSUS_H
+
+#include "core/lifecycle/tracker.h"
+
+/* Also evaluates the node outliers, and frees names that are no longer used. */
+void tt_census_take(struct tt_tracker *tracker, int64_t now, const struct tt_outlet *outlet);
+
+#endif

@@ -1,0 +1,124 @@
+/*
+ * The jobs, groups, tasks and nodes of one cluster, each stored once. Whoever keeps a pointer to
+ * one raises its `holds`; tt_directory_prune frees those that nobody holds.
+ */
+#ifndef TASKTALLY_CORE_LIFECYCLE_DIRECTORY_H
+#define TASKTALLY_CORE_LIFECYCLE_DIRECTORY_H
+
+#include "base/buf.h"
+#include "base/table.h"
+#include "core/lifecycle/observation.h"
+#include "core/metrics/catalogue.h"
+
+struct tt_node {
+    struct tt_entry entry; /* keyed by ID */
+    uint32_t holds;
+    uint32_t seen_in;
+    char *name, *datacenter, *class, *pool;
+    bool described; /* the scheduler has told of the node itself, not just of tasks on it */
+    bool up;        /* says the scheduler */
+    bool awaited;   /* its description is on the way, and its counts should wait for it */
+    bool asked_about;
+    double cpu_per_core; /* in the unit of reservations, or 0 */
+    bool outlier, outlier_logged;
+    double outlier_score;
+    char *explanation; /* why it is an outlier */
+    bool busy;         /* has live units; set by the census */
+};
+
+enum { TT_RUNS_CONSIDERED = 4 };
+
+struct tt_run {
+    uint32_t id;
+    int64_t ended_at;
+    int unresolved; /* units still live, stopped, or failed and not replaced */
+};
+
+struct tt_job {
+    struct tt_entry entry; /* keyed by namespace, NUL, ID */
+    uint32_t holds;
+    const char *namespace, *id;
+    struct tt_group *groups;
+    char *type, *meta[TT_MAX_CHOSEN];
+    bool described; /* the scheduler has told of the job itself */
+    bool recurring; /* periodic or parameterized */
+    bool stopped;
+    /* How its source keeps the description current. */
+    bool listed, unlisted, checked, needs_read;
+    uint64_t version, spec_read;
+    struct tt_run runs[TT_RUNS_CONSIDERED]; /* the census's candidates for the last success */
+    int64_t succeeded_at;
+    struct {
+        unsigned attempts, failures, failures_squared; /* weighted */
+        double raw_attempts, raw_failures;
+    } window; /* the outlier test's sums */
+};
+
+struct tt_group {
+    struct tt_entry entry;
+    uint32_t holds;
+    struct tt_job *job;
+    struct tt_group *next_of_job, *previous_of_job;
+    const char *name;
+    bool has_desired;
+    uint32_t desired, unplaced;
+    struct {
+        uint32_t live, running;
+        int64_t pending_since;
+    } census;
+};
+
+/* A task as its job names it, whatever the allocation. */
+struct tt_workload {
+    struct tt_entry entry;
+    uint32_t holds;
+    struct tt_group *group;
+    const char *name;
+    struct tt_text labels;
+    struct {
+        uint32_t live, running, pending, crash_looping;
+        double reserved[TT_RESOURCE_COUNT];
+    } census;
+};
+
+struct tt_directory {
+    const char *scheduler;
+    char *region;
+    struct tt_table nodes, jobs, groups, workloads;
+    struct tt_buf key;
+};
+
+/* Each finds its entry, or makes it. */
+struct tt_node *tt_directory_node(struct tt_directory *directory, struct tt_text id);
+struct tt_job *tt_directory_job(struct tt_directory *directory, struct tt_text namespace,
+                                struct tt_text id);
+struct tt_group *tt_directory_group(struct tt_directory *directory, struct tt_job *job,
+                                    struct tt_text name);
+struct tt_workload *tt_directory_workload(struct tt_directory *directory, struct tt_group *group,
+                                          struct tt_text name, struct tt_text labels);
+
+/* That of the observation's first task, in one search instead of three. NULL if it is not known. */
+struct tt_workload *tt_directory_first_workload(struct tt_directory *directory,
+                                                const struct tt_observation *seen);
+
+void tt_directory_prune(struct tt_directory *directory);
+void tt_directory_free(struct tt_directory *directory);
+
+/* What a point is about. The narrowest of job, group and workload is enough. */
+struct tt_subject {
+    struct tt_job *job;
+    struct tt_group *group;
+    struct tt_workload *workload;
+    struct tt_node *node;
+};
+
+void tt_subject_hold(const struct tt_subject *subject, int change);
+
+/* A point with the subject's tags, and no metric yet. */
+void tt_directory_describe(const struct tt_directory *directory, struct tt_subject subject,
+                           struct tt_point *point);
+
+/* Sets the label tags from a workload's `labels`, after which a NUL must stand. */
+void tt_point_set_labels(struct tt_point *point, struct tt_text labels);
+
+#endif

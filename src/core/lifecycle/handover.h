@@ -1,0 +1,26 @@
+/*
+ * Shares out the counting between copies that watch one cluster. Before it sends, the leader
+ * records watermarks that cover what it sends; its successor sends only what surely lies beyond
+ * them.
+ */
+#ifndef TASKTALLY_CORE_LIFECYCLE_HANDOVER_H
+#define TASKTALLY_CORE_LIFECYCLE_HANDOVER_H
+
+#include "core/lifecycle/transition.h"
+
+struct tt_watermarks {
+    uint64_t changes;  /* nothing that happened after this version has been sent */
+    uint64_t absences; /* nor any removal after this one */
+};
+
+/*
+ * Removes what the watermarks cover, and returns how many of those a predecessor may not have sent.
+ * With `keep_unsure`, as a standby trims its store, those stay.
+ */
+uint64_t tt_handover_sift(struct tt_transitions *transitions, struct tt_watermarks watermarks,
+                          bool keep_unsure);
+
+/* Raises the watermarks to cover the transitions. */
+void tt_handover_cover(struct tt_watermarks *watermarks, const struct tt_transitions *transitions);
+
+#endif

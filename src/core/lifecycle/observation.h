@@ -1,0 +1,85 @@
+/*
+ * What a scheduler shows of one unit at one moment, in terms that fit every scheduler. A unit is
+ * what is placed on a node as a whole: an allocation, or one launch of a task. Times are
+ * nanoseconds since 1970, and 0 where unknown. All text is borrowed.
+ */
+#ifndef TASKTALLY_CORE_LIFECYCLE_OBSERVATION_H
+#define TASKTALLY_CORE_LIFECYCLE_OBSERVATION_H
+
+#include "base/text.h"
+#include "core/lifecycle/reason.h"
+
+enum {
+    TT_MAX_NAME = 4096,
+    TT_MAX_TASKS = 1024,
+};
+
+/* The state file holds the numbers of the enums in this file: add at the end only. */
+enum tt_event_kind {
+    TT_EVENT_OTHER,
+    TT_EVENT_STARTED,
+    TT_EVENT_EXITED,
+    TT_EVENT_FAULT, /* something other than an exit went wrong */
+    TT_EVENT_RESTART_ASKED,
+    TT_EVENT_RESTARTING,
+    TT_EVENT_KILLING,
+};
+
+enum tt_phase { TT_PHASE_UNREPORTED, TT_PHASE_PENDING, TT_PHASE_RUNNING, TT_PHASE_DEAD };
+
+enum tt_status {
+    TT_STATUS_PENDING,
+    TT_STATUS_RUNNING,
+    TT_STATUS_COMPLETE,
+    TT_STATUS_FAILED,
+    TT_STATUS_LOST,
+    TT_STATUS_OUT_OF_TOUCH, /* not yet given up for lost */
+};
+
+/* CPU is in the scheduler's own unit, memory and disk in MiB. */
+enum tt_resource { TT_CPU, TT_MEMORY, TT_DISK, TT_GPU, TT_RESOURCE_COUNT };
+
+struct tt_event {
+    int64_t time;
+    enum tt_event_kind kind;
+    enum tt_reason reason;
+    bool fails_task, has_exit_code;
+    bool inflates_restarts; /* it is no restart, yet the report's `restarts` counts it */
+    int exit_code, signal;
+    struct tt_text message;
+};
+
+struct tt_task_report {
+    struct tt_text name;
+    struct tt_text labels; /* the values of the chosen labels, a NUL between each two */
+    enum tt_phase phase;
+    bool failed;
+    bool is_sidecar;  /* it runs for as long as the main tasks do */
+    bool runs_last;   /* it waits, by design, until the others have ended */
+    bool history_cut; /* events older than these may have been dropped */
+    uint32_t restarts;
+    int64_t started_at, finished_at, last_restart;
+    const struct tt_event *events;
+    size_t event_count;
+    size_t first_event; /* for a decoder whose array of events can still move */
+    float reserved[TT_RESOURCE_COUNT];
+};
+
+struct tt_observation {
+    struct tt_text id, namespace, job, group, node_id, node_name, job_type;
+    uint32_t run; /* tells apart the runs of a recurring job; 0 for other jobs */
+    uint64_t version, created_version;
+    int64_t created_at, updated_at;
+    enum tt_status status;
+    enum tt_reason stop_reason;    /* the scheduler wants it stopped, and why */
+    enum tt_reason failure_reason; /* for a failure that no task owns */
+    bool rescheduled;
+    bool whole_allocation; /* the alloc.* counters apply */
+    /* Where a restart is a new unit: why its forerunner ended, and its failures in a row. */
+    enum tt_reason restarts_after;
+    uint8_t failure_streak;
+    const struct tt_task_report *tasks;
+    size_t task_count;
+};
+
+#endif

@@ -1,0 +1,331 @@
+#include "core/lifecycle/tracker.h"
+
+#include "base/log.h"
+#include "core/judgement/outliers.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { BACKLOG = 8192, MAX_MESSAGE = 1000 };
+
+struct tt_tracker {
+    struct tt_tracker_settings settings;
+    struct tt_directory directory;
+    struct tt_table units;
+    struct tt_kv kv;
+    struct tt_journal journal;
+    struct tt_outliers *outliers;
+    struct tt_transitions pending;
+    size_t task_count;
+    int64_t newest_time;
+    bool muted;
+    uint64_t skipped[TT_ALLOC_RESCHEDULE + 1]; /* lifecycle counts that were observed silently */
+    void (*on_backlog)(void *context, bool twice_over);
+    void *backlog_context;
+
+    /* Room for the observation in hand, kept between calls to save allocating it. */
+    struct tt_changes changes;
+    const struct tt_task_report *reports[TT_MAX_TASKS];
+};
+
+struct tt_tracker *tt_tracker_new(const char *scheduler, struct tt_tracker_settings settings) {
+    struct tt_tracker *tracker = tt_alloc(sizeof *tracker);
+    tracker->settings = settings;
+    tracker->directory.scheduler = scheduler;
+    tracker->kv.journal = &tracker->journal;
+    tracker->outliers = tt_outliers_new(settings.outlier_window);
+    return tracker;
+}
+
+void tt_tracker_on_backlog(struct tt_tracker *tracker, void (*call)(void *context, bool twice_over),
+                           void *context) {
+    tracker->on_backlog = call;
+    tracker->backlog_context = context;
+}
+
+void tt_tracker_mute(struct tt_tracker *tracker, bool muted) {
+    tracker->muted = muted;
+}
+
+bool tt_tracker_is_muted(const struct tt_tracker *tracker) {
+    return tracker->muted;
+}
+
+struct tt_directory *tt_tracker_directory(struct tt_tracker *tracker) {
+    return &tracker->directory;
+}
+
+struct tt_kv *tt_tracker_kv(struct tt_tracker *tracker) {
+    return &tracker->kv;
+}
+
+struct tt_journal *tt_tracker_journal(struct tt_tracker *tracker) {
+    return &tracker->journal;
+}
+
+struct tt_outliers *tt_tracker_outliers(struct tt_tracker *tracker) {
+    return tracker->outliers;
+}
+
+struct tt_transitions *tt_tracker_pending(struct tt_tracker *tracker) {
+    return &tracker->pending;
+}
+
+const struct tt_table *tt_tracker_units(const struct tt_tracker *tracker) {
+    return &tracker->units;
+}
+
+size_t tt_tracker_task_count(const struct tt_tracker *tracker) {
+    return tracker->task_count;
+}
+
+bool tt_tracker_wants_details(const struct tt_tracker *tracker) {
+    return tracker->settings.details;
+}
+
+int64_t tt_tracker_newest_time(const struct tt_tracker *tracker) {
+    return tracker->newest_time;
+}
+
+void tt_tracker_see_time(struct tt_tracker *tracker, int64_t time) {
+    tracker->newest_time = TT_MAX(tracker->newest_time, time);
+}
+
+struct tt_unit *tt_tracker_find(const struct tt_tracker *tracker, struct tt_text id) {
+    return tt_table_find(&tracker->units, id);
+}
+
+void tt_tracker_touch(struct tt_tracker *tracker, struct tt_unit *unit) {
+    tt_journal_change(&tracker->journal, &unit->row, TT_ROW_UNIT);
+}
+
+void tt_tracker_count(struct tt_tracker *tracker, const struct tt_transition *transition) {
+    if (!tracker->muted)
+        tt_transitions_add(&tracker->pending, transition);
+}
+
+/* The tasks that a unit is first seen with share its allocation. Later ones are rare. */
+static bool has_own_task_array(const struct tt_unit *unit) {
+    return (const void *)unit->tasks != unit + 1;
+}
+
+static struct tt_unit *allocate_unit(struct tt_tracker *tracker, struct tt_text id, size_t tasks) {
+    struct tt_unit *unit =
+        tt_table_add(&tracker->units, id, sizeof *unit + tasks * sizeof *unit->tasks);
+    unit->tasks = (struct tt_task *)(void *)(unit + 1);
+    return unit;
+}
+
+static void free_unit(struct tt_tracker *tracker, struct tt_unit *unit) {
+    tt_journal_remove(&tracker->journal, &unit->row);
+    if (has_own_task_array(unit))
+        free(unit->tasks);
+    tt_table_remove(&tracker->units, unit);
+}
+
+void tt_tracker_free(struct tt_tracker *tracker) {
+    if (!tracker)
+        return;
+    TT_EACH (struct tt_unit, unit, &tracker->units)
+        if (has_own_task_array(unit))
+            free(unit->tasks);
+    tt_table_clear(&tracker->units);
+    tt_transitions_free(&tracker->pending);
+    tt_outliers_free(tracker->outliers);
+    tt_directory_free(&tracker->directory);
+    tt_kv_free(&tracker->kv);
+    tt_journal_free(&tracker->journal);
+    free(tracker->changes.list.items);
+    free(tracker);
+}
+
+static void append_task(struct tt_tracker *tracker, struct tt_unit *unit,
+                        struct tt_workload *workload) {
+    workload->holds++;
+    unit->tasks[unit->task_count++].workload = workload;
+    tracker->task_count++;
+}
+
+static struct tt_workload *workload_of(struct tt_tracker *tracker, const struct tt_unit *unit,
+                                       const struct tt_task_report *report) {
+    return tt_directory_workload(&tracker->directory, unit->group, report->name, report->labels);
+}
+
+struct tt_unit *tt_tracker_add(struct tt_tracker *tracker, const struct tt_observation *seen) {
+    assert(seen->task_count <= TT_MAX_TASKS);
+    struct tt_directory *directory = &tracker->directory;
+    struct tt_workload *first = tt_directory_first_workload(directory, seen);
+    struct tt_unit *unit = allocate_unit(tracker, seen->id, seen->task_count);
+    unit->group =
+        first
+            ? first->group
+            : tt_directory_group(directory, tt_directory_job(directory, seen->namespace, seen->job),
+                                 seen->group);
+    unit->node = tt_directory_node(directory, seen->node_id);
+    tt_subject_hold(&(struct tt_subject){.group = unit->group, .node = unit->node}, 1);
+    if (!unit->node->name)
+        tt_text_store(&unit->node->name, seen->node_name);
+    if (seen->job_type.len && !unit->group->job->type)
+        tt_text_store(&unit->group->job->type, seen->job_type);
+    unit->run = seen->run;
+    unit->created_at = unit->since = seen->created_at;
+    unit->flags = seen->whole_allocation ? TT_UNIT_WHOLE_ALLOCATION : 0;
+    for (size_t i = 0; i < seen->task_count; i++)
+        append_task(tracker, unit,
+                    i == 0 && first ? first : workload_of(tracker, unit, &seen->tasks[i]));
+    return unit;
+}
+
+static size_t find_or_add_task(struct tt_tracker *tracker, struct tt_unit *unit,
+                               const struct tt_task_report *report) {
+    size_t count = unit->task_count;
+    for (size_t i = 0; i < count; i++)
+        if (tt_text_is(report->name, unit->tasks[i].workload->name))
+            return i;
+    if (count == TT_MAX_TASKS)
+        return count;
+    struct tt_task *tasks = tt_alloc((count + 1) * sizeof *tasks);
+    memcpy(tasks, unit->tasks, count * sizeof *tasks);
+    if (has_own_task_array(unit))
+        free(unit->tasks);
+    unit->tasks = tasks;
+    append_task(tracker, unit, workload_of(tracker, unit, report));
+    return count;
+}
+
+static void match_reports(struct tt_tracker *tracker, struct tt_unit *unit,
+                          const struct tt_observation *seen) {
+    for (size_t i = 0; i < unit->task_count; i++)
+        tracker->reports[i] = NULL;
+    for (size_t i = 0; i < seen->task_count; i++) {
+        const struct tt_task_report *report = &seen->tasks[i];
+        size_t slot = find_or_add_task(tracker, unit, report);
+        if (slot == TT_MAX_TASKS)
+            continue;
+        tracker->reports[slot] = report;
+        if (report->reserved[TT_CPU] > 0 || report->reserved[TT_MEMORY] > 0)
+            memcpy(unit->tasks[slot].reserved, report->reserved, sizeof report->reserved);
+        if (report->runs_last)
+            unit->tasks[slot].flags |= TT_TASK_RUNS_LAST;
+    }
+}
+
+static struct tt_detail *make_detail(const struct tt_unit *unit, const struct tt_event *event) {
+    struct tt_text id = tt_table_key(unit);
+    struct tt_text message =
+        event && event->message.len ? tt_text_cut(event->message, MAX_MESSAGE) : tt_text_of("");
+    struct tt_detail *detail = tt_alloc(sizeof *detail + id.len + message.len + 2);
+    memcpy(detail->unit_id, id.data, id.len);
+    detail->message = memcpy(detail->unit_id + id.len + 1, message.data, message.len);
+    if (event) {
+        detail->has_exit_code = event->has_exit_code;
+        detail->exit_code = event->exit_code;
+        detail->signal = event->signal;
+    }
+    return detail;
+}
+
+static void queue(struct tt_tracker *tracker, struct tt_unit *unit, const struct tt_change *change,
+                  struct tt_position position) {
+    enum tt_family family = tt_metrics[change->metric].family;
+    if (family == TT_TIMINGS && !tracker->settings.timings)
+        return;
+    struct tt_transition transition = {
+        .metric = change->metric,
+        .flag = change->started,
+        .outcome = tt_reason_name(change->reason),
+        .amount = change->amount,
+        .time = change->time,
+        .subject = {.node = unit->node},
+        .position = position,
+    };
+    if (family == TT_NODES) {
+        tt_outliers_record(tracker->outliers, unit, change->time, change->amount,
+                           change->metric == TT_NODE_FAILURES);
+    } else {
+        transition.subject.group = unit->group;
+        transition.subject.workload = change->task ? change->task->workload : NULL;
+    }
+    if (family == TT_LIFECYCLE && tracker->settings.details)
+        transition.detail = make_detail(unit, change->evidence);
+    tt_transitions_add(&tracker->pending, &transition);
+}
+
+static void publish(struct tt_tracker *tracker, struct tt_unit *unit, struct tt_sighting how) {
+    for (size_t i = 0; i < tracker->changes.list.count; i++) {
+        const struct tt_change *change = &tracker->changes.list.items[i];
+        if (!how.silent && !tracker->muted)
+            queue(tracker, unit, change, how.position);
+        else if (change->metric < TT_COUNT_OF(tracker->skipped))
+            tracker->skipped[change->metric] += (uint64_t)change->amount;
+        tt_tracker_see_time(tracker, change->time);
+    }
+    tracker->changes.list.count = 0;
+    size_t backlogs =
+        TT_MAX(tracker->pending.list.count, tt_journal_size(&tracker->journal)) / BACKLOG;
+    if (tracker->on_backlog && backlogs)
+        tracker->on_backlog(tracker->backlog_context, backlogs > 1);
+}
+
+void tt_tracker_observe(struct tt_tracker *tracker, struct tt_unit *unit,
+                        const struct tt_observation *seen, struct tt_sighting how) {
+    assert(tracker->changes.list.count == 0); /* the backlog's callback must not come back here */
+    match_reports(tracker, unit, seen);
+    tt_lifecycle_advance(unit, seen, tracker->reports, &tracker->changes);
+    unit->version = seen->version;
+    unit->flags &= (uint8_t)~TT_UNIT_ORPHAN;
+    tt_tracker_see_time(tracker, TT_MAX(seen->created_at, seen->updated_at));
+    tt_tracker_touch(tracker, unit);
+    publish(tracker, unit, how);
+}
+
+void tt_tracker_remove(struct tt_tracker *tracker, struct tt_unit *unit, struct tt_sighting how) {
+    tt_lifecycle_remove(unit, tracker->newest_time, &tracker->changes);
+    publish(tracker, unit, how);
+    for (size_t i = 0; i < unit->task_count; i++)
+        unit->tasks[i].workload->holds--;
+    assert(tracker->task_count >= unit->task_count);
+    tracker->task_count -= unit->task_count;
+    tt_subject_hold(&(struct tt_subject){.group = unit->group, .node = unit->node}, -1);
+    free_unit(tracker, unit);
+}
+
+struct tt_unit *tt_tracker_rename(struct tt_tracker *tracker, struct tt_unit *unit,
+                                  struct tt_text id) {
+    assert(!tt_tracker_find(tracker, id));
+    struct tt_unit *moved = allocate_unit(tracker, id, unit->task_count);
+    struct tt_unit copy = *unit;
+    copy.row = moved->row;
+    copy.tasks = memcpy(moved->tasks, unit->tasks, unit->task_count * sizeof *unit->tasks);
+    free_unit(tracker, unit);
+    copy.entry = moved->entry; /* taking out a neighbour rewrites the links */
+    *moved = copy;
+    tt_tracker_touch(tracker, moved);
+    return moved;
+}
+
+bool tt_tracker_awaits_nodes(const struct tt_tracker *tracker) {
+    for (size_t i = 0; i < tracker->pending.list.count; i++) {
+        const struct tt_node *node = tracker->pending.list.items[i].subject.node;
+        if (node && node->awaited)
+            return true;
+    }
+    return false;
+}
+
+void tt_tracker_log_skipped(struct tt_tracker *tracker) {
+    struct tt_buf list = {0};
+    for (int metric = TT_TASK_START; metric <= TT_TASK_OOM; metric++)
+        if (tracker->skipped[metric])
+            tt_buf_printf(&list, "%s%" PRIu64 " %s", list.len ? ", " : "", tracker->skipped[metric],
+                          tt_metrics[metric].name);
+    tt_log(TT_INFO, "skipped from the %s outage: %s", tracker->directory.scheduler,
+           list.len ? tt_buf_string(&list) : "nothing");
+    tt_buf_free(&list);
+    tt_tracker_forget_skipped(tracker);
+}
+
+void tt_tracker_forget_skipped(struct tt_tracker *tracker) {
+    memset(tracker->skipped, 0, sizeof tracker->skipped);
+}

@@ -1,0 +1,78 @@
+/* All that is known of one cluster. Sources put observations in; transitions come out. */
+#ifndef TASKTALLY_CORE_LIFECYCLE_TRACKER_H
+#define TASKTALLY_CORE_LIFECYCLE_TRACKER_H
+
+#include "core/lifecycle/diff.h"
+#include "core/lifecycle/kv.h"
+#include "core/lifecycle/transition.h"
+
+struct tt_tracker_settings {
+    int64_t outlier_window;
+    bool timings, details;
+};
+
+struct tt_sighting {
+    bool silent; /* learn it, but count nothing */
+    struct tt_position position;
+};
+
+struct tt_tracker *tt_tracker_new(const char *scheduler, struct tt_tracker_settings settings);
+void tt_tracker_free(struct tt_tracker *tracker);
+
+/* `call` runs when enough waits for an early flush. It may only take the pending transitions. */
+void tt_tracker_on_backlog(struct tt_tracker *tracker, void (*call)(void *context, bool twice_over),
+                           void *context);
+
+/* While it is muted, every sighting is silent. */
+void tt_tracker_mute(struct tt_tracker *tracker, bool muted);
+bool tt_tracker_is_muted(const struct tt_tracker *tracker);
+
+/* Its parts, each with an interface of its own. */
+struct tt_directory *tt_tracker_directory(struct tt_tracker *tracker);
+struct tt_kv *tt_tracker_kv(struct tt_tracker *tracker);
+struct tt_journal *tt_tracker_journal(struct tt_tracker *tracker);
+struct tt_outliers *tt_tracker_outliers(struct tt_tracker *tracker);
+
+/* What has been counted and not yet sent. Whoever sends them takes them out. */
+struct tt_transitions *tt_tracker_pending(struct tt_tracker *tracker);
+
+/* For walking only: units come and go through the functions below. */
+const struct tt_table *tt_tracker_units(const struct tt_tracker *tracker);
+struct tt_unit *tt_tracker_find(const struct tt_tracker *tracker, struct tt_text id);
+size_t tt_tracker_task_count(const struct tt_tracker *tracker);
+
+/* Whether transitions carry exit codes and messages, so that decoders must keep those. */
+bool tt_tracker_wants_details(const struct tt_tracker *tracker);
+
+/* The latest time in anything observed. It comes from the cluster's clocks, not from ours. */
+int64_t tt_tracker_newest_time(const struct tt_tracker *tracker);
+void tt_tracker_see_time(struct tt_tracker *tracker, int64_t time);
+
+/* Makes an unknown unit, with the observation's names and tasks but no history yet. */
+struct tt_unit *tt_tracker_add(struct tt_tracker *tracker, const struct tt_observation *seen);
+
+/* The caller has made sure that the observation is not older than what is known. */
+void tt_tracker_observe(struct tt_tracker *tracker, struct tt_unit *unit,
+                        const struct tt_observation *seen, struct tt_sighting how);
+
+/* Counts the unit as destroyed, unless silently, and frees it. */
+void tt_tracker_remove(struct tt_tracker *tracker, struct tt_unit *unit, struct tt_sighting how);
+
+/* Moves the unit to an unused ID. The old pointer becomes invalid. */
+struct tt_unit *tt_tracker_rename(struct tt_tracker *tracker, struct tt_unit *unit,
+                                  struct tt_text id);
+
+/* Call after changing a unit directly, so that the change is saved. */
+void tt_tracker_touch(struct tt_tracker *tracker, struct tt_unit *unit);
+
+/* Counts something that is not about a unit, unless the tracker is muted. */
+void tt_tracker_count(struct tt_tracker *tracker, const struct tt_transition *transition);
+
+/* True if a pending transition lacks tags that are on their way. */
+bool tt_tracker_awaits_nodes(const struct tt_tracker *tracker);
+
+/* Logs what a silent baseline after an outage has passed over, and resets that account. */
+void tt_tracker_log_skipped(struct tt_tracker *tracker);
+void tt_tracker_forget_skipped(struct tt_tracker *tracker);
+
+#endif

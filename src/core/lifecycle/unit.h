@@ -1,0 +1,76 @@
+/* What is known of one unit and its tasks. There can be millions, so it is kept small. */
+#ifndef TASKTALLY_CORE_LIFECYCLE_UNIT_H
+#define TASKTALLY_CORE_LIFECYCLE_UNIT_H
+
+#include "core/lifecycle/directory.h"
+#include "core/lifecycle/journal.h"
+
+/* The state file holds the numbers of the enums in this file: add at the end only. */
+enum tt_task_flag {
+    TT_TASK_HAS_STARTED = 1 << 0,
+    TT_TASK_ATTEMPT_STARTED = 1 << 1, /* since the latest restart */
+    TT_TASK_HAS_ENDED = 1 << 2,       /* and not been restarted since */
+    TT_TASK_ENDED_ONCE = 1 << 3,
+    TT_TASK_IS_FAILED = 1 << 4,
+    TT_TASK_IS_LOST = 1 << 5,
+    TT_TASK_RUNS_LAST = 1 << 6,
+    TT_TASK_OUTLIVED_OOM = 1 << 7, /* a child was killed for memory, yet this attempt exited 0 */
+};
+
+/* Which kind of event gave a task's `cause`. That decides what may replace it. */
+enum tt_evidence {
+    TT_BY_NOTHING,
+    TT_BY_FAULT,
+    TT_BY_EXIT,
+    TT_BY_REQUEST,
+    TT_BY_KILL,
+    TT_BY_FATAL_EVENT
+};
+
+struct tt_task {
+    struct tt_workload *workload;
+    int64_t last_event_at, started_at;
+    int64_t troubled_at; /* its latest failed attempt or loss */
+    float reserved[TT_RESOURCE_COUNT];
+    uint32_t restarts;
+    uint8_t flags, phase, last_event_kind, cause, evidence, end_reason, failure_streak;
+};
+
+enum tt_unit_flag {
+    TT_UNIT_HAS_STARTED = 1 << 0,
+    TT_UNIT_RESCHEDULED = 1 << 1,
+    TT_UNIT_WHOLE_ALLOCATION = 1 << 2,
+    TT_UNIT_ORPHAN = 1 << 3,   /* from a history that the cluster no longer has */
+    TT_UNIT_REPLACED = 1 << 4, /* a new unit has been counted as its restart */
+};
+
+struct tt_unit {
+    struct tt_entry entry; /* keyed by ID */
+    struct tt_row row;
+    struct tt_group *group;
+    struct tt_node *node;
+    struct tt_task *tasks;
+    uint64_t version;
+    int64_t created_at;
+    int64_t since; /* when it took its present status */
+    uint32_t run;
+    uint32_t seen_in; /* the latest listing that showed it; not saved */
+    uint16_t task_count;
+    uint8_t flags, status, stop_reason;
+};
+
+static inline bool tt_unit_has_ended(const struct tt_unit *unit) {
+    for (size_t i = 0; i < unit->task_count; i++)
+        if (!(unit->tasks[i].flags & TT_TASK_HAS_ENDED))
+            return false;
+    return unit->task_count || unit->status == TT_STATUS_COMPLETE ||
+           unit->status == TT_STATUS_FAILED;
+}
+
+/* It has tasks left to run, on a node that is in touch. */
+static inline bool tt_unit_is_live(const struct tt_unit *unit) {
+    return unit->status != TT_STATUS_COMPLETE && unit->status < TT_STATUS_LOST &&
+           !(unit->flags & TT_UNIT_ORPHAN) && !tt_unit_has_ended(unit);
+}
+
+#endif

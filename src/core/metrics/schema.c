@@ -1,0 +1,213 @@
+#include "core/metrics/schema.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+enum { MAX_KEY = 64, MAX_CONSTANTS = 16 };
+
+static bool any_glob_matches(const struct tt_names *globs, const char *name) {
+    for (size_t i = 0; i < globs->list.count; i++)
+        if (fnmatch(globs->list.items[i], name, 0) == 0)
+            return true;
+    return false;
+}
+
+static bool filter_passes(const struct tt_filter *filter, const char *name) {
+    return (!filter->allow.list.count || any_glob_matches(&filter->allow, name)) &&
+           !any_glob_matches(&filter->deny, name);
+}
+
+static bool metric_passes(const struct tt_schema *schema, const char *name) {
+    const struct tt_filter *filter = &schema->settings->metrics;
+    if (!filter->allow.list.count && !filter->deny.list.count)
+        return true;
+    struct tt_buf full = {0};
+    tt_buf_printf(&full, "%s.%s", schema->settings->prefix, name);
+    bool allowed = !filter->allow.list.count || any_glob_matches(&filter->allow, name) ||
+                   any_glob_matches(&filter->allow, tt_buf_string(&full));
+    bool denied = any_glob_matches(&filter->deny, name) ||
+                  any_glob_matches(&filter->deny, tt_buf_string(&full));
+    tt_buf_free(&full);
+    return allowed && !denied;
+}
+
+static bool tag_passes(const struct tt_filter *filter, const struct tt_point *point,
+                       enum tt_tag tag) {
+    return !point->tags[tag] || filter_passes(filter, point->tags[tag]);
+}
+
+bool tt_schema_sends(const struct tt_schema *schema, const struct tt_point *point) {
+    size_t id = ((uintptr_t)point->metric - (uintptr_t)tt_metrics) / sizeof *tt_metrics;
+    return (id < TT_METRIC_COUNT ? schema->sends[id]
+                                 : metric_passes(schema, point->metric->name)) &&
+           tag_passes(&schema->settings->namespaces, point, TT_TAG_NAMESPACE) &&
+           tag_passes(&schema->settings->jobs, point, TT_TAG_JOB);
+}
+
+static struct tt_column *add_column(struct tt_schema *schema, struct tt_text key, int tag) {
+    struct tt_column *column = TT_PUSH(schema->columns);
+    *column = (struct tt_column){.key = tt_text_copy(key), .tag = tag};
+    return column;
+}
+
+static struct tt_column *find_column(const struct tt_schema *schema, struct tt_text name) {
+    for (size_t i = 0; i < schema->columns.count; i++)
+        if (tt_text_is(name, schema->columns.items[i].key))
+            return &schema->columns.items[i];
+    return NULL;
+}
+
+const struct tt_column *tt_schema_column(const struct tt_schema *schema, struct tt_text name) {
+    const struct tt_column *column = find_column(schema, name);
+    int tag = tt_tag_find(name);
+    for (size_t i = 0; !column && tag >= 0 && i < schema->columns.count; i++)
+        if (schema->columns.items[i].tag == tag && !schema->columns.items[i].datadog_only)
+            column = &schema->columns.items[i];
+    return column;
+}
+
+static bool no_such_tag(const struct tt_schema *schema, const char *flag, struct tt_text name,
+                        struct tt_error *error) {
+    const char *nearest = "";
+    for (size_t i = 0; i < schema->columns.count; i++) {
+        const char *key = schema->columns.items[i].key;
+        if (i == 0 ||
+            tt_text_distance(name, tt_text_of(key)) < tt_text_distance(name, tt_text_of(nearest)))
+            nearest = key;
+    }
+    return tt_fail(error, "%s: no tag \"%.*s\" is sent; did you mean \"%s\"?", flag,
+                   TT_TEXT_ARGS(name), nearest);
+}
+
+static bool add_chosen(struct tt_schema *schema, const char *flag, const struct tt_names *keys,
+                       int first, struct tt_error *error) {
+    if (keys->list.count > TT_MAX_CHOSEN)
+        return tt_fail(error, "%s takes at most %d keys", flag, TT_MAX_CHOSEN);
+    for (size_t i = 0; i < keys->list.count; i++)
+        add_column(schema, tt_text_of(keys->list.items[i]), first + (int)i);
+    return true;
+}
+
+static bool add_optional(struct tt_schema *schema, struct tt_error *error) {
+    const struct tt_names *added = &schema->settings->added;
+    for (size_t i = 0; i < added->list.count; i++) {
+        int tag = tt_tag_find(tt_text_of(added->list.items[i]));
+        if (tag < TT_TAG_JOB_TYPE)
+            return tt_fail(error, "--add-tag takes job_type or region, not \"%s\"",
+                           added->list.items[i]);
+        add_column(schema, tt_text_of(added->list.items[i]), tag);
+    }
+    return true;
+}
+
+static bool drop_and_rename(struct tt_schema *schema, struct tt_error *error) {
+    const struct tt_schema_settings *settings = schema->settings;
+    for (size_t i = 0; i < settings->dropped.list.count; i++) {
+        struct tt_text name = tt_text_of(settings->dropped.list.items[i]);
+        struct tt_column *column = find_column(schema, name);
+        if (!column)
+            return no_such_tag(schema, "--drop-tag", name, error);
+        free(column->key);
+        *column = schema->columns.items[--schema->columns.count];
+    }
+    for (size_t i = 0; i < settings->renamed.list.count; i++) {
+        struct tt_text to = tt_text_of(settings->renamed.list.items[i]), from = {0};
+        tt_text_split(&to, tt_text_has(to, "=") ? '=' : ':', &from);
+        if (to.len == 0)
+            return tt_fail(error, "--rename-tag takes OLD=NEW, not \"%s\"",
+                           settings->renamed.list.items[i]);
+        struct tt_column *column = find_column(schema, from);
+        if (!column)
+            return no_such_tag(schema, "--rename-tag", from, error);
+        tt_text_store(&column->key, to);
+    }
+    return true;
+}
+
+static bool add_constants(struct tt_schema *schema, struct tt_error *error) {
+    const struct tt_schema_settings *settings = schema->settings;
+    if (settings->constants.list.count > MAX_CONSTANTS)
+        return tt_fail(error, "--tag can be given at most %d times", MAX_CONSTANTS);
+    for (size_t i = 0; i < settings->constants.list.count; i++) {
+        struct tt_text value = tt_text_of(settings->constants.list.items[i]), key = {0};
+        tt_text_split(&value, ':', &key);
+        if (value.len == 0)
+            return tt_fail(error, "--tag takes KEY:VALUE, not \"%s\"",
+                           settings->constants.list.items[i]);
+        add_column(schema, key, -1)->constant = value.data;
+    }
+    if (settings->datadog_env && !find_column(schema, tt_text_of("env")))
+        *TT_PUSH(schema->columns) =
+            (struct tt_column){tt_strdup("env"), -1, settings->datadog_env, true};
+    if (settings->host_tag != TT_HOST_SENDER)
+        *TT_PUSH(schema->columns) = (struct tt_column){
+            tt_strdup("host"), settings->host_tag == TT_HOST_NODE ? TT_TAG_NODE : -1, "", true};
+    return true;
+}
+
+/* Keys are reduced to what every receiver takes, so that a clash shows here and not in a sink. */
+static bool normalise_key(char *key, struct tt_error *error) {
+    if (!tt_is_letter(*key) || strlen(key) > MAX_KEY)
+        return tt_fail(error,
+                       "the tag key \"%s\" must start with a letter and have at most %d characters",
+                       key, MAX_KEY);
+    for (char *c = key; *c; c++)
+        *c = (char)(tt_is_alnum(*c) ? tt_lower(*c) : '_');
+    return strcmp(key, "time") != 0 ||
+           tt_fail(error, "the tag key \"time\" is reserved by InfluxDB");
+}
+
+static int compare_columns(const void *a, const void *b) {
+    return strcmp(((const struct tt_column *)a)->key, ((const struct tt_column *)b)->key);
+}
+
+static bool order_columns(struct tt_schema *schema, struct tt_error *error) {
+    struct tt_column *columns = schema->columns.items;
+    for (size_t i = 0; i < schema->columns.count; i++)
+        if (!normalise_key(columns[i].key, error))
+            return false;
+    qsort(columns, schema->columns.count, sizeof *columns, compare_columns);
+    for (size_t i = 1; i < schema->columns.count; i++)
+        if (compare_columns(&columns[i - 1], &columns[i]) == 0)
+            return tt_fail(error, "two tags would have the key \"%s\"; rename or drop one",
+                           columns[i].key);
+    return !find_column(schema, tt_text_of("job")) ||
+           !find_column(schema, tt_text_of("job_name")) ||
+           tt_fail(error,
+                   "the tag key \"job_name\" is what Prometheus gets for \"job\"; choose another");
+}
+
+bool tt_schema_init(struct tt_schema *schema, const struct tt_schema_settings *settings,
+                    struct tt_error *error) {
+    *schema = (struct tt_schema){.settings = settings};
+    const char *prefix = settings->prefix;
+    for (const char *c = prefix; *c; c++)
+        if (!tt_is_letter(*prefix) || c - prefix >= MAX_KEY ||
+            !(tt_is_alnum(*c) || *c == '_' || *c == '-' || (*c == '.' && tt_is_alnum(c[1]))))
+            return tt_fail(error,
+                           "--prefix \"%s\" must start with a letter, and hold up to %d letters, "
+                           "digits, '_', '-' and inner dots",
+                           prefix, MAX_KEY);
+    for (int id = 0; id < TT_METRIC_COUNT; id++)
+        schema->sends[id] = metric_passes(schema, tt_metrics[id].name);
+    for (int tag = 0; tag < TT_TAG_JOB_TYPE; tag++)
+        add_column(schema, tt_text_of(tt_tag_name(tag)), tag);
+    return add_optional(schema, error) &&
+           add_chosen(schema, "--meta-tag", &settings->meta_keys, TT_TAG_FIRST_META, error) &&
+           add_chosen(schema, "--label-tag", &settings->label_keys, TT_TAG_FIRST_LABEL, error) &&
+           drop_and_rename(schema, error) && add_constants(schema, error) &&
+           order_columns(schema, error);
+}
+
+void tt_schema_free(struct tt_schema *schema) {
+    for (size_t i = 0; i < schema->columns.count; i++)
+        free(schema->columns.items[i].key);
+    free(schema->columns.items);
+}
+
+void tt_names_free(struct tt_names *names) {
+    for (size_t i = 0; i < names->list.count; i++)
+        free(names->list.items[i]);
+    free(names->list.items);
+    *names = (struct tt_names){0};
+}

@@ -1,0 +1,64 @@
+/* The user's say in what is sent: which metrics and jobs, and under which tags. */
+#ifndef TASKTALLY_CORE_METRICS_SCHEMA_H
+#define TASKTALLY_CORE_METRICS_SCHEMA_H
+
+#include "base/buf.h"
+#include "base/log.h"
+#include "core/metrics/catalogue.h"
+
+struct tt_names {
+    TT_VECTOR(char *) list;
+};
+
+/* For a list that owns its names. */
+void tt_names_free(struct tt_names *names);
+
+/* With no `allow` glob, all that is not denied passes. */
+struct tt_filter {
+    struct tt_names allow, deny;
+};
+
+enum tt_host_tag { TT_HOST_SENDER, TT_HOST_NODE, TT_HOST_NONE };
+
+struct tt_schema_settings {
+    const char *prefix;
+    struct tt_names constants, dropped, renamed, added, meta_keys, label_keys;
+    struct tt_filter metrics, namespaces, jobs;
+    int host_tag;
+    const char *datadog_env;
+};
+
+/* One tag as it is sent. */
+struct tt_column {
+    char *key;
+    int tag;              /* where its value comes from, or -1 */
+    const char *constant; /* where there is no such tag */
+    bool datadog_only;
+};
+
+struct tt_schema {
+    const struct tt_schema_settings *settings;
+    TT_VECTOR(struct tt_column) columns; /* sorted by key */
+    bool sends[TT_METRIC_COUNT];
+};
+
+/* Borrows the settings. Free the schema after a failure too. */
+bool tt_schema_init(struct tt_schema *schema, const struct tt_schema_settings *settings,
+                    struct tt_error *error);
+void tt_schema_free(struct tt_schema *schema);
+
+/* By the key that is sent, or else by the tag's own name. NULL if there is none. */
+const struct tt_column *tt_schema_column(const struct tt_schema *schema, struct tt_text name);
+bool tt_schema_sends(const struct tt_schema *schema, const struct tt_point *point);
+
+/* NULL if the point has none. */
+static inline const char *tt_column_value(const struct tt_column *column,
+                                          const struct tt_point *point) {
+    if (column->tag < 0)
+        return column->constant;
+    const char *value =
+        point->metric->tags & TT_TAG_BIT(column->tag) ? point->tags[column->tag] : NULL;
+    return value && *value ? value : NULL;
+}
+
+#endif

@@ -1,0 +1,218 @@
+#include "core/metrics/series.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MAX_SAMPLES = 10000, JOBS_NAMED = 5 };
+
+#define IDLE_EXPIRY TT_HOUR
+#define OCCASIONAL_EXPIRY (5 * TT_MINUTE)
+
+/* Closed sets cannot make the overflow series many, and they keep the totals by reason right. */
+static const uint32_t kept_when_folded = TT_TAG_BIT(TT_TAG_SCHEDULER) | TT_TAG_BIT(TT_TAG_REGION) |
+                                         TT_TAG_BIT(TT_TAG_REASON) | TT_TAG_BIT(TT_TAG_STARTED) |
+                                         TT_TAG_BIT(TT_TAG_STATUS) | TT_TAG_BIT(TT_TAG_ROLLBACK) |
+                                         TT_TAG_BIT(TT_TAG_DAEMON);
+
+struct job_share {
+    struct tt_entry entry;
+    size_t series;
+};
+
+static void name_culprits(const struct tt_series_table *table) {
+    struct tt_table shares = {0};
+    TT_EACH (struct tt_series, series, &table->series)
+        if (series->job)
+            ((struct job_share *)tt_table_ensure(&shares, tt_text_of(series->job),
+                                                 sizeof(struct job_share)))
+                ->series++;
+    struct tt_buf names = {0};
+    for (int named = 0; named < JOBS_NAMED && shares.head; named++) {
+        struct job_share *largest = (struct job_share *)shares.head;
+        TT_EACH (struct job_share, share, &shares)
+            largest = share->series > largest->series ? share : largest;
+        tt_buf_printf(&names, "%s%s (%zu)", named ? ", " : "", tt_table_key(largest).data,
+                      largest->series);
+        tt_table_remove(&shares, largest);
+    }
+    tt_log(TT_WARN,
+           "--max-series %zu is reached, so new series fold into _other; the jobs with the most "
+           "series: %s",
+           table->settings.cap, names.len ? tt_buf_string(&names) : "none");
+    tt_buf_free(&names);
+    tt_table_clear(&shares);
+}
+
+static struct tt_series *look_up(struct tt_series_table *table, const struct tt_point *point) {
+    table->key.len = 0;
+    table->settings.name(table->settings.context, point, &table->key);
+    return tt_table_find(&table->series, tt_buf_text(&table->key));
+}
+
+static struct tt_series *create(struct tt_series_table *table, const struct tt_metric *metric,
+                                struct tt_text key, bool capped) {
+    struct tt_series *series = tt_table_add(&table->series, key, sizeof *series);
+    series->metric = metric;
+    series->capped = capped && metric->family != TT_SELF;
+    series->round = table->round - 1;
+    table->capped_count += series->capped;
+    table->minor_count += series->capped && metric->family != TT_LIFECYCLE;
+    return series;
+}
+
+static void destroy(struct tt_series_table *table, struct tt_series *series) {
+    table->capped_count -= series->capped;
+    table->minor_count -= series->capped && series->metric->family != TT_LIFECYCLE;
+    tt_journal_remove(&table->journal, &series->row);
+    free(series->job);
+    free(series->samples.items);
+    tt_table_remove(&table->series, series);
+}
+
+static bool has_room(const struct tt_series_table *table, const struct tt_metric *metric) {
+    size_t cap = table->settings.cap;
+    return metric->family == TT_SELF ||
+           (table->capped_count < cap &&
+            (metric->family == TT_LIFECYCLE || table->minor_count < cap / 2));
+}
+
+static struct tt_series *fold(struct tt_series_table *table, const struct tt_point *point,
+                              int64_t now) {
+    table->overflows++;
+    if (!table->complained_at || now - table->complained_at > TT_HOUR) {
+        table->complained_at = now;
+        name_culprits(table);
+    }
+    if (point->metric->kind == TT_SCORE || point->metric->kind == TT_RATIO) {
+        table->dropped++;
+        return NULL;
+    }
+    struct tt_point other = *point;
+    for (int tag = 0; tag < TT_TAG_COUNT; tag++)
+        if (other.tags[tag] && !(kept_when_folded & TT_TAG_BIT(tag)))
+            other.tags[tag] = "_other";
+    struct tt_series *series = look_up(table, &other);
+    return series ? series : create(table, point->metric, tt_buf_text(&table->key), false);
+}
+
+static void make_due(struct tt_series_table *table, struct tt_series *series) {
+    if (series->due || table->settings.cumulative)
+        return;
+    /* The zeros that keep a counter in view wait behind real counts, like gauges. */
+    bool urgent = !tt_metric_is_gauge(series->metric) && series->value != 0;
+    struct tt_series_queue *queue = urgent ? &table->counters_due : &table->gauges_due;
+    *(queue->first ? &queue->last->next_due : &queue->first) = series;
+    queue->last = series;
+    series->due = true;
+}
+
+static void add_to_gauge(const struct tt_series_table *table, struct tt_series *series,
+                         const struct tt_point *point) {
+    enum tt_metric_kind kind = series->metric->kind;
+    bool first = series->round != table->round;
+    if (first)
+        series->value = point->value;
+    else
+        series->value = kind == TT_AMOUNT || kind == TT_RATIO ? series->value + point->value
+                                                              : fmax(series->value, point->value);
+    series->weight = point->weight + (first ? 0 : series->weight);
+    series->round = table->round;
+    series->closed = false;
+}
+
+static void add_to_count(struct tt_series_table *table, struct tt_series *series, double value) {
+    series->value += value;
+    if (series->metric->kind == TT_TIMING) {
+        series->weight++;
+        if (table->settings.keeps_samples && series->samples.count < MAX_SAMPLES)
+            *TT_PUSH(series->samples) = (float)value;
+        else if (table->settings.keeps_samples)
+            table->dropped++;
+    }
+    if (series->metric->family != TT_SELF && (value != 0 || series->metric->kind == TT_TIMING))
+        tt_journal_change(&table->journal, &series->row, TT_ROW_TOTAL);
+}
+
+void tt_series_add(struct tt_series_table *table, const struct tt_point *point, int64_t now) {
+    if (!isfinite(point->value) || fabs(point->value) > 1e30)
+        return;
+    struct tt_series *series = look_up(table, point);
+    if (!series && has_room(table, point->metric)) {
+        series = create(table, point->metric, tt_buf_text(&table->key), true);
+        tt_text_store(&series->job, tt_text_of(point->tags[TT_TAG_JOB]));
+    } else if (!series && !(series = fold(table, point, now))) {
+        return;
+    }
+    if (tt_metric_is_gauge(series->metric))
+        add_to_gauge(table, series, point);
+    else
+        add_to_count(table, series, point->value);
+    series->active_at = now;
+    make_due(table, series);
+}
+
+struct tt_series *tt_series_restore(struct tt_series_table *table, const struct tt_metric *metric,
+                                    struct tt_text key, int64_t now) {
+    if (tt_table_find(&table->series, key))
+        return NULL;
+    struct tt_series *series = create(table, metric, key, !tt_text_has(key, "\"_other\""));
+    series->active_at = now;
+    return series;
+}
+
+static bool is_over(const struct tt_series_table *table, const struct tt_series *series,
+                    enum tt_absence absence, int64_t now) {
+    if (now - series->active_at > IDLE_EXPIRY)
+        return true;
+    if (!tt_metric_is_gauge(series->metric) || series->round == table->round ||
+        absence == TT_ABSENT_UNKNOWN)
+        return false;
+    return !series->metric->occasional || absence == TT_ABSENT_ELSEWHERE ||
+           now - series->active_at > OCCASIONAL_EXPIRY;
+}
+
+void tt_series_end_round(struct tt_series_table *table, enum tt_absence absence, int64_t now) {
+    TT_EACH (struct tt_series, series, &table->series) {
+        if (!is_over(table, series, absence, now))
+            continue;
+        bool ends_in_zero = series->metric->kind == TT_AMOUNT || series->metric->kind == TT_WAIT;
+        if (ends_in_zero && !series->closed && absence != TT_ABSENT_ELSEWHERE) {
+            series->closed = true;
+            series->value = 0;
+            make_due(table, series);
+        } else if (!series->due) {
+            destroy(table, series);
+        }
+    }
+    table->round++;
+}
+
+struct tt_series *tt_series_due(const struct tt_series_table *table) {
+    return table->counters_due.first ? table->counters_due.first : table->gauges_due.first;
+}
+
+void tt_series_sent(struct tt_series_table *table, struct tt_series *series) {
+    struct tt_series_queue *queue =
+        table->counters_due.first == series ? &table->counters_due : &table->gauges_due;
+    queue->first = series->next_due;
+    series->next_due = NULL;
+    series->due = false;
+    series->samples.count = 0;
+    if (!tt_metric_is_gauge(series->metric))
+        series->value = series->weight = 0;
+}
+
+double tt_series_value(const struct tt_series *series) {
+    return series->metric->kind == TT_RATIO && series->weight > 0 ? series->value / series->weight
+                                                                  : series->value;
+}
+
+void tt_series_table_free(struct tt_series_table *table) {
+    TT_EACH (struct tt_series, series, &table->series)
+        destroy(table, series);
+    tt_journal_free(&table->journal);
+    tt_buf_free(&table->key);
+}

@@ -1,0 +1,34 @@
+/* A connection to a receiver that never blocks, mends itself, and logs when it breaks or heals. */
+#ifndef TASKTALLY_NET_LINK_H
+#define TASKTALLY_NET_LINK_H
+
+#include "net/address.h"
+#include "net/loop.h"
+
+struct tt_link_state {
+    bool up, stream;
+    unsigned connections;
+    uint64_t errors;
+    uint64_t refusals; /* datagrams that were taken, and refused later */
+    bool failing;
+    struct tt_error failure;
+};
+
+/* `on_ready` is called whenever a write may succeed again. */
+struct tt_link *tt_link_new(struct event_base *loop, const struct tt_address *address, bool quiet,
+                            void (*on_ready)(void *context), void *context);
+
+/* Gives the number of bytes taken, which for a datagram is all or none. */
+size_t tt_link_write(struct tt_link *link, struct tt_text bytes);
+
+/* Connects anew, and for UDP sends an empty packet to see whether it is refused. */
+void tt_link_probe(struct tt_link *link);
+
+/* Tries again now, if it is down. */
+void tt_link_hurry(struct tt_link *link);
+
+/* The caller may zero the counts. */
+struct tt_link_state *tt_link_state(struct tt_link *link);
+void tt_link_free(struct tt_link *link);
+
+#endif

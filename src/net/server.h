@@ -1,0 +1,23 @@
+/* A small HTTP server for GET requests, which cuts off clients that are slow or send too much. */
+#ifndef TASKTALLY_NET_SERVER_H
+#define TASKTALLY_NET_SERVER_H
+
+#include "base/buf.h"
+#include "net/address.h"
+#include "net/loop.h"
+
+struct tt_exchange {
+    const char *path;
+    const char *client; /* its address and user agent */
+    int status;         /* starts as 200 */
+    const char *content_type;
+    struct tt_buf body;
+};
+
+typedef void tt_answerer(void *context, struct tt_exchange *exchange);
+
+struct tt_server *tt_server_new(struct event_base *loop, const struct tt_address *address,
+                                tt_answerer *answer, void *context, struct tt_error *error);
+void tt_server_free(struct tt_server *server);
+
+#endif

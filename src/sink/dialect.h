@@ -1,0 +1,33 @@
+/* The text of StatsD lines, in each dialect. Nothing here knows of sockets. */
+#ifndef TASKTALLY_SINK_DIALECT_H
+#define TASKTALLY_SINK_DIALECT_H
+
+#include "core/lifecycle/transition.h"
+#include "core/metrics/schema.h"
+#include "core/metrics/series.h"
+
+enum tt_dialect_id { TT_DOGSTATSD, TT_PLAIN_STATSD, TT_GRAPHITE, TT_TELEGRAF };
+
+/* In the order of the enum, with NULL last. */
+extern const char *const tt_dialect_names[];
+
+/* Borrows the schema. Templates are "[METRIC_GLOB=]PATTERN"; the last that applies wins. */
+struct tt_dialect *tt_dialect_new(enum tt_dialect_id id, const struct tt_schema *schema,
+                                  const struct tt_names *templates, struct tt_error *error);
+void tt_dialect_free(struct tt_dialect *dialect);
+
+/* The `name` of a series table, given the dialect. The key is what precedes the value, a NUL, and
+ * what follows the type. */
+void tt_dialect_name(void *context, const struct tt_point *point, struct tt_buf *key);
+
+/* One value of a series. It can be two lines, which must share a packet. */
+void tt_dialect_line(const struct tt_dialect *dialect, const struct tt_series *series, double value,
+                     struct tt_buf *out);
+
+/* These two are DogStatsD's own. */
+void tt_dialect_event(struct tt_dialect *dialect, const struct tt_transition *failure,
+                      const struct tt_point *point, struct tt_buf *out);
+void tt_dialect_check(struct tt_dialect *dialect, const struct tt_point *self, const char *trouble,
+                      struct tt_buf *out);
+
+#endif

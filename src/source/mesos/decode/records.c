@@ -1,0 +1,121 @@
+#include "source/mesos/decode/records.h"
+
+#include <math.h>
+
+struct tt_text tt_mesos_decode_id(struct tt_json *json) {
+    if (tt_json_peek(json) != '{')
+        return tt_json_short_string(json, TT_MAX_NAME);
+    struct tt_text id = tt_text_of("");
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "value"))
+            id = tt_json_short_string(json, TT_MAX_NAME);
+        else
+            tt_json_skip(json);
+    }
+    return id;
+}
+
+static void add_resource(float *amounts, struct tt_text name, double amount) {
+    static const char *const names[TT_RESOURCE_COUNT] = {"cpus", "mem", "disk", "gpus"};
+    for (size_t i = 0; i < TT_RESOURCE_COUNT; i++)
+        if (tt_text_is(name, names[i]) && amount > 0)
+            amounts[i] = (float)fmin(amounts[i] + amount, 1e18);
+}
+
+static void read_v1_resource(struct tt_json *json, float *amounts) {
+    struct tt_text name = {0};
+    double amount = 0;
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "name")) {
+            name = tt_json_string(json);
+        } else if (tt_json_at(json, "scalar")) {
+            TT_JSON_MEMBERS (json) {
+                if (tt_json_at(json, "value"))
+                    amount = tt_json_number(json);
+                else
+                    tt_json_skip(json);
+            }
+        } else {
+            tt_json_skip(json);
+        }
+    }
+    add_resource(amounts, name, amount);
+}
+
+void tt_mesos_decode_resources(struct tt_json *json, float *amounts) {
+    if (tt_json_peek(json) == '[') {
+        TT_JSON_ELEMENTS (json)
+            read_v1_resource(json, amounts);
+        return;
+    }
+    TT_JSON_MEMBERS (json) {
+        struct tt_text name = json->key;
+        if (tt_is_digit(tt_json_peek(json)))
+            add_resource(amounts, name, tt_json_number(json));
+        else
+            tt_json_skip(json);
+    }
+}
+
+/* The members of interest lie at different depths in the two shapes, and in events. */
+static void read_agent_members(struct tt_json *json, struct tt_mesos_agent *agent, int levels) {
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "id") || tt_json_at(json, "agent_id"))
+            agent->id = tt_mesos_decode_id(json);
+        else if (tt_json_at(json, "hostname"))
+            agent->hostname = tt_json_short_string(json, TT_MAX_NAME);
+        else if (tt_json_at(json, "pid"))
+            agent->pid = tt_json_short_string(json, TT_MAX_NAME);
+        else if (levels && (tt_json_at(json, "agent") || tt_json_at(json, "agent_info")))
+            read_agent_members(json, agent, levels - 1);
+        else
+            tt_json_skip(json);
+    }
+}
+
+void tt_mesos_decode_agent(struct tt_json *json, struct tt_mesos_agent *agent) {
+    *agent = (struct tt_mesos_agent){0};
+    read_agent_members(json, agent, 2);
+    if (agent->id.len == 0)
+        tt_json_reject(json, "an agent has no ID");
+}
+
+static void read_framework_members(struct tt_json *json, struct tt_mesos_framework *framework,
+                                   int levels) {
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "id"))
+            framework->id = tt_mesos_decode_id(json);
+        else if (tt_json_at(json, "name"))
+            framework->name = tt_json_short_string(json, TT_MAX_NAME);
+        else if (tt_json_at(json, "active"))
+            framework->active = tt_json_bool(json);
+        else if (tt_json_at(json, "allocated_resources"))
+            tt_mesos_decode_resources(json, framework->used);
+        else if (tt_json_at(json, "offered_resources"))
+            tt_mesos_decode_resources(json, framework->offered);
+        else if (levels && (tt_json_at(json, "framework") || tt_json_at(json, "framework_info")))
+            read_framework_members(json, framework, levels - 1);
+        else
+            tt_json_skip(json);
+    }
+}
+
+void tt_mesos_decode_framework(struct tt_json *json, struct tt_mesos_framework *framework) {
+    *framework = (struct tt_mesos_framework){0};
+    read_framework_members(json, framework, 2);
+    if (framework->id.len == 0)
+        tt_json_reject(json, "a framework has no ID");
+}
+
+void tt_mesos_task_names(struct tt_mesos_namer *namer, const struct tt_mesos_task *task,
+                         struct tt_buf *out) {
+    tt_mesos_name_job(namer, task->id, task->name, task->job_label, out);
+    tt_buf_put(out, '\0');
+    tt_mesos_name_task(namer, task->name, out);
+    tt_buf_put(out, '\0');
+    for (size_t i = 0; i < tt_mesos_namer_settings(namer)->label_keys->list.count; i++) {
+        if (i)
+            tt_buf_put(out, '\0');
+        tt_buf_add(out, task->labels[i]);
+    }
+}

@@ -1,0 +1,58 @@
+/* Mesos's objects, in the v1 shape or the legacy one. Their text is borrowed from the cursor. */
+#ifndef TASKTALLY_SOURCE_MESOS_DECODE_RECORDS_H
+#define TASKTALLY_SOURCE_MESOS_DECODE_RECORDS_H
+
+#include "core/lifecycle/observation.h"
+#include "source/mesos/decode/names.h"
+#include "wire/json.h"
+
+enum tt_mesos_phase {
+    TT_MESOS_STAGING,
+    TT_MESOS_RUNNING,
+    TT_MESOS_LOST,
+    TT_MESOS_COMPLETE,
+    TT_MESOS_FAILED
+};
+
+/* What a task's state and statuses come to. Times are 0 where there is no status to tell. */
+struct tt_mesos_progress {
+    int64_t first_at, started_at, changed_at;
+    uint8_t phase, reason;
+    bool started;
+    bool begins_running; /* the first status is RUNNING, whose time can move */
+};
+
+struct tt_mesos_task {
+    struct tt_text id, name, framework_id, agent_id, message;
+    struct tt_text job_label, labels[TT_MAX_CHOSEN];
+    struct tt_mesos_progress progress;
+    float reserved[TT_RESOURCE_COUNT];
+};
+
+struct tt_mesos_agent {
+    struct tt_text id, hostname, pid;
+};
+
+struct tt_mesos_framework {
+    struct tt_text id, name;
+    bool active;
+    float used[TT_RESOURCE_COUNT], offered[TT_RESOURCE_COUNT];
+};
+
+/* A task, or the body of TASK_UPDATED. Whether a record is usable, tt_json_ok says. */
+void tt_mesos_decode_task(struct tt_json *json, const struct tt_mesos_naming *naming,
+                          struct tt_mesos_task *task);
+void tt_mesos_decode_agent(struct tt_json *json, struct tt_mesos_agent *agent);
+void tt_mesos_decode_framework(struct tt_json *json, struct tt_mesos_framework *framework);
+
+/* "x" or {"value": "x"}. */
+struct tt_text tt_mesos_decode_id(struct tt_json *json);
+
+/* Adds to `amounts`. */
+void tt_mesos_decode_resources(struct tt_json *json, float *amounts);
+
+/* Appends the job, a NUL, the task, a NUL, and the chosen labels with a NUL between each two. */
+void tt_mesos_task_names(struct tt_mesos_namer *namer, const struct tt_mesos_task *task,
+                         struct tt_buf *out);
+
+#endif

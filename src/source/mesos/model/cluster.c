@@ -1,0 +1,159 @@
+#include "source/mesos/model/cluster.h"
+
+#include "source/baseline.h"
+#include "source/mesos/model/launches.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void tt_mesos_cluster_init(struct tt_mesos_cluster *cluster, struct tt_tracker *tracker,
+                           struct tt_mesos_namer *namer, bool live) {
+    *cluster = (struct tt_mesos_cluster){.tracker = tracker,
+                                         .namer = namer,
+                                         .live = live,
+                                         .baseline_due = live && tt_baseline_is_due(tracker)};
+    tt_mesos_launches_restore(cluster);
+}
+
+static void remove_framework(struct tt_mesos_cluster *cluster,
+                             struct tt_known_framework *framework) {
+    free(framework->name);
+    tt_table_remove(&cluster->frameworks, framework);
+}
+
+static void remove_agent(struct tt_mesos_cluster *cluster, struct tt_known_agent *agent) {
+    struct tt_node *node =
+        tt_directory_node(tt_tracker_directory(cluster->tracker), tt_table_key(agent));
+    node->described = node->up = false;
+    free(agent->pid);
+    tt_table_remove(&cluster->agents, agent);
+}
+
+void tt_mesos_cluster_free(struct tt_mesos_cluster *cluster) {
+    TT_EACH (struct tt_known_framework, framework, &cluster->frameworks)
+        remove_framework(cluster, framework);
+    TT_EACH (struct tt_known_agent, agent, &cluster->agents)
+        remove_agent(cluster, agent);
+    tt_mesos_claims_expire(cluster, INT64_MAX);
+    tt_buf_free(&cluster->key);
+}
+
+int64_t tt_mesos_now(const struct tt_mesos_cluster *cluster) {
+    return cluster->clock +
+           (cluster->live && cluster->clock ? tt_clock_steady() - cluster->clock_set_at : 0);
+}
+
+struct tt_known_framework *tt_mesos_framework(struct tt_mesos_cluster *cluster, struct tt_text id) {
+    char key[TT_FRAMEWORK_KEY + 1];
+    snprintf(key, sizeof key, "%016" PRIx64, tt_text_fingerprint(id));
+    return tt_table_ensure(&cluster->frameworks, tt_text_of(key),
+                           sizeof(struct tt_known_framework));
+}
+
+struct tt_known_framework *tt_mesos_framework_of(struct tt_mesos_cluster *cluster,
+                                                 const struct tt_unit *unit) {
+    return tt_table_ensure(&cluster->frameworks, tt_text_cut(tt_table_key(unit), TT_FRAMEWORK_KEY),
+                           sizeof(struct tt_known_framework));
+}
+
+struct tt_known_framework *tt_mesos_learn_framework(struct tt_mesos_cluster *cluster,
+                                                    const struct tt_mesos_framework *seen) {
+    struct tt_known_framework *framework = tt_mesos_framework(cluster, seen->id);
+    cluster->key.len = 0;
+    tt_mesos_name_framework(cluster->namer, seen->name, &cluster->key);
+    tt_text_store(&framework->name, tt_buf_text(&cluster->key));
+    return framework;
+}
+
+void tt_mesos_describe_framework(struct tt_mesos_cluster *cluster,
+                                 struct tt_known_framework *framework,
+                                 const struct tt_mesos_framework *seen, bool present) {
+    framework->present = present;
+    framework->active = present && seen->active;
+    framework->seen_in = cluster->generation;
+    for (size_t i = 0; i < TT_RESOURCE_COUNT; i++) {
+        framework->reported[i] = seen->used[i];
+        framework->offered[i] = seen->offered[i];
+    }
+    framework->unsettled = true;
+}
+
+void tt_mesos_settle_frameworks(struct tt_mesos_cluster *cluster) {
+    TT_EACH (struct tt_known_framework, framework, &cluster->frameworks) {
+        for (size_t i = 0; framework->unsettled && i < TT_RESOURCE_COUNT; i++)
+            framework->overhead[i] = fmax(0, framework->reported[i] - framework->live[i]);
+        framework->unsettled = false;
+    }
+}
+
+void tt_mesos_apply_agent(struct tt_mesos_cluster *cluster, const struct tt_mesos_agent *seen,
+                          enum tt_agent_news news) {
+    struct tt_known_agent *agent = tt_table_ensure(&cluster->agents, seen->id, sizeof *agent);
+    if (news == TT_AGENT_REMOVED) {
+        remove_agent(cluster, agent);
+        return;
+    }
+    struct tt_node *node = tt_directory_node(tt_tracker_directory(cluster->tracker), seen->id);
+    if (seen->hostname.len)
+        tt_text_store(&node->name, seen->hostname);
+    node->described = true;
+    node->awaited = false;
+    node->up = news == TT_AGENT_REGISTERED;
+    node->seen_in = cluster->generation;
+    tt_text_store(&agent->pid, seen->pid);
+    agent->recovering = news == TT_AGENT_RECOVERING;
+    agent->unsurveyed |= agent->recovering && cluster->baseline_due;
+}
+
+void tt_mesos_sweep_members(struct tt_mesos_cluster *cluster) {
+    TT_EACH (struct tt_known_agent, agent, &cluster->agents) {
+        agent->unsurveyed &= agent->recovering;
+        if (tt_directory_node(tt_tracker_directory(cluster->tracker), tt_table_key(agent))
+                ->seen_in != cluster->generation)
+            remove_agent(cluster, agent);
+    }
+    TT_EACH (struct tt_known_framework, framework, &cluster->frameworks)
+        framework->present &= framework->seen_in == cluster->generation;
+}
+
+/* Mesos counts in thousandths, and floats do not. */
+static double thousandths(double amount) {
+    return round(fmax(amount, 0) * 1000) / 1000;
+}
+
+static void emit_framework(const struct tt_known_framework *framework, struct tt_point *point,
+                           const struct tt_outlet *outlet) {
+    point->tags[TT_TAG_NAMESPACE] = framework->name;
+    tt_emit(outlet, point, TT_MESOS_FRAMEWORK_ACTIVE, framework->active);
+    for (int i = 0; i < TT_RESOURCE_COUNT; i++) {
+        /* No event tells of an executor's end, but none outlives the framework's last task for
+         * long. */
+        double used =
+            framework->live_tasks ? thousandths(framework->live[i] + framework->overhead[i]) : 0;
+        tt_emit(outlet, point, TT_MESOS_FRAMEWORK_USED + i, used);
+        tt_emit(outlet, point, TT_MESOS_FRAMEWORK_OFFERED + i, thousandths(framework->offered[i]));
+        tt_emit(outlet, point, TT_MESOS_FRAMEWORK_TOTAL + i,
+                used + thousandths(framework->offered[i]));
+    }
+}
+
+void tt_mesos_emit_resources(struct tt_mesos_cluster *cluster, const struct tt_outlet *outlet) {
+    const struct tt_directory *directory = tt_tracker_directory(cluster->tracker);
+    struct tt_point point;
+    tt_directory_describe(directory, (struct tt_subject){0}, &point);
+    TT_EACH (struct tt_known_framework, framework, &cluster->frameworks) {
+        if (framework->present)
+            emit_framework(framework, &point, outlet);
+        else if (!framework->live_tasks && !cluster->reading_snapshot &&
+                 framework->seen_in != cluster->generation)
+            remove_framework(cluster, framework);
+    }
+    TT_EACH (struct tt_workload, workload, &directory->workloads) {
+        tt_directory_describe(directory, (struct tt_subject){.workload = workload}, &point);
+        for (int i = 0; workload->census.live && i <= TT_DISK; i++)
+            tt_emit(outlet, &point, TT_MESOS_TASK_CPUS + i,
+                    thousandths(workload->census.reserved[i]));
+    }
+}

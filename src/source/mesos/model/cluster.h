@@ -1,0 +1,75 @@
+/* What is known of a Mesos cluster beside its launches. It has no sockets: `replay` uses it too. */
+#ifndef TASKTALLY_SOURCE_MESOS_MODEL_CLUSTER_H
+#define TASKTALLY_SOURCE_MESOS_MODEL_CLUSTER_H
+
+#include "source/mesos/decode/records.h"
+#include "source/source.h"
+
+enum { TT_FRAMEWORK_KEY = 16 };
+
+struct tt_known_framework {
+    struct tt_entry entry; /* keyed by a fingerprint of its ID, with which its units' IDs begin */
+    char *name;
+    bool active, present, unsettled;
+    int live_tasks;
+    uint32_t seen_in;
+    double live[TT_RESOURCE_COUNT];     /* reserved by its live tasks */
+    double reported[TT_RESOURCE_COUNT]; /* in use, says the master */
+    double overhead[TT_RESOURCE_COUNT]; /* the difference: its executors' */
+    double offered[TT_RESOURCE_COUNT];
+};
+
+struct tt_known_agent {
+    struct tt_entry entry;
+    char *pid;
+    bool recovering; /* the master waits for it to come back */
+    bool unsurveyed; /* so it did during the baseline, which therefore lacks its tasks */
+};
+
+struct tt_mesos_cluster {
+    struct tt_tracker *tracker;
+    struct tt_mesos_namer *namer;
+    bool live; /* not a replay, so the machine's clocks mean something */
+    bool baseline_due, reading_snapshot;
+    bool knows_all_tasks; /* a whole snapshot has been read */
+    uint32_t generation;
+    struct tt_table frameworks, agents, claims;
+    int64_t clock, clock_set_at; /* the newest status time, and when it was seen */
+    size_t launches_since_forgetting;
+    struct tt_buf key;
+};
+
+void tt_mesos_cluster_init(struct tt_mesos_cluster *cluster, struct tt_tracker *tracker,
+                           struct tt_mesos_namer *namer, bool live);
+void tt_mesos_cluster_free(struct tt_mesos_cluster *cluster);
+
+/* The time by the cluster's own statuses. */
+int64_t tt_mesos_now(const struct tt_mesos_cluster *cluster);
+
+struct tt_known_framework *tt_mesos_framework(struct tt_mesos_cluster *cluster, struct tt_text id);
+struct tt_known_framework *tt_mesos_framework_of(struct tt_mesos_cluster *cluster,
+                                                 const struct tt_unit *unit);
+
+/* Gives the framework its name. Agents know that too, but only a master can describe it. */
+struct tt_known_framework *tt_mesos_learn_framework(struct tt_mesos_cluster *cluster,
+                                                    const struct tt_mesos_framework *seen);
+
+/* Takes its standing and resources. The text in `seen` is not used. */
+void tt_mesos_describe_framework(struct tt_mesos_cluster *cluster,
+                                 struct tt_known_framework *framework,
+                                 const struct tt_mesos_framework *seen, bool present);
+
+/* Call once the launches are as current as the frameworks' reported use. */
+void tt_mesos_settle_frameworks(struct tt_mesos_cluster *cluster);
+
+enum tt_agent_news { TT_AGENT_REGISTERED, TT_AGENT_RECOVERING, TT_AGENT_REMOVED };
+void tt_mesos_apply_agent(struct tt_mesos_cluster *cluster, const struct tt_mesos_agent *seen,
+                          enum tt_agent_news news);
+
+/* After a whole snapshot: agents and frameworks that it lacks are gone. */
+void tt_mesos_sweep_members(struct tt_mesos_cluster *cluster);
+
+/* mesos.framework.* and mesos.task.*; it needs a fresh census. */
+void tt_mesos_emit_resources(struct tt_mesos_cluster *cluster, const struct tt_outlet *outlet);
+
+#endif

@@ -1,0 +1,292 @@
+#include "source/mesos/model/executors.h"
+
+#include "base/clock.h"
+#include "core/lifecycle/directory.h"
+#include "source/mesos/decode/records.h"
+#include "source/mesos/decode/statistics.h"
+#include "wire/splitter.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct executor {
+    struct tt_entry entry; /* keyed by framework ID, NUL, executor ID */
+    uint32_t poll;
+    struct tt_statistics statistics;
+    struct tt_usage usage;
+    struct tt_raw_figures raw;
+    char *namespace;
+    struct tt_buf names; /* as tt_mesos_task_names gives them; empty until the state has told */
+};
+
+/* An executor of the framework being read, whose ID may come after it. */
+struct found {
+    char *id;
+    struct tt_buf names;
+};
+
+struct tt_executors {
+    struct tt_mesos_namer *namer;
+    bool raw, new_perf_window, state_faulted;
+    struct tt_table table;
+    uint32_t poll;
+    struct tt_splitter *splitter;
+    struct tt_error fault;
+    char *hostname, *framework_id, *framework_name;
+    TT_VECTOR(struct found) found;
+    struct tt_buf scratch;
+};
+
+enum role {
+    ROOT = 1,
+    HOSTNAME,
+    FRAMEWORKS,
+    FRAMEWORK,
+    FRAMEWORK_ID,
+    FRAMEWORK_NAME,
+    EXECUTORS,
+    EXECUTOR
+};
+
+static const struct tt_split_rule rules[] = {
+    {TT_SPLIT_TOP, NULL, TT_SPLIT_OBJECT, ROOT},
+    {ROOT, "hostname", TT_SPLIT_TAKE, HOSTNAME},
+    {ROOT, "frameworks", TT_SPLIT_ARRAY, FRAMEWORKS},
+    {FRAMEWORKS, NULL, TT_SPLIT_OBJECT, FRAMEWORK},
+    {FRAMEWORK, "id", TT_SPLIT_TAKE, FRAMEWORK_ID},
+    {FRAMEWORK, "name", TT_SPLIT_TAKE, FRAMEWORK_NAME},
+    {FRAMEWORK, "executors", TT_SPLIT_ARRAY, EXECUTORS},
+    {EXECUTORS, NULL, TT_SPLIT_TAKE, EXECUTOR},
+};
+
+static struct tt_text executor_key(struct tt_executors *executors, struct tt_text framework_id,
+                                   struct tt_text id) {
+    executors->scratch.len = 0;
+    tt_buf_add(&executors->scratch, framework_id);
+    tt_buf_put(&executors->scratch, '\0');
+    tt_buf_add(&executors->scratch, id);
+    return tt_buf_text(&executors->scratch);
+}
+
+/* Field by field: what the executor's tasks agree on, and "_multiple" where they do not. */
+static void merge_names(struct tt_buf *names, struct tt_text more) {
+    struct tt_buf merged = {0};
+    struct tt_text known = names->len ? tt_buf_text(names) : more, ours, theirs;
+    while (tt_text_split(&known, '\0', &ours) && tt_text_split(&more, '\0', &theirs)) {
+        tt_buf_add(&merged, tt_text_equal(ours, theirs) ? ours : tt_text_of("_multiple"));
+        if (known.data)
+            tt_buf_put(&merged, '\0');
+    }
+    tt_buf_free(names);
+    *names = merged;
+}
+
+static void take_executor(struct tt_executors *executors, struct tt_json *json) {
+    struct tt_text id = {0};
+    struct tt_buf names = {0};
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "id")) {
+            id = tt_mesos_decode_id(json);
+        } else if (tt_json_at(json, "tasks") || tt_json_at(json, "queued_tasks")) {
+            TT_JSON_ELEMENTS (json) {
+                struct tt_mesos_task task;
+                tt_mesos_decode_task(json, tt_mesos_namer_settings(executors->namer), &task);
+                executors->scratch.len = 0;
+                tt_mesos_task_names(executors->namer, &task, &executors->scratch);
+                merge_names(&names, tt_buf_text(&executors->scratch));
+            }
+        } else {
+            tt_json_skip(json);
+        }
+    }
+    if (names.len == 0)
+        tt_buf_add(&names, (struct tt_text){"_idle\0_idle", sizeof "_idle\0_idle"});
+    if (tt_json_ok(json))
+        *TT_PUSH(executors->found) = (struct found){tt_text_copy(id), names};
+    else
+        tt_buf_free(&names);
+}
+
+static void take(void *context, int role, struct tt_json *json) {
+    struct tt_executors *executors = context;
+    if (role == EXECUTOR) {
+        take_executor(executors, json);
+        return;
+    }
+    struct tt_text text = tt_json_short_string(json, TT_MAX_NAME);
+    if (tt_json_ok(json))
+        tt_text_store(role == HOSTNAME       ? &executors->hostname
+                      : role == FRAMEWORK_ID ? &executors->framework_id
+                                             : &executors->framework_name,
+                      text);
+}
+
+static void leave(void *context, const struct tt_split_span *span) {
+    struct tt_executors *executors = context;
+    if (span->role != FRAMEWORK)
+        return;
+    struct tt_buf namespace = {0};
+    tt_mesos_name_framework(executors->namer, tt_text_of(executors->framework_name), &namespace);
+    while (executors->found.count) {
+        struct found *found = &executors->found.items[--executors->found.count];
+        struct executor *executor =
+            span->closed
+                ? tt_table_find(&executors->table,
+                                executor_key(executors, tt_text_of(executors->framework_id),
+                                             tt_text_of(found->id)))
+                : NULL;
+        if (executor) {
+            tt_text_store(&executor->namespace, tt_buf_text(&namespace));
+            executor->names.len = 0;
+            tt_buf_add(&executor->names, tt_buf_text(&found->names));
+        }
+        tt_buf_free(&found->names);
+        free(found->id);
+    }
+    tt_text_store(&executors->framework_name, tt_text_of(NULL));
+    tt_buf_free(&namespace);
+}
+
+static void on_fault(void *context, uint64_t line, const char *why, bool outside) {
+    (void)line, (void)outside;
+    struct tt_executors *executors = context;
+    executors->state_faulted = !tt_fail(&executors->fault, "%s", why);
+}
+
+struct tt_executors *tt_executors_new(struct tt_mesos_namer *namer, bool raw) {
+    struct tt_executors *executors = tt_alloc(sizeof *executors);
+    executors->namer = namer;
+    executors->raw = raw;
+    return executors;
+}
+
+void tt_executors_feed_state(struct tt_executors *executors, struct tt_text bytes) {
+    static const struct tt_split_handler handler = {
+        rules, TT_COUNT_OF(rules), "an agent's state", NULL, take, leave};
+    if (!executors->splitter)
+        executors->splitter = tt_splitter_new(&handler, executors, on_fault, executors);
+    tt_splitter_feed(executors->splitter, bytes);
+}
+
+bool tt_executors_end_state(struct tt_executors *executors, struct tt_error *error) {
+    if (executors->splitter)
+        tt_splitter_finish(executors->splitter);
+    tt_splitter_free(executors->splitter);
+    executors->splitter = NULL;
+    bool sound = !executors->state_faulted;
+    executors->state_faulted = false;
+    return sound || tt_fail(error, "%s", executors->fault.text);
+}
+
+static void forget_absent(struct tt_executors *executors) {
+    TT_EACH (struct executor, executor, &executors->table) {
+        if (executor->poll == executors->poll)
+            continue;
+        free(executor->raw.list.items);
+        free(executor->namespace);
+        tt_buf_free(&executor->names);
+        tt_table_remove(&executors->table, executor);
+    }
+}
+
+void tt_executors_free(struct tt_executors *executors) {
+    struct tt_error ignored;
+    tt_executors_end_state(executors, &ignored);
+    executors->poll++;
+    forget_absent(executors);
+    free(executors->hostname);
+    free(executors->framework_id);
+    free(executors->framework_name);
+    free(executors->found.items);
+    tt_buf_free(&executors->scratch);
+    free(executors);
+}
+
+static void record_sample(struct tt_executors *executors, struct tt_text key,
+                          const struct tt_statistics *now, struct tt_raw_figures *raw) {
+    struct executor *executor = tt_table_ensure(&executors->table, key, sizeof *executor);
+    if (executor->poll == 0)
+        executor->statistics = tt_statistics_none();
+    executor->usage = tt_statistics_usage(&executor->statistics, now);
+    executors->new_perf_window |=
+        !isnan(now->perf_time) && now->perf_time != executor->statistics.perf_time;
+    executor->statistics = *now;
+    executor->poll = executors->poll;
+    struct tt_raw_figures old = executor->raw;
+    executor->raw = *raw;
+    *raw = old;
+}
+
+/* Never by `source`, which is free text. */
+static void read_entry(struct tt_executors *executors, struct tt_json *json) {
+    struct tt_text framework_id = {0}, id = {0};
+    struct tt_statistics statistics = tt_statistics_none();
+    struct tt_raw_figures raw = {0};
+    statistics.read_at = (double)tt_clock_steady() / TT_SECOND;
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "framework_id"))
+            framework_id = tt_mesos_decode_id(json);
+        else if (tt_json_at(json, "executor_id"))
+            id = tt_mesos_decode_id(json);
+        else if (tt_json_at(json, "statistics"))
+            tt_statistics_decode(json, &statistics, executors->raw ? &raw : NULL);
+        else
+            tt_json_skip(json);
+    }
+    if (tt_json_ok(json) && id.len)
+        record_sample(executors, executor_key(executors, framework_id, id), &statistics, &raw);
+    free(raw.list.items);
+}
+
+bool tt_executors_read_statistics(struct tt_executors *executors, struct tt_text body,
+                                  struct tt_error *error) {
+    struct tt_json json = {0};
+    tt_json_start(&json, body);
+    executors->poll++;
+    TT_JSON_ELEMENTS (&json)
+        read_entry(executors, &json);
+    bool sound = tt_json_ok(&json) ||
+                 tt_fail(error, "the statistics are not a JSON list of executors: %s", json.why);
+    if (sound)
+        forget_absent(executors);
+    tt_json_free(&json);
+    return sound;
+}
+
+bool tt_executors_need_state(const struct tt_executors *executors) {
+    TT_EACH (struct executor, executor, &executors->table)
+        if (executor->names.len == 0)
+            return true;
+    return executors->hostname == NULL;
+}
+
+const char *tt_executors_hostname(const struct tt_executors *executors) {
+    return executors->hostname;
+}
+
+void tt_executors_emit(struct tt_executors *executors, const char *node,
+                       const struct tt_outlet *outlet) {
+    TT_EACH (struct executor, executor, &executors->table) {
+        if (executor->names.len == 0)
+            continue;
+        const char *job = tt_buf_string(&executor->names), *task = job + strlen(job) + 1;
+        struct tt_point point = {.tags = {[TT_TAG_SCHEDULER] = "mesos",
+                                          [TT_TAG_NAMESPACE] = executor->namespace,
+                                          [TT_TAG_JOB] = job,
+                                          [TT_TAG_GROUP] = job,
+                                          [TT_TAG_TASK] = task,
+                                          [TT_TAG_NODE] = node}};
+        tt_point_set_labels(&point, tt_text_from(tt_buf_text(&executor->names),
+                                                 (size_t)(task - job) + strlen(task) + 1));
+        tt_usage_emit(&executor->usage, &point, outlet);
+        /* For all at once, so that those which share tags are summed whole. */
+        if (executors->new_perf_window)
+            tt_statistics_emit_perf(&executor->statistics, &point, outlet);
+        for (size_t i = 0; i < executor->raw.list.count; i++) {
+            point.metric = executor->raw.list.items[i].metric;
+            point.value = executor->raw.list.items[i].value;
+            outlet->accept(outlet->context, &point);
+        }
+    }
+    executors->new_perf_window = false;
+}

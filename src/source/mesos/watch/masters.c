@@ -1,0 +1,123 @@
+#include "source/mesos/watch/masters.h"
+
+#include <stdlib.h>
+
+enum { MAX_REDIRECTS = 4 };
+
+const struct tt_mesos_way tt_mesos_ways[TT_MESOS_WAYS] = {
+    {"the event stream", "/api/v1", "{\"type\":\"SUBSCRIBE\"}"},
+    {"GET_STATE", "/api/v1", "{\"type\":\"GET_STATE\"}"},
+    {"/state", "/state", NULL},
+    {"/state.json", "/state.json", NULL},
+};
+
+bool tt_mesos_lacks_way(const struct tt_reply *reply) {
+    long status = reply->status;
+    return status == 400 || status == 404 || status == 405 || status == 406 || status == 415 ||
+           status == 501;
+}
+
+bool tt_mesos_masters_init(struct tt_mesos_masters *masters, struct tt_http *http,
+                           const struct tt_mesos_access *access, struct tt_error *error) {
+    *masters = (struct tt_mesos_masters){
+        .http = http, .access = access, .auth = {.given = access->auth, .file = access->auth_file}};
+    for (size_t i = 0; i < access->masters.list.count; i++)
+        if (!tt_url_parse(TT_PUSH(masters->configured), access->masters.list.items[i], error))
+            return tt_fail(error, "--mesos: %s", error->text);
+    return tt_secret_refresh(&masters->auth, error) ||
+           tt_fail(error, "--mesos-auth-file: %s", error->text);
+}
+
+void tt_mesos_masters_free(struct tt_mesos_masters *masters) {
+    for (size_t i = 0; i < masters->configured.count; i++)
+        tt_url_free(&masters->configured.items[i]);
+    free(masters->configured.items);
+    tt_url_free(&masters->leader);
+    tt_secret_free(&masters->auth);
+}
+
+static const struct tt_url *target(const struct tt_mesos_masters *masters) {
+    return masters->leader.origin ? &masters->leader : &masters->configured.items[masters->current];
+}
+
+/* The configured master that is the target, or NULL. */
+static const struct tt_url *trusted(const struct tt_mesos_masters *masters) {
+    const struct tt_url *url = target(masters);
+    for (const struct tt_url *known = masters->configured.items;
+         known < masters->configured.items + masters->configured.count; known++)
+        if (known == url || (strcmp(known->origin, url->origin) == 0 && !known->unix_socket))
+            return known;
+    return NULL;
+}
+
+const char *tt_mesos_masters_label(const struct tt_mesos_masters *masters) {
+    return target(masters)->label;
+}
+
+const char *tt_mesos_masters_credentials(struct tt_mesos_masters *masters) {
+    struct tt_error ignored; /* the last good value stays */
+    tt_secret_refresh(&masters->auth, &ignored);
+    return tt_secret_value(&masters->auth);
+}
+
+static const char *credentials_for(struct tt_mesos_masters *masters, const struct tt_url *master) {
+    return !master               ? NULL
+           : master->credentials ? master->credentials
+                                 : tt_mesos_masters_credentials(masters);
+}
+
+void tt_mesos_masters_start(struct tt_mesos_masters *masters, struct tt_call call,
+                            struct tt_request **handle) {
+    call.server = target(masters);
+    call.credentials = credentials_for(masters, trusted(masters));
+    call.tls = &masters->access->tls;
+    call.headers[0] = "Accept: application/json";
+    call.headers[1] = call.body.data ? "Content-Type: application/json" : NULL;
+    tt_http_start(masters->http, &call, handle);
+}
+
+bool tt_mesos_masters_follow(struct tt_mesos_masters *masters, const struct tt_reply *reply,
+                             const char *route) {
+    struct tt_text location = tt_reply_header(reply, "Location");
+    if (reply->status != 307 || !location.len || ++masters->redirects > MAX_REDIRECTS) {
+        masters->redirects = 0;
+        return false;
+    }
+    const char *origin = target(masters)->origin;
+    struct tt_buf address = {0};
+    if (tt_text_starts(location, "/"))
+        tt_buf_add(&address,
+                   (struct tt_text){origin, tt_text_starts(location, "//") ? strcspn(origin, "/")
+                                                                           : strlen(origin)});
+    tt_buf_add(&address, location);
+    address.len -= tt_text_ends(location, route) ? strlen(route) : 0;
+    struct tt_url leader;
+    struct tt_error error;
+    bool usable = tt_url_parse(&leader, tt_buf_string(&address), &error) && !leader.unix_socket;
+    tt_buf_free(&address);
+    tt_url_free(usable ? &masters->leader : &leader);
+    if (!usable)
+        return false;
+    masters->leader = leader;
+    if (!trusted(masters) && credentials_for(masters, &masters->configured.items[masters->current]))
+        tt_alarm_raise(&masters->stranger,
+                       "the leading master %s is not one of --mesos, so it does not get the "
+                       "password; add it there",
+                       leader.origin);
+    return true;
+}
+
+void tt_mesos_masters_fail_over(struct tt_mesos_masters *masters) {
+    tt_url_free(&masters->leader);
+    masters->current = (masters->current + 1) % masters->configured.count;
+}
+
+bool tt_mesos_masters_explain(struct tt_mesos_masters *masters, const struct tt_reply *reply,
+                              struct tt_error *error) {
+    tt_reply_explain(reply, error);
+    if (reply->status == 401 || reply->status == 403)
+        tt_fail(error, "%s; %s", error->text,
+                trusted(masters) ? "give USER:PASSWORD in --mesos-auth-file"
+                                 : "add this master to --mesos, so that it gets the password");
+    return false;
+}

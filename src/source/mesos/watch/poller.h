@@ -1,0 +1,23 @@
+/* Polls one daemon: its /metrics/snapshot, and for an agent its executors' usage too. */
+#ifndef TASKTALLY_SOURCE_MESOS_WATCH_POLLER_H
+#define TASKTALLY_SOURCE_MESOS_WATCH_POLLER_H
+
+#include "source/mesos/watch/watcher.h"
+
+struct tt_poller_settings {
+    struct tt_mesos_masters *masters; /* for the connection settings */
+    struct tt_mesos_namer *namer;
+    const struct tt_mesos_settings *mesos;
+};
+
+/* NULL if the address is not one. `delay` spreads the requests of many pollers. */
+struct tt_mesos_poller *tt_mesos_poller_new(const struct tt_poller_settings *settings,
+                                            const char *address, bool of_master, int64_t delay,
+                                            struct tt_error *error);
+void tt_mesos_poller_emit(struct tt_mesos_poller *poller, const struct tt_outlet *outlet);
+
+/* When an agent's usage was last read, in steady time; 0 while it cannot be. */
+int64_t tt_mesos_poller_read_at(const struct tt_mesos_poller *poller);
+void tt_mesos_poller_free(struct tt_mesos_poller *poller);
+
+#endif

@@ -1,0 +1,93 @@
+#include "source/nomad/decode/reader.h"
+
+#include <stdlib.h>
+
+enum role { FRAME = 1, EVENTS, EVENT, FRAME_INDEX, LIST, ELEMENT };
+
+/* The first two serve lists, the rest streams. */
+static const struct tt_split_rule rules[] = {
+    {TT_SPLIT_TOP, NULL, TT_SPLIT_ARRAY, LIST},   {LIST, NULL, TT_SPLIT_TAKE, ELEMENT},
+    {TT_SPLIT_TOP, NULL, TT_SPLIT_OBJECT, FRAME}, {FRAME, "Events", TT_SPLIT_ARRAY, EVENTS},
+    {FRAME, "Index", TT_SPLIT_TAKE, FRAME_INDEX}, {EVENTS, NULL, TT_SPLIT_TAKE, EVENT},
+};
+
+enum { LIST_RULES = 2 };
+
+struct tt_nomad_reader {
+    struct tt_nomad_reading reading;
+    struct tt_split_handler handler;
+    struct tt_splitter *splitter;
+    struct tt_nomad_record record;
+};
+
+static void take(void *context, int role, struct tt_json *json) {
+    struct tt_nomad_reader *reader = context;
+    struct tt_nomad_record *record = &reader->record;
+    const char *start = json->at;
+    if (role == FRAME_INDEX) {
+        tt_nomad_index(json);
+        return;
+    }
+    if (role == EVENT) {
+        tt_nomad_decode_stream_event(json, record);
+    } else {
+        record->deleted = false;
+        tt_nomad_decode(json, reader->reading.listed, record);
+    }
+    if (!tt_json_ok(json) || record->kind == TT_NOMAD_NOTHING)
+        return;
+    record->source = (struct tt_text){start, (size_t)(json->at - start)};
+    reader->reading.on_record(reader->reading.context, record, role == ELEMENT);
+}
+
+static void enter(void *context, int role) {
+    struct tt_nomad_reader *reader = context;
+    if (role == LIST && reader->reading.on_list_begin)
+        reader->reading.on_list_begin(reader->reading.context);
+}
+
+static void leave(void *context, const struct tt_split_span *span) {
+    struct tt_nomad_reader *reader = context;
+    const struct tt_nomad_reading *reading = &reader->reading;
+    if (span->role == LIST && reading->on_list_end)
+        reading->on_list_end(reading->context, reading->listed, span);
+    if (span->role != FRAME || !span->closed)
+        return;
+    if (span->foreign && !span->damaged)
+        tt_splitter_complain(
+            reader->splitter,
+            "an object has no \"Events\", so it is not a frame of Nomad's event stream");
+    else if (reading->on_frame)
+        reading->on_frame(reading->context);
+}
+
+struct tt_nomad_reader *tt_nomad_reader_new(const struct tt_nomad_reading *reading) {
+    struct tt_nomad_reader *reader = tt_alloc(sizeof *reader);
+    size_t first = reading->takes_lists ? 0 : LIST_RULES,
+           end = reading->takes_frames ? TT_COUNT_OF(rules) : LIST_RULES;
+    const char *expected = reading->takes_lists ? "a JSON list" : "an event";
+    reader->reading = *reading;
+    reader->record = (struct tt_nomad_record){.meta_keys = reading->meta_keys,
+                                              .wants_messages = reading->wants_messages};
+    reader->handler =
+        (struct tt_split_handler){rules + first, end - first, expected, enter, take, leave};
+    reader->splitter =
+        tt_splitter_new(&reader->handler, reader, reading->on_fault, reading->context);
+    return reader;
+}
+
+void tt_nomad_reader_feed(struct tt_nomad_reader *reader, struct tt_text bytes) {
+    tt_splitter_feed(reader->splitter, bytes);
+}
+
+void tt_nomad_reader_finish(struct tt_nomad_reader *reader) {
+    tt_splitter_finish(reader->splitter);
+}
+
+void tt_nomad_reader_free(struct tt_nomad_reader *reader) {
+    if (!reader)
+        return;
+    tt_splitter_free(reader->splitter);
+    tt_nomad_record_free(&reader->record);
+    free(reader);
+}

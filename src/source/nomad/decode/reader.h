@@ -1,0 +1,28 @@
+/* Turns the bytes of an event stream or a list into records. It knows no socket. */
+#ifndef TASKTALLY_SOURCE_NOMAD_DECODE_READER_H
+#define TASKTALLY_SOURCE_NOMAD_DECODE_READER_H
+
+#include "source/nomad/decode/records.h"
+#include "wire/splitter.h"
+
+struct tt_nomad_reading {
+    bool takes_frames, takes_lists;
+    enum tt_nomad_kind listed; /* what the lists are of */
+    const struct tt_names *meta_keys;
+    bool wants_messages;
+
+    void (*on_record)(void *context, const struct tt_nomad_record *record, bool from_list);
+    /* These three may be NULL. A heartbeat is a frame. */
+    void (*on_frame)(void *context);
+    void (*on_list_begin)(void *context);
+    void (*on_list_end)(void *context, enum tt_nomad_kind kind, const struct tt_split_span *span);
+    tt_split_fault *on_fault;
+    void *context;
+};
+
+struct tt_nomad_reader *tt_nomad_reader_new(const struct tt_nomad_reading *reading);
+void tt_nomad_reader_feed(struct tt_nomad_reader *reader, struct tt_text bytes);
+void tt_nomad_reader_finish(struct tt_nomad_reader *reader);
+void tt_nomad_reader_free(struct tt_nomad_reader *reader);
+
+#endif

@@ -1,0 +1,214 @@
+/* Nodes, jobs, evaluations, deployments, and the stream event around each. */
+#include "source/nomad/decode/records.h"
+
+#include "base/clock.h"
+
+#include <stdlib.h>
+
+static double read_cpu_per_core(struct tt_json *json) {
+    double shares = 0, cores = 0;
+    TT_JSON_MEMBERS (json) {
+        if (!tt_json_at(json, "Cpu")) {
+            tt_json_skip(json);
+            continue;
+        }
+        TT_JSON_MEMBERS (json) {
+            if (tt_json_at(json, "CpuShares"))
+                shares = tt_json_number(json);
+            else if (tt_json_at(json, "TotalCpuCores"))
+                cores = tt_json_number(json);
+            else
+                tt_json_skip(json);
+        }
+    }
+    return cores > 0 ? shares / cores : 0;
+}
+
+static void decode_node(struct tt_json *json, struct tt_nomad_node *node) {
+    *node = (struct tt_nomad_node){.up = true};
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "ID")) {
+            node->id = tt_nomad_name(json);
+        } else if (tt_json_at(json, "Name")) {
+            node->name = tt_nomad_name(json);
+        } else if (tt_json_at(json, "Datacenter")) {
+            node->datacenter = tt_nomad_name(json);
+        } else if (tt_json_at(json, "NodeClass")) {
+            node->class = tt_nomad_name(json);
+        } else if (tt_json_at(json, "NodePool")) {
+            node->pool = tt_nomad_name(json);
+        } else if (tt_json_at(json, "Status")) {
+            struct tt_text status = tt_json_string(json);
+            node->up = !tt_text_is(status, "down") && !tt_text_is(status, "disconnected");
+        } else if (tt_json_at(json, "NodeResources")) {
+            node->cpu_per_core = read_cpu_per_core(json);
+        } else {
+            tt_json_skip(json);
+        }
+    }
+    if (node->id.len == 0)
+        tt_json_reject(json, "expected a node, but it has no \"ID\"");
+}
+
+static struct tt_nomad_group *group_named(struct tt_json *json, struct tt_nomad_record *record,
+                                          struct tt_text name) {
+    for (size_t i = 0; i < record->groups.count; i++)
+        if (tt_text_equal(record->groups.items[i].name, name))
+            return &record->groups.items[i];
+    if (name.len > TT_MAX_NAME || record->groups.count == TT_MAX_TASKS)
+        tt_json_reject(json, "a job is past the limit of %d groups, or of %d bytes for a name",
+                       TT_MAX_TASKS, TT_MAX_NAME);
+    struct tt_nomad_group *group = TT_PUSH(record->groups);
+    *group = (struct tt_nomad_group){.name = name};
+    return group;
+}
+
+static void read_job_groups(struct tt_json *json, struct tt_nomad_record *record) {
+    record->object.has_groups = true;
+    TT_JSON_ELEMENTS (json) {
+        struct tt_nomad_group group = {0};
+        TT_JSON_MEMBERS (json) {
+            if (tt_json_at(json, "Name"))
+                group.name = tt_json_string(json);
+            else if (tt_json_at(json, "Count"))
+                group.count = tt_nomad_count(json);
+            else
+                tt_json_skip(json);
+        }
+        *group_named(json, record, group.name) = group;
+    }
+}
+
+static void read_meta(struct tt_json *json, struct tt_nomad_record *record) {
+    size_t wanted = record->meta_keys ? record->meta_keys->list.count : 0;
+    TT_JSON_MEMBERS (json) {
+        size_t i = 0;
+        while (i < wanted && !tt_json_at(json, record->meta_keys->list.items[i]))
+            i++;
+        if (i < wanted)
+            record->object.meta[i] = tt_text_cut(tt_json_string(json), TT_MAX_NAME);
+        else
+            tt_json_skip(json);
+    }
+}
+
+static void read_job_member(struct tt_json *json, struct tt_nomad_record *record) {
+    struct tt_nomad_object *job = &record->object;
+    if (tt_json_at(json, "Type"))
+        job->type = tt_nomad_name(json);
+    else if (tt_json_at(json, "Region"))
+        job->region = tt_nomad_name(json);
+    else if (tt_json_at(json, "JobModifyIndex"))
+        job->spec_version = tt_nomad_index(json);
+    else if (tt_json_at(json, "Stop"))
+        job->stop = tt_json_bool(json);
+    else if (tt_json_at(json, "Periodic") || tt_json_at(json, "ParameterizedJob"))
+        job->recurring |= tt_json_present(json);
+    else if (tt_json_at(json, "TaskGroups"))
+        read_job_groups(json, record);
+    else if (tt_json_at(json, "Meta"))
+        read_meta(json, record);
+    else
+        tt_json_skip(json);
+}
+
+static void read_outcome_member(struct tt_json *json, struct tt_nomad_record *record) {
+    struct tt_nomad_object *object = &record->object;
+    if (tt_json_at(json, "JobID")) {
+        object->job_id = tt_nomad_name(json);
+    } else if (tt_json_at(json, "Type")) {
+        object->type = tt_nomad_name(json);
+    } else if (tt_json_at(json, "Status")) {
+        object->status = tt_json_string(json);
+    } else if (tt_json_at(json, "StatusDescription")) {
+        object->description = tt_json_raw_string(json);
+    } else if (tt_json_at(json, "FailedTGAllocs")) {
+        TT_JSON_MEMBERS (json)
+            tt_nomad_decode_shortage(json, group_named(json, record, json->key));
+    } else if (tt_json_at(json, "QueuedAllocations")) {
+        TT_JSON_MEMBERS (json) {
+            struct tt_nomad_group *group = group_named(json, record, json->key);
+            group->queued = tt_nomad_count(json);
+            object->has_groups = true;
+        }
+    } else {
+        tt_json_skip(json);
+    }
+}
+
+static void decode_object(struct tt_json *json, struct tt_nomad_record *record) {
+    struct tt_nomad_object *object = &record->object;
+    *object = (struct tt_nomad_object){.namespace = tt_text_of("default")};
+    record->groups.count = 0;
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "ID"))
+            object->id = tt_nomad_name(json);
+        else if (tt_json_at(json, "Namespace"))
+            object->namespace = tt_nomad_name(json);
+        else if (tt_json_at(json, "ModifyIndex"))
+            object->version = tt_nomad_index(json);
+        else if (tt_json_at(json, "CreateIndex"))
+            object->created_version = tt_nomad_index(json);
+        else if (tt_json_at(json, "SubmitTime") || tt_json_at(json, "ModifyTime"))
+            object->time = tt_json_natural(json, TT_LATEST_TIME);
+        else if (record->kind == TT_NOMAD_JOB)
+            read_job_member(json, record);
+        else
+            read_outcome_member(json, record);
+    }
+    if (object->id.len == 0)
+        tt_json_reject(json, "a job, evaluation or deployment has no \"ID\"");
+}
+
+void tt_nomad_decode(struct tt_json *json, enum tt_nomad_kind kind,
+                     struct tt_nomad_record *record) {
+    record->kind = kind;
+    if (kind == TT_NOMAD_ALLOCATION)
+        tt_nomad_decode_allocation(json, record);
+    else if (kind == TT_NOMAD_NODE)
+        decode_node(json, &record->node);
+    else
+        decode_object(json, record);
+}
+
+static void read_payload(struct tt_json *json, struct tt_nomad_record *record) {
+    static const char *const kinds[] = {"Allocation", "Node", "Job", "Evaluation", "Deployment"};
+    TT_JSON_MEMBERS (json) {
+        size_t i = 0;
+        while (i < TT_COUNT_OF(kinds) && !tt_json_at(json, kinds[i]))
+            i++;
+        if (i < TT_COUNT_OF(kinds))
+            tt_nomad_decode(json, TT_NOMAD_ALLOCATION + i, record);
+        else if (tt_json_at(json, "Deleted"))
+            record->deleted = tt_json_bool(json);
+        else
+            tt_json_skip(json);
+    }
+}
+
+void tt_nomad_decode_stream_event(struct tt_json *json, struct tt_nomad_record *record) {
+    struct tt_text type = {0}, topic = {0};
+    record->kind = TT_NOMAD_NOTHING;
+    record->deleted = false;
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "Payload"))
+            read_payload(json, record);
+        else if (tt_json_at(json, "Type"))
+            type = tt_json_string(json);
+        else if (tt_json_at(json, "Topic"))
+            topic = tt_json_string(json);
+        else
+            tt_json_skip(json);
+    }
+    if (record->kind == TT_NOMAD_NOTHING && (topic.len == 0 || tt_text_is(topic, "Allocation")))
+        tt_json_reject(json, "an event has no allocation in its \"Payload\"");
+    /* Older versions show a purge only as the deregistration of a job that was not stopped. */
+    if (record->kind == TT_NOMAD_JOB && tt_text_is(type, "JobDeregistered") && !record->object.stop)
+        record->deleted = true;
+}
+
+void tt_nomad_record_free(struct tt_nomad_record *record) {
+    free(record->groups.items);
+    free(record->tasks.items);
+    free(record->events.items);
+}

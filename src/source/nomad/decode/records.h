@@ -1,0 +1,81 @@
+/* Nomad's objects, as far as they matter here. Their text is borrowed from the cursor. */
+#ifndef TASKTALLY_SOURCE_NOMAD_DECODE_RECORDS_H
+#define TASKTALLY_SOURCE_NOMAD_DECODE_RECORDS_H
+
+#include "core/lifecycle/observation.h"
+#include "core/metrics/schema.h"
+#include "wire/json.h"
+
+enum tt_nomad_kind {
+    TT_NOMAD_NOTHING,
+    TT_NOMAD_ALLOCATION,
+    TT_NOMAD_NODE,
+    TT_NOMAD_JOB,
+    TT_NOMAD_EVALUATION,
+    TT_NOMAD_DEPLOYMENT
+};
+
+struct tt_nomad_node {
+    struct tt_text id, name, datacenter, class, pool;
+    bool up;
+    double cpu_per_core;
+};
+
+/* A job's count for a group, or how many of a group an evaluation could not place. */
+struct tt_nomad_group {
+    struct tt_text name;
+    uint32_t count, queued;
+    const char *shortage; /* why it could not be placed; static */
+    bool only_filtered;   /* no node was too full: constraints ruled them all out */
+};
+
+/* A job, an evaluation or a deployment. */
+struct tt_nomad_object {
+    struct tt_text id, namespace, job_id, type, status, description, region;
+    struct tt_text meta[TT_MAX_CHOSEN];
+    uint64_t version, created_version, spec_version;
+    int64_t time; /* when it was submitted, or last changed */
+    bool stop, recurring, has_groups;
+};
+
+/* Zero it, set the first two members, and reuse it. */
+struct tt_nomad_record {
+    const struct tt_names *meta_keys; /* or NULL */
+    bool wants_messages;
+
+    enum tt_nomad_kind kind;
+    bool deleted;
+    struct tt_text source; /* its JSON */
+    struct tt_observation allocation;
+    struct tt_nomad_node node;
+    struct tt_nomad_object object;
+    TT_VECTOR(struct tt_nomad_group) groups;
+    TT_VECTOR(struct tt_task_report) tasks;
+    TT_VECTOR(struct tt_event) events;
+};
+
+/* Each reads one value. Whether the record is usable, tt_json_ok says. */
+void tt_nomad_decode(struct tt_json *json, enum tt_nomad_kind kind, struct tt_nomad_record *record);
+void tt_nomad_decode_stream_event(struct tt_json *json, struct tt_nomad_record *record);
+void tt_nomad_decode_allocation(struct tt_json *json, struct tt_nomad_record *record);
+void tt_nomad_decode_task_event(struct tt_json *json, bool wants_message, struct tt_event *event,
+                                bool *is_first_ever);
+/* One group's entry in an evaluation's FailedTGAllocs. */
+void tt_nomad_decode_shortage(struct tt_json *json, struct tt_nomad_group *group);
+void tt_nomad_record_free(struct tt_nomad_record *record);
+
+/* The job that a periodic or dispatched child belongs to; any other ID is its own. */
+struct tt_text tt_nomad_parent(struct tt_text job_id);
+
+static inline struct tt_text tt_nomad_name(struct tt_json *json) {
+    return tt_json_short_string(json, TT_MAX_NAME);
+}
+static inline uint64_t tt_nomad_index(struct tt_json *json) {
+    return (uint64_t)tt_json_natural(json, INT64_MAX - 1);
+}
+static inline uint32_t tt_nomad_count(struct tt_json *json) {
+    int64_t count = tt_json_integer(json);
+    return (uint32_t)TT_MAX(0, TT_MIN(count, INT32_MAX));
+}
+
+#endif

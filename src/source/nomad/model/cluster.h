@@ -1,0 +1,105 @@
+/*
+ * Decides what each of Nomad's records means: news to count, a past to learn silently, or a replay
+ * to skip. It has no sockets, so `replay` and the daemon share it.
+ */
+#ifndef TASKTALLY_SOURCE_NOMAD_MODEL_CLUSTER_H
+#define TASKTALLY_SOURCE_NOMAD_MODEL_CLUSTER_H
+
+#include "source/baseline.h"
+#include "source/nomad/decode/reader.h"
+#include "source/source.h"
+
+#define TT_NO_FLOOR UINT64_MAX
+
+struct tt_nomad_scope {
+    const struct tt_names *namespaces; /* none for all */
+    const struct tt_names *meta_keys;
+    int64_t max_catch_up;
+};
+
+enum tt_baseline { TT_NO_BASELINE, TT_FIRST_BASELINE, TT_OUTAGE_BASELINE, TT_NEW_HISTORY_BASELINE };
+
+struct tt_nomad_cluster {
+    struct tt_tracker *tracker;
+    struct tt_health *health;
+    struct tt_nomad_scope scope;
+    struct tt_contact contact;
+    enum tt_baseline baseline;
+    uint64_t floor; /* every allocation created up to this index has been listed */
+    uint64_t high;  /* the highest index of any allocation or list */
+    uint32_t generation;
+    /* How far an earlier history went, which a restore or another cluster has replaced. */
+    int64_t former_index, former_time;
+    struct tt_buf held; /* frames that wait for the baseline */
+    struct tt_table shortfalls;
+    struct tt_alarm bad_records;
+    /* If set, it is told of nodes that no list has described, and their counts wait. */
+    void (*on_unknown_node)(void *context);
+    void *context;
+};
+
+/* One pass over the allocation list. */
+struct tt_nomad_listing {
+    bool slim; /* it has no task states, so it can only show that something was missed */
+    uint64_t first_index, page_index, known_high, previous_floor;
+    bool rewound; /* it showed an allocation older than we know it */
+    struct tt_table behind, namespaces;
+    TT_VECTOR(struct tt_unit *) missing;
+};
+
+enum tt_sight { TT_UNVERIFIED, TT_VISIBLE, TT_HIDDEN };
+
+struct tt_listed_namespace {
+    struct tt_entry entry;
+    bool listed, has_missing;
+    enum tt_sight sight;
+};
+
+void tt_nomad_cluster_init(struct tt_nomad_cluster *cluster, struct tt_tracker *tracker,
+                           struct tt_health *health, struct tt_nomad_scope scope);
+void tt_nomad_cluster_free(struct tt_nomad_cluster *cluster);
+bool tt_nomad_watches(const struct tt_names *watched, struct tt_text namespace);
+
+/* Nothing older than the next list will be counted. */
+void tt_nomad_begin_baseline(struct tt_nomad_cluster *cluster, enum tt_baseline why);
+
+/* The cluster is in view. If it was not for too long, a baseline begins. */
+void tt_nomad_contact(struct tt_nomad_cluster *cluster);
+
+/* Takes any record from the stream, and any but an allocation from a list. */
+void tt_nomad_apply(struct tt_nomad_cluster *cluster, const struct tt_nomad_record *record,
+                    bool from_list);
+void tt_nomad_apply_node(struct tt_directory *directory, const struct tt_nomad_node *record,
+                         uint32_t generation);
+void tt_nomad_note_fault(struct tt_nomad_cluster *cluster, const char *where, const char *why);
+
+void tt_nomad_listing_begin(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing,
+                            bool slim);
+
+/* Before each page's allocations. An index of 0 is an unknown one. */
+void tt_nomad_listing_page(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing,
+                           uint64_t index);
+void tt_nomad_listing_add(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing,
+                          const struct tt_observation *seen);
+
+/* How many of a slim list's changes the stream has still not brought. */
+size_t tt_nomad_listing_drift(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing);
+
+/*
+ * The end of a listing, in order: find what is missing, if the list was whole; give each namespace
+ * with `has_missing` its `sight`; close; then remove until that returns true.
+ */
+void tt_nomad_listing_find_missing(struct tt_nomad_cluster *cluster,
+                                   struct tt_nomad_listing *listing);
+void tt_nomad_listing_close(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing);
+bool tt_nomad_listing_remove(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing,
+                             size_t limit);
+void tt_nomad_listing_free(struct tt_nomad_listing *listing);
+
+/* For the files of this folder: the names of kv, and what they share. */
+extern const char tt_nomad_indexes[], tt_nomad_hidden_floor[], tt_nomad_hidden_since[];
+void tt_nomad_observe(struct tt_nomad_cluster *cluster, struct tt_unit *unit,
+                      const struct tt_observation *seen, bool from_list);
+void tt_nomad_end_baseline(struct tt_nomad_cluster *cluster);
+
+#endif

@@ -1,0 +1,86 @@
+#include "source/nomad/model/jobs.h"
+
+#include "core/judgement/runs.h"
+
+static bool is_service(const struct tt_job *job) {
+    return tt_text_is(tt_text_of(job->type), "service");
+}
+
+static void clear_desired(struct tt_job *job) {
+    for (struct tt_group *group = job->groups; group; group = group->next_of_job)
+        group->has_desired = false;
+}
+
+void tt_nomad_job_is_gone(struct tt_nomad_cluster *cluster, struct tt_job *job) {
+    clear_desired(job);
+    tt_runs_forget_job(cluster->tracker, job);
+    job->described = job->needs_read = false;
+    job->stopped = job->checked = true;
+}
+
+static void apply_groups(struct tt_directory *directory, struct tt_job *job,
+                         const struct tt_nomad_record *record) {
+    clear_desired(job);
+    job->spec_read = record->object.spec_version;
+    /* A batch job's count is not a strength to keep up, and a system job has none. */
+    for (size_t i = 0; i < record->groups.count && is_service(job) && !job->stopped; i++) {
+        struct tt_group *group = tt_directory_group(directory, job, record->groups.items[i].name);
+        group->has_desired = true;
+        group->desired = record->groups.items[i].count;
+    }
+}
+
+void tt_nomad_apply_job(struct tt_nomad_cluster *cluster, const struct tt_nomad_record *record,
+                        bool from_list) {
+    const struct tt_nomad_object *seen = &record->object;
+    struct tt_tracker *tracker = cluster->tracker;
+    struct tt_text parent = tt_nomad_parent(seen->id);
+    struct tt_job *job = tt_directory_job(tt_tracker_directory(tracker), seen->namespace, parent);
+    if (!tt_tracker_directory(tracker)->region)
+        tt_text_store(&tt_tracker_directory(tracker)->region, seen->region);
+    if (parent.len != seen->id.len) {
+        if (!job->type)
+            tt_text_store(&job->type, seen->type);
+        return;
+    }
+    job->listed |= from_list && !seen->has_groups;
+    if (seen->version < job->version)
+        return;
+    job->version = seen->version + record->deleted;
+    if (record->deleted) {
+        tt_nomad_job_is_gone(cluster, job);
+        return;
+    }
+    job->described = job->checked = true;
+    job->stopped = seen->stop;
+    tt_text_store(&job->type, seen->type);
+    for (size_t i = 0; i < TT_MAX_CHOSEN; i++)
+        tt_text_store(&job->meta[i], seen->meta[i]);
+    if (seen->recurring)
+        tt_runs_note_job(tracker, job, seen->time);
+    else if (job->recurring)
+        tt_runs_forget_job(tracker, job);
+    if (seen->has_groups || job->stopped || !is_service(job))
+        apply_groups(tt_tracker_directory(tracker), job, record);
+    job->needs_read = job->spec_read != seen->spec_version;
+}
+
+void tt_nomad_jobs_begin(struct tt_nomad_cluster *cluster) {
+    TT_EACH (struct tt_job, job, &tt_tracker_directory(cluster->tracker)->jobs)
+        job->listed = false;
+}
+
+/* A job is missing from the list if it is gone, but also if the token lacks list-jobs. */
+void tt_nomad_jobs_end(struct tt_nomad_cluster *cluster, bool refused, bool after_gap) {
+    TT_EACH (struct tt_job, job, &tt_tracker_directory(cluster->tracker)->jobs) {
+        bool has_gauges = !job->stopped && (job->recurring || (job->described && is_service(job)));
+        bool unknown = !job->checked || (after_gap && job->stopped && job->holds);
+        bool matters = has_gauges || (refused && unknown);
+        if (!job->listed && matters && (after_gap || !job->unlisted))
+            job->needs_read = true;
+        if (!job->listed && !matters)
+            job->described = false;
+        job->unlisted = !job->listed;
+    }
+    tt_runs_prune(cluster->tracker);
+}

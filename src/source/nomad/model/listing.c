@@ -1,0 +1,172 @@
+/* Compares a whole allocation list with what is known: what changed unseen, and what is gone. */
+#include "core/judgement/runs.h"
+#include "source/nomad/model/cluster.h"
+
+#include <stdlib.h>
+
+enum { MAX_BEHIND = 100000 };
+
+#define ORPHAN_LIFE TT_HOUR
+#define HIDDEN_LIFE (24 * TT_HOUR)
+
+struct lagging {
+    struct tt_entry entry;
+    uint64_t version;
+};
+
+void tt_nomad_listing_begin(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing,
+                            bool slim) {
+    tt_nomad_listing_free(listing);
+    listing->slim = slim;
+    listing->known_high = cluster->high;
+    cluster->generation++;
+    if (cluster->baseline)
+        cluster->floor = TT_NO_FLOOR;
+}
+
+void tt_nomad_listing_page(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing,
+                           uint64_t index) {
+    listing->page_index = index;
+    if (listing->first_index || !index)
+        return;
+    listing->first_index = index;
+    if (cluster->baseline)
+        cluster->floor = index;
+}
+
+static struct tt_listed_namespace *namespace_entry(struct tt_nomad_listing *listing,
+                                                   struct tt_text name) {
+    return tt_table_ensure(&listing->namespaces, name, sizeof(struct tt_listed_namespace));
+}
+
+void tt_nomad_listing_add(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing,
+                          const struct tt_observation *seen) {
+    if (listing->rewound || !tt_nomad_watches(cluster->scope.namespaces, seen->namespace))
+        return;
+    namespace_entry(listing, seen->namespace)->listed = true;
+    struct tt_unit *unit = tt_tracker_find(cluster->tracker, seen->id);
+    bool orphan = unit && (unit->flags & TT_UNIT_ORPHAN);
+    if (unit && !orphan && seen->version <= unit->version) {
+        unit->seen_in = cluster->generation;
+        listing->rewound = seen->version < unit->version &&
+                           unit->version <= TT_MIN(listing->known_high, listing->page_index);
+        if (!unit->group->job->type)
+            tt_text_store(&unit->group->job->type, seen->job_type);
+    } else if (!listing->slim) {
+        tt_nomad_observe(cluster, unit, seen, true);
+    } else if (tt_table_count(&listing->behind) < MAX_BEHIND) {
+        ((struct lagging *)tt_table_ensure(&listing->behind, seen->id, sizeof(struct lagging)))
+            ->version = seen->version;
+    }
+}
+
+size_t tt_nomad_listing_drift(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing) {
+    size_t drift = tt_table_count(&listing->behind) == MAX_BEHIND;
+    TT_EACH (struct lagging, lagging, &listing->behind) {
+        const struct tt_unit *unit = tt_tracker_find(cluster->tracker, tt_table_key(lagging));
+        drift += !unit || unit->version < lagging->version || (unit->flags & TT_UNIT_ORPHAN);
+    }
+    return drift;
+}
+
+static struct tt_text namespace_of(const struct tt_unit *unit) {
+    return tt_text_of(unit->group->job->namespace);
+}
+
+/* Without the header, all that is certain is that the list is no older than the request. */
+static uint64_t whole_up_to(const struct tt_nomad_listing *listing) {
+    return listing->first_index ? listing->first_index : listing->known_high;
+}
+
+void tt_nomad_listing_find_missing(struct tt_nomad_cluster *cluster,
+                                   struct tt_nomad_listing *listing) {
+    int64_t orphaned_at =
+        tt_kv_get(tt_tracker_kv(cluster->tracker), tt_nomad_indexes, tt_text_of("orphaned at"));
+    bool orphans_expired = orphaned_at && tt_clock_wall() - orphaned_at > ORPHAN_LIFE;
+    bool any_success = false; /* a run must be noted before its units go */
+    TT_EACH (struct tt_unit, unit, tt_tracker_units(cluster->tracker)) {
+        any_success |= unit->run && tt_runs_consider(cluster->tracker, unit);
+        bool orphan = unit->flags & TT_UNIT_ORPHAN;
+        if (unit->seen_in == cluster->generation ||
+            (orphan ? !orphans_expired : unit->version > whole_up_to(listing)))
+            continue;
+        *TT_PUSH(listing->missing) = unit;
+        if (!orphan)
+            namespace_entry(listing, namespace_of(unit))->has_missing = true;
+    }
+    if (any_success)
+        tt_runs_conclude(cluster->tracker);
+}
+
+static void set_hidden(struct tt_nomad_cluster *cluster, struct tt_text name, bool hidden) {
+    struct tt_kv *kv = tt_tracker_kv(cluster->tracker);
+    struct tt_kv_pair *floor = tt_kv_find(kv, tt_nomad_hidden_floor, name);
+    if (hidden && !floor) {
+        tt_log(TT_WARN,
+               "blind in namespace %.*s: the token may not list it, so nothing there counts as "
+               "destroyed; it needs read-job",
+               TT_TEXT_ARGS(name));
+        tt_kv_set(kv, tt_nomad_hidden_floor, name, (int64_t)TT_MIN(cluster->floor, cluster->high));
+        tt_kv_set(kv, tt_nomad_hidden_since, name, tt_clock_wall());
+        cluster->health->hidden_namespaces++;
+    } else if (!hidden && floor) {
+        tt_log(TT_INFO, "namespace %.*s is no longer hidden", TT_TEXT_ARGS(name));
+        tt_kv_remove(kv, tt_kv_find(kv, tt_nomad_hidden_since, name));
+        tt_kv_remove(kv, floor);
+        cluster->health->hidden_namespaces--;
+    }
+}
+
+void tt_nomad_listing_close(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing) {
+    TT_EACH (struct tt_listed_namespace, namespace, &listing->namespaces)
+        if (!namespace->has_missing || namespace->sight != TT_UNVERIFIED)
+            set_hidden(cluster, tt_table_key(namespace), namespace->sight == TT_HIDDEN);
+    listing->previous_floor = cluster->baseline ? 0 : cluster->floor;
+    /* Before the removals, so that a frame replayed between them cannot bring one back. */
+    cluster->floor = listing->first_index ? listing->first_index
+                     : cluster->baseline  ? TT_MAX(cluster->high, 1)
+                                          : TT_MAX(cluster->floor, listing->known_high);
+    cluster->high = TT_MAX(cluster->high, listing->page_index);
+    tt_kv_set(tt_tracker_kv(cluster->tracker), tt_nomad_indexes, tt_text_of("allocations"),
+              (int64_t)cluster->floor);
+}
+
+/* Only the stream tells of such a unit, and it never tells of a removal. */
+static void forget_if_long_ended(struct tt_nomad_cluster *cluster, struct tt_unit *unit) {
+    if (!tt_unit_has_ended(unit) ||
+        tt_tracker_newest_time(cluster->tracker) - unit->since < HIDDEN_LIFE)
+        return;
+    struct tt_kv *kv = tt_tracker_kv(cluster->tracker);
+    int64_t floor = tt_kv_get(kv, tt_nomad_hidden_floor, namespace_of(unit));
+    tt_kv_set(kv, tt_nomad_hidden_floor, namespace_of(unit), TT_MAX(floor, (int64_t)unit->version));
+    tt_tracker_remove(cluster->tracker, unit, (struct tt_sighting){.silent = true});
+}
+
+bool tt_nomad_listing_remove(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing,
+                             size_t limit) {
+    for (; limit && listing->missing.count; limit--) {
+        struct tt_unit *unit = listing->missing.items[--listing->missing.count];
+        bool orphan = unit->flags & TT_UNIT_ORPHAN;
+        if (unit->seen_in == cluster->generation &&
+            (!listing->first_index || unit->version > listing->page_index))
+            continue;
+        enum tt_sight sight =
+            orphan ? TT_VISIBLE : namespace_entry(listing, namespace_of(unit))->sight;
+        struct tt_position position = {
+            .earliest = TT_MAX(listing->previous_floor, unit->version) + 1, .by_absence = true};
+        position.latest = TT_MAX(position.earliest, listing->page_index);
+        if (sight == TT_VISIBLE)
+            tt_tracker_remove(cluster->tracker, unit,
+                              (struct tt_sighting){orphan || cluster->baseline, position});
+        else if (sight == TT_HIDDEN)
+            forget_if_long_ended(cluster, unit);
+    }
+    return listing->missing.count == 0;
+}
+
+void tt_nomad_listing_free(struct tt_nomad_listing *listing) {
+    tt_table_clear(&listing->behind);
+    tt_table_clear(&listing->namespaces);
+    free(listing->missing.items);
+    *listing = (struct tt_nomad_listing){0};
+}

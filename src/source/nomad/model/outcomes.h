@@ -1,0 +1,23 @@
+/* Evaluations and deployments: failed placements, unplaced work, and how each deployment ended. */
+#ifndef TASKTALLY_SOURCE_NOMAD_MODEL_OUTCOMES_H
+#define TASKTALLY_SOURCE_NOMAD_MODEL_OUTCOMES_H
+
+#include "source/nomad/model/cluster.h"
+
+void tt_nomad_apply_outcome(struct tt_nomad_cluster *cluster, const struct tt_nomad_record *record,
+                            bool from_list);
+
+/* After a whole list of that kind at that index: forgets what it did not show. */
+void tt_nomad_outcomes_listed(struct tt_nomad_cluster *cluster, enum tt_nomad_kind kind,
+                              uint64_t index);
+
+/* Where there is no list to start from: counts what comes after this index, unless counting
+ * already. */
+void tt_nomad_outcomes_count_from(struct tt_nomad_cluster *cluster, enum tt_nomad_kind kind,
+                                  uint64_t index);
+
+/* Until the next list, nothing is counted. */
+void tt_nomad_outcomes_forget_floors(struct tt_nomad_cluster *cluster);
+void tt_nomad_outcomes_free(struct tt_nomad_cluster *cluster);
+
+#endif

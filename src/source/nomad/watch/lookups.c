@@ -1,0 +1,239 @@
+#include "source/nomad/watch/lookups.h"
+
+#include "source/nomad/model/jobs.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+
+/* After reading a job, wait this many times as long as that took. */
+enum { JOB_REST = 4 };
+
+#define LEAST_JOB_REST (5 * TT_MILLISECOND)
+#define NODE_PACE (500 * TT_MILLISECOND)
+
+struct tt_nomad_lookups {
+    struct tt_nomad_api *api;
+    struct tt_nomad_cluster *cluster;
+    struct tt_directory *directory;
+    bool with_resources, with_region;
+
+    struct tt_nomad_pager nodes;
+    struct tt_timer *node_timer;
+    struct tt_node_census census;
+    uint32_t node_generation;
+    struct tt_alarm node_trouble;
+    void (*nodes_done)(void *context, const struct tt_node_census *census);
+    void *context;
+
+    struct tt_timer *job_timer;
+    struct tt_request *job_request, *region_request;
+    struct tt_job *job; /* being read; held */
+    uint64_t job_version;
+    int64_t job_asked_at;
+};
+
+static void on_node(void *context, const struct tt_nomad_record *record, bool from_list) {
+    (void)from_list;
+    struct tt_nomad_lookups *lookups = context;
+    lookups->census.listed++;
+    lookups->census.familiar += tt_table_find(&lookups->directory->nodes, record->node.id) != NULL;
+    tt_nomad_apply_node(lookups->directory, &record->node, lookups->node_generation);
+}
+
+static void on_nodes_done(void *context) {
+    struct tt_nomad_lookups *lookups = context;
+    const struct tt_nomad_pager *pager = &lookups->nodes;
+    bool asked_again = tt_timer_is_set(lookups->node_timer);
+    TT_EACH (struct tt_node, node, &lookups->directory->nodes) {
+        node->awaited &= asked_again && pager->ok;
+        if (pager->ok && !pager->bad_records && node->seen_in != lookups->node_generation)
+            node->described = false;
+    }
+    lookups->cluster->health->bad_records += pager->bad_records;
+    if (pager->denied)
+        tt_alarm_raise(&lookups->node_trouble, "the token may not read nodes, so counts go without "
+                                               "datacenter, node_class and node_pool");
+    else if (pager->ok)
+        tt_alarm_clear(&lookups->node_trouble, "the nodes can be read again");
+    else if (lookups->cluster->health->connected) /* otherwise all of Nomad may be down */
+        tt_alarm_raise(&lookups->node_trouble, "cannot list nodes: %s", pager->error.text);
+    lookups->census.worth_retrying = !pager->ok && !tt_nomad_pager_is_barred(pager);
+    lookups->census.ok = pager->ok;
+    lookups->census.took = pager->took;
+    void (*done)(void *, const struct tt_node_census *) = lookups->nodes_done;
+    lookups->nodes_done = NULL;
+    if (done)
+        done(lookups->context, &lookups->census);
+}
+
+static void start_node_list(void *context) {
+    struct tt_nomad_lookups *lookups = context;
+    if (tt_nomad_pager_busy(&lookups->nodes)) {
+        tt_timer_set(lookups->node_timer, NODE_PACE);
+        return;
+    }
+    lookups->census = (struct tt_node_census){0};
+    lookups->node_generation++;
+    tt_nomad_pager_start(
+        &lookups->nodes, lookups->api,
+        &(struct tt_nomad_query){
+            .list = tt_nomad_list_of(TT_NOMAD_NODE, NULL, !lookups->with_resources),
+            .on_record = on_node,
+            .on_done = on_nodes_done,
+            .context = lookups,
+        });
+}
+
+static void on_unknown_node(void *context) {
+    struct tt_nomad_lookups *lookups = context;
+    if (lookups->nodes.denied) {
+        TT_EACH (struct tt_node, node, &lookups->directory->nodes)
+            node->awaited = false;
+        return;
+    }
+    int64_t pace = TT_MAX(NODE_PACE, 20 * lookups->nodes.took);
+    tt_timer_hasten(lookups->node_timer, lookups->nodes.started_at + pace - tt_clock_steady());
+}
+
+static void on_regions(void *context, const struct tt_reply *reply) {
+    struct tt_nomad_lookups *lookups = context;
+    json_t *regions =
+        tt_reply_ok(reply) ? json_loadb(reply->body.data, reply->body.len, 0, NULL) : NULL;
+    if (json_array_size(regions) == 1)
+        tt_text_store(&lookups->directory->region,
+                      tt_text_of(json_string_value(json_array_get(regions, 0))));
+    json_decref(regions);
+}
+
+void tt_nomad_lookups_list_nodes(struct tt_nomad_lookups *lookups,
+                                 void (*done)(void *context, const struct tt_node_census *census),
+                                 void *context) {
+    lookups->nodes_done = done;
+    lookups->context = context;
+    if (!done)
+        return;
+    if (lookups->with_region && !lookups->directory->region)
+        tt_nomad_api_start(
+            lookups->api,
+            (struct tt_call){.path = "/v1/regions", .on_done = on_regions, .context = lookups},
+            &lookups->region_request);
+    tt_nomad_pager_stop(&lookups->nodes);
+    tt_timer_stop(lookups->node_timer);
+    start_node_list(lookups);
+}
+
+/*
+ * Nomad takes the end of an ID such as "shop/services" for a route of the job "shop". Naming a
+ * route ourselves removes the doubt, and the newest of a job's versions says all that we need.
+ */
+static bool needs_versions_route(const struct tt_job *job) {
+    return strchr(job->id, '/') != NULL;
+}
+
+static void decode_newest_version(struct tt_json *json, struct tt_nomad_record *record) {
+    TT_JSON_MEMBERS (json) {
+        if (!tt_json_at(json, "Versions")) {
+            tt_json_skip(json);
+            continue;
+        }
+        TT_JSON_ELEMENTS (json) {
+            if (record->kind == TT_NOMAD_NOTHING)
+                tt_nomad_decode(json, TT_NOMAD_JOB, record);
+            else
+                tt_json_skip(json);
+        }
+    }
+    if (record->kind == TT_NOMAD_NOTHING)
+        tt_json_reject(json, "a job has no \"Versions\"");
+}
+
+static void decode_job(struct tt_nomad_lookups *lookups, const struct tt_reply *reply) {
+    struct tt_nomad_record record = {.meta_keys = lookups->cluster->scope.meta_keys};
+    struct tt_json json = {0};
+    tt_json_start(&json, tt_buf_text(&reply->body));
+    if (needs_versions_route(lookups->job))
+        decode_newest_version(&json, &record);
+    else
+        tt_nomad_decode(&json, TT_NOMAD_JOB, &record);
+    /* A version keeps the index that it was stored at, yet it is as new as our question. */
+    record.object.version = TT_MAX(record.object.version, lookups->job_version);
+    if (tt_json_ok(&json))
+        tt_nomad_apply_job(lookups->cluster, &record, false);
+    else
+        tt_nomad_note_fault(lookups->cluster, "answer for a job", json.why);
+    tt_json_free(&json);
+    tt_nomad_record_free(&record);
+}
+
+static void on_job(void *context, const struct tt_reply *reply) {
+    struct tt_nomad_lookups *lookups = context;
+    struct tt_job *job = lookups->job;
+    if (tt_reply_ok(reply))
+        decode_job(lookups, reply);
+    else if (reply->status == 404 && job->version == lookups->job_version)
+        tt_nomad_job_is_gone(lookups->cluster, job);
+    job->holds--;
+    lookups->job = NULL;
+    /* If Nomad is in trouble, the next list starts this again. */
+    if (reply->status == 0 || reply->status == 429 || reply->status >= 500)
+        return;
+    job->needs_read = false;
+    job->checked = true;
+    int64_t took = TT_MIN(tt_clock_steady() - lookups->job_asked_at, TT_SECOND);
+    tt_timer_set(lookups->job_timer, TT_MAX(LEAST_JOB_REST, JOB_REST * took));
+}
+
+static void read_next_job(void *context) {
+    struct tt_nomad_lookups *lookups = context;
+    TT_EACH (struct tt_job, job, &lookups->directory->jobs) {
+        if (!job->needs_read)
+            continue;
+        struct tt_buf path = {0};
+        tt_buf_puts(&path, "/v1/job/");
+        tt_buf_url_part(&path, job->id);
+        tt_buf_puts(&path, needs_versions_route(job) ? "/versions?namespace=" : "?namespace=");
+        tt_buf_url_part(&path, job->namespace);
+        lookups->job = job;
+        lookups->job_version = job->version;
+        lookups->job_asked_at = tt_clock_steady();
+        job->holds++;
+        tt_nomad_api_start(
+            lookups->api,
+            (struct tt_call){
+                .path = tt_buf_string(&path), .gzip = true, .on_done = on_job, .context = lookups},
+            &lookups->job_request);
+        tt_buf_free(&path);
+        return;
+    }
+}
+
+void tt_nomad_lookups_read_jobs(struct tt_nomad_lookups *lookups) {
+    if (!lookups->job && !tt_timer_is_set(lookups->job_timer))
+        tt_timer_set(lookups->job_timer, 0);
+}
+
+struct tt_nomad_lookups *tt_nomad_lookups_new(struct tt_nomad_api *api,
+                                              struct tt_nomad_cluster *cluster, bool with_resources,
+                                              bool with_region) {
+    struct tt_nomad_lookups *lookups = tt_alloc(sizeof *lookups);
+    *lookups = (struct tt_nomad_lookups){.api = api,
+                                         .cluster = cluster,
+                                         .directory = tt_tracker_directory(cluster->tracker),
+                                         .with_resources = with_resources,
+                                         .with_region = with_region};
+    lookups->node_timer = tt_timer_new(tt_http_loop(api->http), start_node_list, lookups);
+    lookups->job_timer = tt_timer_new(tt_http_loop(api->http), read_next_job, lookups);
+    tt_text_store(&lookups->directory->region, tt_text_of(api->access->region));
+    cluster->on_unknown_node = on_unknown_node;
+    cluster->context = lookups;
+    return lookups;
+}
+
+void tt_nomad_lookups_free(struct tt_nomad_lookups *lookups) {
+    tt_nomad_pager_stop(&lookups->nodes);
+    tt_http_cancel(&lookups->job_request);
+    tt_http_cancel(&lookups->region_request);
+    tt_timer_free(lookups->node_timer);
+    tt_timer_free(lookups->job_timer);
+    free(lookups);
+}

@@ -1,0 +1,302 @@
+#include "source/nomad/watch/sync.h"
+
+#include "source/nomad/model/jobs.h"
+#include "source/nomad/model/outcomes.h"
+
+#include <stdlib.h>
+
+enum { REMOVAL_SLICE = 1000 };
+
+/* A list can be a moment ahead of a healthy stream. */
+#define STREAM_GRACE TT_SECOND
+
+enum step { IDLE, NODES, JOBS, ALLOCATIONS, GRACE, VERIFY, REMOVE, EVALUATIONS, DEPLOYMENTS };
+
+struct tt_nomad_sync {
+    struct tt_nomad_api *api;
+    struct tt_nomad_cluster *cluster;
+    struct tt_nomad_lookups *lookups;
+    void (*done)(void *context, const struct tt_sync_report *report);
+    void *context;
+
+    enum step step;
+    struct tt_sync_plan plan;
+    struct tt_nomad_pager pager;
+    struct tt_nomad_listing listing;
+    struct tt_listed_namespace *verifying;
+    bool verified_has_any, list_whole;
+    bool jobs_refused, jobs_failed, jobs_after_gap;
+    bool incomplete;
+    bool is_large[TT_NOMAD_DEPLOYMENT + 1]; /* by the kind of list */
+    uint32_t generation;
+    struct tt_timer *timer;
+    int64_t took;
+    struct tt_alarm troubles[TT_NOMAD_DEPLOYMENT + 1];
+};
+
+static void on_list_done(void *context);
+
+static void finish(struct tt_nomad_sync *sync, enum tt_sync_result result) {
+    tt_nomad_sync_stop(sync);
+    sync->done(sync->context,
+               &(struct tt_sync_report){result, sync->incomplete, sync->took, &sync->pager});
+}
+
+/* A baseline that begins in the middle makes all that came before it void. */
+static bool overtaken(const struct tt_nomad_sync *sync) {
+    return sync->step >= ALLOCATIONS && sync->generation != sync->cluster->generation;
+}
+
+static void on_page(void *context, uint64_t index) {
+    struct tt_nomad_sync *sync = context;
+    if (sync->step != ALLOCATIONS)
+        return;
+    tt_nomad_contact(sync->cluster);
+    if (!overtaken(sync))
+        tt_nomad_listing_page(sync->cluster, &sync->listing, index);
+}
+
+static void on_record(void *context, const struct tt_nomad_record *record, bool from_list) {
+    struct tt_nomad_sync *sync = context;
+    if (overtaken(sync))
+        return;
+    if (sync->step == ALLOCATIONS)
+        tt_nomad_listing_add(sync->cluster, &sync->listing, &record->allocation);
+    else if (sync->step == VERIFY)
+        sync->verified_has_any |=
+            tt_text_equal(record->allocation.namespace, tt_table_key(sync->verifying));
+    else
+        tt_nomad_apply(sync->cluster, record, from_list);
+}
+
+static void start_pager(struct tt_nomad_sync *sync, enum step step, struct tt_nomad_list list) {
+    sync->step = step;
+    tt_nomad_pager_start(&sync->pager, sync->api,
+                         &(struct tt_nomad_query){
+                             .list = list,
+                             .least_index = step == ALLOCATIONS ? sync->cluster->high
+                                            : step == VERIFY    ? sync->listing.first_index
+                                                                : 0,
+                             .meta_keys = sync->cluster->scope.meta_keys,
+                             .wants_messages = tt_tracker_wants_details(sync->cluster->tracker),
+                             .on_page = on_page,
+                             .on_record = on_record,
+                             .on_done = on_list_done,
+                             .context = sync,
+                         });
+}
+
+static void list(struct tt_nomad_sync *sync, enum step step, enum tt_nomad_kind kind, bool slim) {
+    struct tt_nomad_list whole = tt_nomad_list_of(kind, sync->cluster->scope.namespaces, slim);
+    whole.is_large = sync->is_large[kind];
+    start_pager(sync, step, whole);
+}
+
+/* The counters of tasks go on without the lists of jobs, evaluations and deployments. */
+static void report_side_list(struct tt_nomad_sync *sync, const char *consequence) {
+    const struct tt_nomad_pager *pager = &sync->pager;
+    enum tt_nomad_kind kind = pager->query.list.kind;
+    if (pager->ok)
+        tt_alarm_clear(&sync->troubles[kind], "%s can be listed again", tt_nomad_list_name(kind));
+    else
+        tt_alarm_raise(&sync->troubles[kind], "cannot list %s, so %s: %s", tt_nomad_list_name(kind),
+                       consequence, pager->error.text);
+    sync->incomplete |= !pager->ok && !tt_nomad_pager_is_barred(pager);
+}
+
+static void list_allocations(struct tt_nomad_sync *sync) {
+    bool slim = sync->plan.slim && !sync->cluster->baseline;
+    tt_nomad_listing_begin(sync->cluster, &sync->listing, slim);
+    sync->generation = sync->cluster->generation;
+    list(sync, ALLOCATIONS, TT_NOMAD_ALLOCATION, slim);
+}
+
+static void remove_slice(struct tt_nomad_sync *sync) {
+    sync->step = REMOVE;
+    if (!tt_nomad_listing_remove(sync->cluster, &sync->listing, REMOVAL_SLICE)) {
+        tt_timer_set(sync->timer, 0);
+        return;
+    }
+    if (sync->cluster->baseline)
+        tt_nomad_end_baseline(sync->cluster);
+    if (!sync->plan.everything) {
+        finish(sync, TT_SYNC_DONE);
+        return;
+    }
+    /* A job that is missing from a broken list is not in doubt: the next list will tell. */
+    if (!sync->jobs_failed) {
+        tt_nomad_jobs_end(sync->cluster, sync->jobs_refused, sync->jobs_after_gap);
+        sync->jobs_after_gap = false;
+    }
+    tt_nomad_lookups_read_jobs(sync->lookups);
+    list(sync, EVALUATIONS, TT_NOMAD_EVALUATION, true);
+}
+
+/* A list of all namespaces leaves out, without a word, those that the token may not see. */
+static void verify_next_namespace(struct tt_nomad_sync *sync) {
+    struct tt_listed_namespace *next =
+        sync->verifying ? tt_table_next(sync->verifying) : sync->listing.namespaces.head;
+    for (; next && !(next->has_missing && sync->cluster->scope.namespaces->list.count != 1);
+         next = tt_table_next(next))
+        next->sight = TT_VISIBLE;
+    sync->verifying = next;
+    if (!next) {
+        tt_nomad_listing_close(sync->cluster, &sync->listing);
+        remove_slice(sync);
+        return;
+    }
+    sync->verified_has_any = false;
+    struct tt_nomad_list one =
+        tt_nomad_list_of(TT_NOMAD_ALLOCATION, sync->cluster->scope.namespaces, true);
+    one.namespace = tt_table_key(next).data;
+    one.extent = TT_FIRST_RECORD;
+    start_pager(sync, VERIFY, one);
+}
+
+static void after_verifying(struct tt_nomad_sync *sync) {
+    if (!sync->pager.ok && !sync->pager.denied) {
+        finish(sync, TT_SYNC_FAILED);
+        return;
+    }
+    /* If it has allocations that the list did not show, the token changed in between. */
+    bool agrees = sync->verifying->listed || !sync->verified_has_any;
+    sync->verifying->sight = sync->pager.denied ? TT_HIDDEN : agrees ? TT_VISIBLE : TT_UNVERIFIED;
+    verify_next_namespace(sync);
+}
+
+static void sweep(struct tt_nomad_sync *sync) {
+    size_t drift = tt_nomad_listing_drift(sync->cluster, &sync->listing);
+    if (drift && sync->step != GRACE) {
+        sync->step = GRACE;
+        tt_timer_set(sync->timer, STREAM_GRACE);
+    } else if (drift) {
+        sync->cluster->health->drift += drift;
+        finish(sync, TT_SYNC_DRIFTED);
+    } else {
+        if (sync->list_whole)
+            tt_nomad_listing_find_missing(sync->cluster, &sync->listing);
+        sync->verifying = NULL;
+        verify_next_namespace(sync);
+    }
+}
+
+static void after_allocations(struct tt_nomad_sync *sync) {
+    sync->list_whole = sync->pager.bad_records == 0;
+    if (sync->listing.rewound)
+        finish(sync, TT_SYNC_REWOUND);
+    else if (!sync->pager.ok)
+        finish(sync, TT_SYNC_FAILED);
+    else
+        sweep(sync);
+}
+
+static void after_jobs(struct tt_nomad_sync *sync) {
+    const struct tt_nomad_pager *pager = &sync->pager;
+    sync->jobs_refused = tt_nomad_pager_is_barred(pager);
+    sync->jobs_failed = !pager->ok && !sync->jobs_refused;
+    /* A token without list-jobs is allowed, and a server that is down gets one line, not five. */
+    if (pager->ok || (!pager->denied && sync->cluster->health->connected))
+        report_side_list(sync, "some may lack their gauges");
+    sync->incomplete |= sync->jobs_failed;
+}
+
+static void after_outcomes(struct tt_nomad_sync *sync) {
+    const struct tt_nomad_pager *pager = &sync->pager;
+    enum tt_nomad_kind kind = pager->query.list.kind;
+    report_side_list(sync, "those that the stream misses are not counted");
+    if (pager->ok && !pager->bad_records && pager->first_index)
+        tt_nomad_outcomes_listed(sync->cluster, kind, pager->first_index);
+    /* What a passing fault hid is the past, and must wait for a list. */
+    else if (pager->ok || tt_nomad_pager_is_barred(pager))
+        tt_nomad_outcomes_count_from(sync->cluster, kind, sync->cluster->high);
+}
+
+static void on_list_done(void *context) {
+    struct tt_nomad_sync *sync = context;
+    sync->took += sync->pager.ok ? sync->pager.took : sync->pager.answered_for;
+    if (sync->pager.ok && sync->step != VERIFY)
+        sync->is_large[sync->pager.query.list.kind] = sync->pager.is_large;
+    if (sync->pager.bad_records && sync->pager.ok) {
+        sync->cluster->health->bad_records += sync->pager.bad_records - 1;
+        tt_nomad_note_fault(sync->cluster, "list", sync->pager.error.text);
+    }
+    if (overtaken(sync)) {
+        tt_nomad_sync_start(sync, sync->plan);
+    } else if (sync->step == JOBS) {
+        after_jobs(sync);
+        list_allocations(sync);
+    } else if (sync->step == ALLOCATIONS) {
+        after_allocations(sync);
+    } else if (sync->step == VERIFY) {
+        after_verifying(sync);
+    } else if (sync->step == EVALUATIONS) {
+        after_outcomes(sync);
+        list(sync, DEPLOYMENTS, TT_NOMAD_DEPLOYMENT, true);
+    } else {
+        after_outcomes(sync);
+        finish(sync, TT_SYNC_DONE);
+    }
+}
+
+static void on_timer(void *context) {
+    struct tt_nomad_sync *sync = context;
+    if (overtaken(sync))
+        tt_nomad_sync_start(sync, sync->plan);
+    else if (sync->step == GRACE)
+        sweep(sync);
+    else
+        remove_slice(sync);
+}
+
+static void on_nodes(void *context, const struct tt_node_census *census) {
+    struct tt_nomad_sync *sync = context;
+    sync->took += census->took;
+    sync->incomplete |= census->worth_retrying;
+    tt_nomad_jobs_begin(sync->cluster);
+    list(sync, JOBS, TT_NOMAD_JOB, sync->cluster->scope.meta_keys->list.count == 0);
+}
+
+void tt_nomad_sync_start(struct tt_nomad_sync *sync, struct tt_sync_plan plan) {
+    tt_nomad_sync_stop(sync);
+    sync->plan = plan;
+    sync->plan.everything |= sync->cluster->baseline != TT_NO_BASELINE;
+    sync->took = 0;
+    sync->incomplete = false;
+    sync->jobs_after_gap |= plan.after_gap;
+    if (sync->plan.everything) {
+        sync->step = NODES;
+        tt_nomad_lookups_list_nodes(sync->lookups, on_nodes, sync);
+    } else {
+        list_allocations(sync);
+    }
+}
+
+bool tt_nomad_sync_busy(const struct tt_nomad_sync *sync) {
+    return sync->step != IDLE;
+}
+
+void tt_nomad_sync_stop(struct tt_nomad_sync *sync) {
+    if (sync->step == NODES)
+        tt_nomad_lookups_list_nodes(sync->lookups, NULL, NULL);
+    tt_nomad_pager_stop(&sync->pager);
+    tt_nomad_listing_free(&sync->listing);
+    tt_timer_stop(sync->timer);
+    sync->step = IDLE;
+}
+
+struct tt_nomad_sync *
+tt_nomad_sync_new(struct tt_nomad_api *api, struct tt_nomad_cluster *cluster,
+                  struct tt_nomad_lookups *lookups,
+                  void (*done)(void *context, const struct tt_sync_report *report), void *context) {
+    struct tt_nomad_sync *sync = tt_alloc(sizeof *sync);
+    *sync = (struct tt_nomad_sync){
+        .api = api, .cluster = cluster, .lookups = lookups, .done = done, .context = context};
+    sync->timer = tt_timer_new(tt_http_loop(api->http), on_timer, sync);
+    return sync;
+}
+
+void tt_nomad_sync_free(struct tt_nomad_sync *sync) {
+    tt_nomad_sync_stop(sync);
+    tt_timer_free(sync->timer);
+    free(sync);
+}

@@ -1,0 +1,36 @@
+/* One round of lists, which repairs whatever the stream has missed and finds what is gone. */
+#ifndef TASKTALLY_SOURCE_NOMAD_WATCH_SYNC_H
+#define TASKTALLY_SOURCE_NOMAD_WATCH_SYNC_H
+
+#include "source/nomad/watch/lookups.h"
+
+struct tt_sync_plan {
+    bool slim;       /* the stream is trusted, so the allocations are only checked */
+    bool everything; /* nodes, jobs, evaluations and deployments too */
+    bool after_gap;
+};
+
+enum tt_sync_result {
+    TT_SYNC_DONE,
+    TT_SYNC_FAILED,
+    TT_SYNC_DRIFTED, /* the stream has missed something: a full list is needed */
+    TT_SYNC_REWOUND, /* the cluster's history is not the one we know */
+};
+
+struct tt_sync_report {
+    enum tt_sync_result result;
+    bool incomplete; /* a list other than the allocations failed, and may work the next time */
+    int64_t took;    /* in requests that were answered */
+    const struct tt_nomad_pager *failure; /* for TT_SYNC_FAILED */
+};
+
+struct tt_nomad_sync *
+tt_nomad_sync_new(struct tt_nomad_api *api, struct tt_nomad_cluster *cluster,
+                  struct tt_nomad_lookups *lookups,
+                  void (*done)(void *context, const struct tt_sync_report *report), void *context);
+void tt_nomad_sync_start(struct tt_nomad_sync *sync, struct tt_sync_plan plan);
+bool tt_nomad_sync_busy(const struct tt_nomad_sync *sync);
+void tt_nomad_sync_stop(struct tt_nomad_sync *sync);
+void tt_nomad_sync_free(struct tt_nomad_sync *sync);
+
+#endif

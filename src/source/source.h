@@ -1,0 +1,27 @@
+/* What the daemon needs of anything that reads a scheduler. */
+#ifndef TASKTALLY_SOURCE_SOURCE_H
+#define TASKTALLY_SOURCE_SOURCE_H
+
+#include "core/lifecycle/tracker.h"
+
+struct tt_health {
+    bool connected, streaming;
+    bool synced;   /* a whole list has been read since the last break */
+    bool surveyed; /* what the tracker holds is fit for gauges */
+    unsigned hidden_namespaces;
+    int64_t synced_at;                                /* steady time */
+    uint64_t reconnects, resyncs, drift, bad_records; /* since the daemon last took them */
+};
+
+/* The first member of each source. */
+struct tt_source {
+    struct tt_tracker *tracker;
+    struct tt_health health;
+    bool usage_only;
+    /* Gauges of its own, beside the census. It is called after the census. */
+    void (*emit_gauges)(struct tt_source *source, const struct tt_outlet *outlet);
+    /* Stops reading; what it has read stays in the tracker. */
+    void (*free)(struct tt_source *source);
+};
+
+#endif

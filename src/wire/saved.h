@@ -1,0 +1,23 @@
+/* Reads a file as people save it: gzip, UTF-16, a BOM and `curl -i` headers are taken off. */
+#ifndef TASKTALLY_WIRE_SAVED_H
+#define TASKTALLY_WIRE_SAVED_H
+
+#include "base/buf.h"
+#include "base/log.h"
+
+struct tt_saved_facts {
+    uint64_t bytes_read;   /* from the descriptor */
+    uint64_t header_lines; /* that came before the content */
+    bool is_error_reply;
+    struct tt_buf headers; /* those of a saved HTTP reply, one a line */
+};
+
+/* Borrows the descriptor. */
+struct tt_saved *tt_saved_new(int descriptor);
+
+/* Gives the next piece of plain content, which is empty at the end. */
+bool tt_saved_read(struct tt_saved *saved, struct tt_text *piece, struct tt_error *error);
+const struct tt_saved_facts *tt_saved_facts(const struct tt_saved *saved);
+void tt_saved_free(struct tt_saved *saved);
+
+#endif
