@@ -1,36 +1,71 @@
 #include "app/app.h"
 
-struct tt_nomad_scope tt_nomad_scope_of(const struct tt_options *options) {
-    return (struct tt_nomad_scope){&options->namespaces, &options->schema.meta_keys,
-                                   options->max_catch_up};
+static bool parse_listen_address(struct tt_app *app, struct tt_error *error) {
+    const char *given = app->options->listen;
+    struct tt_buf text = {0};
+    tt_buf_printf(&text, "%s%s", strchr(given, ':') ? "" : ":", given);
+    bool parsed = tt_address_parse_host(&app->listen_address, tt_buf_text(&text), error) &&
+                  (app->listen_address.port || tt_fail(error, "it needs a port"));
+    tt_buf_free(&text);
+    return parsed || tt_fail(error, "--listen: %s", error->text);
+}
+
+/* Those without a role are opened too, so that a mistake in their options is not passed over. */
+static bool open_clients(struct tt_app *app, bool connects, struct tt_error *error) {
+    struct tt_context context = {.settings = &app->options->watch,
+                                 .schema = &app->outputs.schema,
+                                 .http = connects ? app->http : NULL};
+    for (size_t i = 0; i < tt_scheduler_count; i++) {
+        app->clients[i] = tt_schedulers[i]->open(app->options->of_scheduler[i], &context, error);
+        if (!app->clients[i])
+            return false;
+    }
+    return true;
 }
 
 int tt_app_open(struct tt_app *app, const struct tt_options *options, enum tt_output_use use) {
     struct tt_error error;
+    bool connects = use != TT_OUTPUTS_FOR_REPLAY;
+    app->options = options;
     app->loop = tt_loop_new();
     app->http = tt_http_new(app->loop);
-    app->has_nomad = options->nomad.addresses.list.count > 0;
-    app->has_mesos = options->mesos.masters.list.count || options->mesos.agents.list.count;
-    app->namer = tt_mesos_namer_new((struct tt_mesos_naming){&options->mesos_rewrites,
-                                                             &options->schema.label_keys,
-                                                             options->mesos_job_label},
-                                    &error);
-    bool usable =
-        app->namer && (use == TT_OUTPUTS_FOR_REPLAY ||
-                       (tt_nomad_api_init(&app->nomad, app->http, &options->nomad, &error) &&
-                        tt_mesos_masters_init(&app->mesos, app->http, &options->mesos, &error)));
-    int status =
-        usable ? tt_outputs_open(&app->outputs, app->http, options, use, &error) : TT_EXIT_USAGE;
+    int status = tt_outputs_open(&app->outputs, app->http, options, use, &error);
+    if (status == 0 && (!open_clients(app, connects, &error) ||
+                        (connects && options->listen && !parse_listen_address(app, &error))))
+        status = TT_EXIT_USAGE;
     if (status)
         tt_log(TT_ERROR, "%s", error.text);
     return status;
 }
 
+bool tt_app_listen(struct tt_app *app, struct tt_error *error) {
+    if (!app->options->listen)
+        return true;
+    app->server =
+        tt_server_new(app->loop, &app->listen_address, tt_router_answer, &app->router, error);
+    if (app->server)
+        tt_outputs_serve(&app->outputs, app->options, &app->router, &app->listen_address);
+    return app->server != NULL;
+}
+
+struct tt_tracker *tt_app_new_tracker(const struct tt_app *app, size_t scheduler) {
+    const struct tt_options *options = app->options;
+    return tt_tracker_new(tt_schedulers[scheduler]->name,
+                          (struct tt_tracker_settings){
+                              .outlier_window = options->outlier_window,
+                              .timings = options->timings,
+                              .details = options->events || options->transitions,
+                          });
+}
+
 void tt_app_close(struct tt_app *app) {
+    if (app->server)
+        tt_server_free(app->server);
+    tt_router_free(&app->router);
     tt_outputs_free(&app->outputs);
-    tt_nomad_api_free(&app->nomad);
-    tt_mesos_masters_free(&app->mesos);
-    tt_mesos_namer_free(app->namer);
+    for (size_t i = 0; i < tt_scheduler_count; i++)
+        if (app->clients[i])
+            tt_schedulers[i]->close(app->clients[i]);
     tt_http_free(app->http);
     tt_loop_free(app->loop);
 }

@@ -1,9 +1,11 @@
 #include "app/commands/commands.h"
 
+#include "base/suggestion.h"
+
 #include <errno.h>
 
 static int print_options(struct tt_options *options) {
-    tt_options_print(stdout, options->format);
+    tt_options_print(options, stdout, options->format);
     return 0;
 }
 
@@ -17,6 +19,17 @@ static const struct command {
     {"options", print_options, false},  {"help", print_options, false},
 };
 
+static int run_command(const struct command *command, struct tt_options *options) {
+    if (command->takes_files && !options->operands.list.count)
+        tt_log(TT_ERROR, "%s needs at least one FILE; - is standard input", command->name);
+    else if (!command->takes_files && options->operands.list.count)
+        tt_log(TT_ERROR, "%s takes no argument, but got \"%s\"", command->name,
+               options->operands.list.items[0]);
+    else
+        return command->run(options);
+    return TT_EXIT_USAGE;
+}
+
 static int dispatch(struct tt_options *options) {
     if (options->help)
         return print_options(options);
@@ -24,22 +37,15 @@ static int dispatch(struct tt_options *options) {
         puts("tasktally " PACKAGE_VERSION);
         return 0;
     }
-    struct tt_text name = tt_text_cut(tt_text_of(options->command ? options->command : "run"), 100);
-    const struct command *nearest = commands;
-    for (size_t i = 1; i < TT_COUNT_OF(commands); i++)
-        if (tt_text_distance(name, tt_text_of(commands[i].name)) <
-            tt_text_distance(name, tt_text_of(nearest->name)))
-            nearest = &commands[i];
-    if (!tt_text_is(name, nearest->name))
-        tt_log(TT_ERROR, "unknown command \"%.*s\"; did you mean \"%s\"?", TT_TEXT_ARGS(name),
-               nearest->name);
-    else if (nearest->takes_files && !options->operands.list.count)
-        tt_log(TT_ERROR, "%s needs at least one FILE; - is standard input", nearest->name);
-    else if (!nearest->takes_files && options->operands.list.count)
-        tt_log(TT_ERROR, "%s takes no argument, but got \"%s\"", nearest->name,
-               options->operands.list.items[0]);
-    else
-        return nearest->run(options);
+    struct tt_suggestion suggestion = {
+        .given = tt_text_cut(tt_text_of(options->command ? options->command : "run"), 100)};
+    for (size_t i = 0; i < TT_COUNT_OF(commands); i++) {
+        if (tt_text_is(suggestion.given, commands[i].name))
+            return run_command(&commands[i], options);
+        tt_suggestion_consider(&suggestion, commands[i].name);
+    }
+    tt_log(TT_ERROR, "unknown command \"%.*s\"%s", TT_TEXT_ARGS(suggestion.given),
+           tt_suggestion_words(&suggestion, ""));
     return TT_EXIT_USAGE;
 }
 

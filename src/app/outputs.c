@@ -7,11 +7,6 @@
 
 #include <stdlib.h>
 
-struct tt_tracker_settings tt_tracker_settings_of(const struct tt_options *options) {
-    return (struct tt_tracker_settings){options->outlier_window, options->timings,
-                                        options->events || options->transitions};
-}
-
 static bool add(struct tt_outputs *outputs, struct tt_sink *sink) {
     if (sink)
         *TT_PUSH(outputs->sinks) = sink;
@@ -63,26 +58,11 @@ static bool add_statsd(struct tt_outputs *outputs, struct event_base *loop,
     return true;
 }
 
-static int add_prometheus(struct tt_outputs *outputs, struct event_base *loop,
-                          const struct tt_options *options, enum tt_output_use use,
-                          struct tt_error *error) {
-    struct tt_prometheus_settings settings = {.max_series = (size_t)options->max_series,
-                                              .trouble = outputs->trouble,
-                                              .context = outputs->context};
-    struct tt_buf address = {0};
-    tt_buf_printf(&address, "%s%s", strchr(options->listen, ':') ? "" : ":", options->listen);
-    bool parsed = tt_address_parse_host(&settings.address, tt_buf_text(&address), error) &&
-                  (settings.address.port || tt_fail(error, "it needs a port"));
-    tt_buf_free(&address);
-    if (!parsed) {
-        tt_fail(error, "--listen: %s", error->text);
-        return TT_EXIT_USAGE;
-    }
-    outputs->prometheus = tt_prometheus_new(loop, &outputs->schema, &settings, error);
-    if (add(outputs, outputs->prometheus) || use != TT_OUTPUTS_FOR_CHECK)
-        return outputs->prometheus ? 0 : TT_EXIT_FAILURE;
-    outputs->listen_failure = *error;
-    return 0;
+void tt_outputs_serve(struct tt_outputs *outputs, const struct tt_options *options,
+                      struct tt_router *router, const struct tt_address *address) {
+    outputs->prometheus =
+        tt_prometheus_new(router, address, &outputs->schema, (size_t)options->max_series);
+    add(outputs, outputs->prometheus);
 }
 
 static void add_point(struct tt_outputs *outputs, const struct tt_point *point) {
@@ -123,7 +103,7 @@ int tt_outputs_open(struct tt_outputs *outputs, struct tt_http *http,
                  (replay && tt_option_rank(options, "transitions") == TT_FROM_FLAG));
     if (logs && !add(outputs, tt_transition_log_new(loop, options->transitions, error)))
         return TT_EXIT_FAILURE;
-    return options->listen && !replay ? add_prometheus(outputs, loop, options, use, error) : 0;
+    return 0;
 }
 
 void tt_outputs_free(struct tt_outputs *outputs) {

@@ -4,6 +4,7 @@
 
 #include "app/options/options.h"
 #include "core/lifecycle/tracker.h"
+#include "net/router.h"
 #include "sink/sink.h"
 
 enum tt_output_use {
@@ -12,16 +13,12 @@ enum tt_output_use {
     TT_OUTPUTS_FOR_CHECK,
 };
 
-/* Zero it; for /readyz, set the first two members. */
+/* Zero it. */
 struct tt_outputs {
-    const char *(*trouble)(void *context);
-    void *context;
-
     struct tt_schema schema;
     TT_VECTOR(struct tt_sink *) sinks;
     struct tt_sink *prometheus; /* among them, or NULL */
     size_t statsd_count;
-    struct tt_error listen_failure; /* `check` goes on after one */
     struct tt_outlet outlet;
     int64_t now; /* steady time of the points being added */
 };
@@ -30,6 +27,9 @@ struct tt_outputs {
 int tt_outputs_open(struct tt_outputs *outputs, struct tt_http *http,
                     const struct tt_options *options, enum tt_output_use use,
                     struct tt_error *error);
+/* Adds the Prometheus sink, whose route is served at that address. */
+void tt_outputs_serve(struct tt_outputs *outputs, const struct tt_options *options,
+                      struct tt_router *router, const struct tt_address *address);
 void tt_outputs_free(struct tt_outputs *outputs);
 
 /* Adds the transitions to every sink, and clears them. */
@@ -41,7 +41,5 @@ void tt_outputs_flush(struct tt_outputs *outputs);
 /* Flushes, and turns the loop until all is sent or the time is up. Logs and returns false if some
  * is not. */
 bool tt_outputs_drain(struct tt_outputs *outputs, struct event_base *loop, int64_t limit);
-
-struct tt_tracker_settings tt_tracker_settings_of(const struct tt_options *options);
 
 #endif

@@ -83,21 +83,3 @@ uint64_t tt_text_fingerprint(struct tt_text text) {
         fnv1a = (fnv1a ^ (unsigned char)text.data[i]) * 0x100000001B3U;
     return fnv1a;
 }
-
-size_t tt_text_distance(struct tt_text a, struct tt_text b) {
-    size_t *row = tt_alloc((b.len + 1) * sizeof *row);
-    for (size_t j = 0; j <= b.len; j++)
-        row[j] = j;
-    for (size_t i = 0; i < a.len; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 0; j < b.len; j++) {
-            size_t replace = diagonal + (tt_lower(a.data[i]) != tt_lower(b.data[j]));
-            size_t insert = TT_MIN(row[j], row[j + 1]) + 1;
-            diagonal = row[j + 1];
-            row[j + 1] = TT_MIN(replace, insert);
-        }
-    }
-    size_t distance = row[b.len];
-    free(row);
-    return distance;
-}

@@ -82,7 +82,4 @@ size_t tt_text_decode(struct tt_text text, uint32_t *code_point);
 /* The same in every run and release: the state file holds such values. */
 uint64_t tt_text_fingerprint(struct tt_text text);
 
-/* Edits needed to turn one word into the other, for "did you mean". */
-size_t tt_text_distance(struct tt_text a, struct tt_text b);
-
 #endif

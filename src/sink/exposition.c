@@ -6,7 +6,7 @@
 
 static bool in_milliseconds(const struct tt_metric *metric) {
     return metric->kind == TT_TIMING ||
-           (metric->family == TT_MESOS_DAEMONS &&
+           (metric->family == TT_NATIVE &&
             (tt_text_ends(tt_text_of(metric->name), "_ms") || strstr(metric->name, "_ms.")) &&
             !tt_text_ends(tt_text_of(metric->name), ".count"));
 }

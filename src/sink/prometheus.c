@@ -1,6 +1,5 @@
 #include "sink/prometheus.h"
 
-#include "net/server.h"
 #include "sink/exposition.h"
 
 #include <stdio.h>
@@ -16,8 +15,6 @@ struct scraper {
 
 struct prometheus {
     struct tt_sink sink;
-    struct tt_prometheus_settings settings;
-    struct tt_server *server;
     struct tt_table scrapers; /* the least recent first */
     uint64_t scrapes;
 };
@@ -33,47 +30,26 @@ static void scrape(struct prometheus *p, const char *client, struct tt_buf *body
 }
 
 static void answer(void *context, struct tt_exchange *exchange) {
-    struct prometheus *p = context;
-    if (strcmp(exchange->path, "/metrics") == 0) {
-        exchange->content_type = "text/plain; version=0.0.4; charset=utf-8";
-        scrape(p, exchange->client, &exchange->body);
-    } else if (strcmp(exchange->path, "/healthz") == 0) {
-        tt_buf_puts(&exchange->body, "ok\n");
-    } else if (strcmp(exchange->path, "/readyz") == 0) {
-        const char *trouble = p->settings.trouble(p->settings.context);
-        exchange->status = trouble ? 503 : 200;
-        tt_buf_printf(&exchange->body, "%s\n", trouble ? trouble : "ok");
-    } else {
-        exchange->status = 404;
-        tt_buf_puts(&exchange->body, "not found; there are /metrics, /healthz and /readyz\n");
-    }
+    exchange->content_type = "text/plain; version=0.0.4; charset=utf-8";
+    scrape(context, exchange->client, &exchange->body);
 }
 
 static void destroy(struct tt_sink *sink) {
     struct prometheus *p = (struct prometheus *)sink;
-    tt_server_free(p->server);
     tt_table_clear(&p->scrapers);
     free(p);
 }
 
-struct tt_sink *tt_prometheus_new(struct event_base *loop, struct tt_schema *schema,
-                                  const struct tt_prometheus_settings *settings,
-                                  struct tt_error *error) {
+struct tt_sink *tt_prometheus_new(struct tt_router *router, const struct tt_address *address,
+                                  struct tt_schema *schema, size_t max_series) {
     static const struct tt_sink_operations operations = {.free = destroy};
     struct prometheus *p = tt_alloc(sizeof *p);
-    p->server = tt_server_new(loop, &settings->address, answer, p, error);
-    if (!p->server) {
-        free(p);
-        return NULL;
-    }
     p->sink.operations = &operations;
-    p->sink.table.settings = (struct tt_series_settings){.cap = settings->max_series,
-                                                         .cumulative = true,
-                                                         .name = tt_exposition_name,
-                                                         .context = schema};
-    snprintf(p->sink.label, sizeof p->sink.label, "Prometheus at %s port %u",
-             settings->address.place, settings->address.port);
-    p->settings = *settings;
+    p->sink.table.settings = (struct tt_series_settings){
+        .cap = max_series, .cumulative = true, .name = tt_exposition_name, .context = schema};
+    snprintf(p->sink.label, sizeof p->sink.label, "Prometheus at %s port %u", address->place,
+             address->port);
+    tt_router_add(router, "/metrics", answer, p);
     p->scrapes = TT_SCRAPED_BEFORE_START;
     return &p->sink;
 }

@@ -1,24 +1,15 @@
-/* Serves /metrics, /healthz and /readyz. */
+/* Keeps running totals, and serves them at /metrics. */
 #ifndef TASKTALLY_SINK_PROMETHEUS_H
 #define TASKTALLY_SINK_PROMETHEUS_H
 
-#include "net/address.h"
-#include "net/loop.h"
+#include "net/router.h"
 #include "sink/sink.h"
-
-struct tt_prometheus_settings {
-    struct tt_address address;
-    size_t max_series;
-    /* NULL when ready, or else why not. */
-    const char *(*trouble)(void *context);
-    void *context;
-};
 
 /* Totals that the store restores count as shown before any scrape of this process. */
 enum { TT_SCRAPED_BEFORE_START = 1 };
 
-struct tt_sink *tt_prometheus_new(struct event_base *loop, struct tt_schema *schema,
-                                  const struct tt_prometheus_settings *settings,
-                                  struct tt_error *error);
+/* `address` is where the router is served, for the log. */
+struct tt_sink *tt_prometheus_new(struct tt_router *router, const struct tt_address *address,
+                                  struct tt_schema *schema, size_t max_series);
 
 #endif

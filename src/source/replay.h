@@ -2,6 +2,7 @@
 #ifndef TASKTALLY_SOURCE_REPLAY_H
 #define TASKTALLY_SOURCE_REPLAY_H
 
+#include "core/metrics/catalogue.h"
 #include "wire/splitter.h"
 
 enum tt_remark {
@@ -22,6 +23,19 @@ struct tt_replay_file {
     tt_split_fault *on_fault; /* a line of 0 is the file as a whole */
     void (*on_remark)(void *context, enum tt_remark kind, const char *text);
     void *context;
+};
+
+/* The first member of each scheduler's replayer. */
+struct tt_replayer {
+    /* Starts a file, whose name is borrowed until its end. `start` is the text that was recognised;
+     * it must still be fed. */
+    void (*begin)(struct tt_replayer *, const struct tt_replay_file *file, struct tt_text start);
+    void (*feed)(struct tt_replayer *, struct tt_text bytes);
+    /* Without `read_whole`, the caller has a fault of its own to report, so no remark is made. */
+    void (*end)(struct tt_replayer *, bool read_whole);
+    /* Gauges of its own, after the census; or NULL. */
+    void (*emit_gauges)(struct tt_replayer *, const struct tt_outlet *outlet);
+    void (*free)(struct tt_replayer *);
 };
 
 #endif

@@ -17,7 +17,6 @@ struct tt_health {
 struct tt_source {
     struct tt_tracker *tracker;
     struct tt_health health;
-    bool usage_only;
     /* Gauges of its own, beside the census. It is called after the census. */
     void (*emit_gauges)(struct tt_source *source, const struct tt_outlet *outlet);
     /* Stops reading; what it has read stays in the tracker. */

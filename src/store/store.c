@@ -51,30 +51,30 @@ static long ask(struct tt_store *store, const char *sql) {
     return answer;
 }
 
-static struct tt_journal *journal_of(const struct tt_store *store, int owner) {
-    if (owner == TT_OWNER_TOTALS)
+static struct tt_journal *journal_of(const struct tt_store *store, int section) {
+    if (section == TT_SECTION_TOTALS)
         return store->contents.totals ? &store->contents.totals->journal : NULL;
-    return store->contents.trackers[owner] ? tt_tracker_journal(store->contents.trackers[owner])
-                                           : NULL;
+    return store->contents.trackers[section] ? tt_tracker_journal(store->contents.trackers[section])
+                                             : NULL;
 }
 
 static bool load_row(struct tt_store *store, sqlite3_stmt *query) {
-    int owner = sqlite3_column_int(query, 1), kind = sqlite3_column_int(query, 2);
+    int section = sqlite3_column_int(query, 1), kind = sqlite3_column_int(query, 2);
     struct tt_text body = {.data = sqlite3_column_blob(query, 3)};
     body.len = (size_t)sqlite3_column_bytes(query, 3);
     store->last_id = sqlite3_column_int64(query, 0);
     store->rows++;
-    if (owner < 0 || owner >= TT_OWNER_COUNT || !tt_record_is_sound(body))
+    if (section < 0 || section >= TT_SECTION_COUNT || !tt_record_is_sound(body))
         return false;
-    if (!journal_of(store, owner))
+    if (!journal_of(store, section))
         return true;
     struct tt_row *row = NULL;
-    if (owner == TT_OWNER_TOTALS && kind == TT_ROW_TOTAL)
+    if (section == TT_SECTION_TOTALS && kind == TT_ROW_TOTAL)
         row = tt_record_read_total(body, store->contents.totals);
-    else if (owner != TT_OWNER_TOTALS && kind == TT_ROW_UNIT)
-        row = tt_record_read_unit(body, store->contents.trackers[owner]);
-    else if (owner != TT_OWNER_TOTALS && kind == TT_ROW_PAIR)
-        row = tt_record_read_pair(body, store->contents.trackers[owner]);
+    else if (section != TT_SECTION_TOTALS && kind == TT_ROW_UNIT)
+        row = tt_record_read_unit(body, store->contents.trackers[section]);
+    else if (section != TT_SECTION_TOTALS && kind == TT_ROW_PAIR)
+        row = tt_record_read_pair(body, store->contents.trackers[section]);
     if (row)
         row->id = store->last_id;
     return row != NULL;
@@ -138,13 +138,13 @@ static bool prepare_writing(struct tt_store *store, struct tt_error *error) {
     if (!ready)
         return refuse(store, NULL, error);
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-    /* The mark stays until a commit has recorded that a baseline is due. */
+    /* The file stays marked as behind until a commit has recorded that a baseline is due. */
     store->behind = store->was_behind = tt_state_file_is_behind(&store->file);
     if (!store->behind)
         tt_state_file_set_behind(&store->file, false);
-    for (int owner = 0; owner < TT_OWNER_COUNT; owner++)
-        if (journal_of(store, owner))
-            journal_of(store, owner)->enabled = true;
+    for (int section = 0; section < TT_SECTION_COUNT; section++)
+        if (journal_of(store, section))
+            journal_of(store, section)->enabled = true;
     return true;
 }
 
@@ -179,8 +179,8 @@ struct slice {
     size_t changed, removed;
 };
 
-static bool write_slice(struct tt_store *store, int owner, struct slice slice) {
-    struct tt_journal *journal = journal_of(store, owner);
+static bool write_slice(struct tt_store *store, int section, struct slice slice) {
+    struct tt_journal *journal = journal_of(store, section);
     bool written = true;
     for (size_t i = journal->removed.count - slice.removed; written && i < journal->removed.count;
          i++) {
@@ -194,7 +194,7 @@ static bool write_slice(struct tt_store *store, int owner, struct slice slice) {
         store->body.len = 0;
         tt_record_write(row, &store->body);
         sqlite3_bind_int64(store->write, 1, row->id);
-        sqlite3_bind_int(store->write, 2, owner);
+        sqlite3_bind_int(store->write, 2, section);
         sqlite3_bind_int(store->write, 3, (int)row->kind);
         sqlite3_bind_blob64(store->write, 4, store->body.data, store->body.len, SQLITE_STATIC);
         written = step(store->write);
@@ -216,38 +216,38 @@ static void fall_behind(struct tt_store *store) {
     store->retry_at = tt_clock_steady() + RETRY_WAIT;
 }
 
-static bool write_journals(struct tt_store *store, int owners, size_t limit) {
-    struct slice slices[TT_OWNER_COUNT] = {0};
+static bool write_journals(struct tt_store *store, int sections, size_t limit) {
+    struct slice slices[TT_SECTION_COUNT] = {0};
     size_t left = 0, taken = 0;
-    for (int owner = 0; owner < owners; owner++) {
-        const struct tt_journal *journal = journal_of(store, owner);
+    for (int section = 0; section < sections; section++) {
+        const struct tt_journal *journal = journal_of(store, section);
         if (!journal)
             continue;
         /* Removals go first, so that the file never holds two rows for one thing. */
-        slices[owner].removed = TT_MIN(journal->removed.count, limit);
-        slices[owner].changed = TT_MIN(journal->changed.count, limit - slices[owner].removed);
-        taken += slices[owner].changed + slices[owner].removed;
+        slices[section].removed = TT_MIN(journal->removed.count, limit);
+        slices[section].changed = TT_MIN(journal->changed.count, limit - slices[section].removed);
+        taken += slices[section].changed + slices[section].removed;
         left += tt_journal_size(journal);
     }
     bool written = taken == 0 || run(store, "BEGIN");
-    for (int owner = 0; owner < owners && written; owner++)
-        written = !journal_of(store, owner) || write_slice(store, owner, slices[owner]);
+    for (int section = 0; section < sections && written; section++)
+        written = !journal_of(store, section) || write_slice(store, section, slices[section]);
     if (!written || (taken && !run(store, "COMMIT"))) {
         fall_behind(store);
         return false;
     }
-    for (int owner = 0; owner < owners; owner++) {
-        struct tt_journal *journal = journal_of(store, owner);
-        while (slices[owner].changed--)
+    for (int section = 0; section < sections; section++) {
+        struct tt_journal *journal = journal_of(store, section);
+        while (slices[section].changed--)
             journal->changed.items[--journal->changed.count]->slot = 0;
         if (journal)
-            journal->removed.count -= slices[owner].removed;
+            journal->removed.count -= slices[section].removed;
     }
     return taken == left;
 }
 
 static void catch_up(struct tt_store *store, size_t limit) {
-    if (!write_journals(store, TT_OWNER_COUNT, limit))
+    if (!write_journals(store, TT_SECTION_COUNT, limit))
         return;
     tt_state_file_set_behind(&store->file, false);
     store->behind = false;
@@ -256,7 +256,7 @@ static void catch_up(struct tt_store *store, size_t limit) {
 
 void tt_store_commit(struct tt_store *store, bool totals_only) {
     if (!store->behind)
-        write_journals(store, totals_only ? TT_OWNER_TOTALS + 1 : TT_OWNER_COUNT, SIZE_MAX);
+        write_journals(store, totals_only ? TT_SECTION_TOTALS + 1 : TT_SECTION_COUNT, SIZE_MAX);
     else if (!totals_only && tt_clock_steady() >= store->retry_at)
         catch_up(store, CATCH_UP_ROWS);
 }

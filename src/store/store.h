@@ -6,13 +6,13 @@
 #include "core/lifecycle/tracker.h"
 #include "core/metrics/series.h"
 
-/* The state file holds these numbers. */
-enum tt_owner { TT_OWNER_TOTALS, TT_OWNER_NOMAD, TT_OWNER_MESOS, TT_OWNER_COUNT };
+/* The file has a section for the totals, and one for each scheduler, under its `store_id`. */
+enum { TT_SECTION_TOTALS = 0, TT_SECTION_COUNT = 8 };
 
 /* What the file is loaded into and written from. The rows of a NULL member are left as they are. */
 struct tt_store_contents {
     struct tt_series_table *totals;
-    struct tt_tracker *trackers[TT_OWNER_COUNT];
+    struct tt_tracker *trackers[TT_SECTION_COUNT];
 };
 
 /* Makes or loads the file. One that cannot be trusted is refused and left as it is. */

@@ -96,3 +96,10 @@ def test_the_docs_are_in_step_with_the_tables():
     for metric in json.loads(run("metrics", "--format", "json").stdout):
         if metric["type"] == "counter" and not metric["name"].startswith("self."):
             assert f"`{metric['name']}`" in explained
+
+
+@pytest.mark.parametrize("arguments", ["--colour on", "--log-level debug", "deploy",
+                                       "--dialect json", "--drop-tag region_name"])
+def test_nothing_is_suggested_when_nothing_is_near(arguments):
+    done = run(*arguments.split())
+    assert done.returncode == 2 and "did you mean" not in done.stderr

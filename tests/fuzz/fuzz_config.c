@@ -11,7 +11,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     int file = memfd_create("config", 0);
     if (pwrite(file, data, size, 0) != (ssize_t)size)
         abort();
-    struct tt_options options = {.schema.prefix = "tasktally"};
+    struct tt_options options;
+    tt_options_init(&options);
+    options.schema.prefix = "tasktally";
     struct tt_schema schema = {0};
     struct tt_error error = {""};
     if (tt_config_read(&options, file, "config", &error) == 0 &&

@@ -11,16 +11,15 @@ static void read_as_master(struct tt_text input, struct tt_mesos_namer *namer,
                            const struct tt_outlet *outlet) {
     struct tt_tracker *tracker =
         tt_tracker_new("mesos", (struct tt_tracker_settings){TT_HOUR, true, true});
-    struct tt_mesos_cluster cluster;
-    tt_mesos_cluster_init(&cluster, tracker, namer, false);
+    struct tt_replayer *replayer = tt_mesos_replayer_new(tracker, namer);
     struct tt_replay_file file = fuzzed_file();
-    struct tt_mesos_replayer *capture = tt_mesos_replayer_begin(&cluster, &file, input);
+    replayer->begin(replayer, &file, input);
     for (struct tt_text rest = input; rest.len;)
-        tt_mesos_replayer_feed(capture, next_piece(&rest, input.len));
-    tt_mesos_replayer_end(capture, true);
+        replayer->feed(replayer, next_piece(&rest, input.len));
+    replayer->end(replayer, true);
     tt_census_take(tracker, tt_tracker_newest_time(tracker), outlet);
-    tt_mesos_emit_resources(&cluster, outlet);
-    tt_mesos_cluster_free(&cluster);
+    replayer->emit_gauges(replayer, outlet);
+    replayer->free(replayer);
     tt_tracker_free(tracker);
 }
 

@@ -9,17 +9,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const struct tt_names all, meta = {{team, 1, 1}};
     struct tt_tracker *tracker =
         tt_tracker_new("nomad", (struct tt_tracker_settings){TT_HOUR, true, true});
-    struct tt_nomad_replayer *capture =
+    struct tt_replayer *replayer =
         tt_nomad_replayer_new(tracker, (struct tt_nomad_scope){&all, &meta, TT_HOUR});
     struct tt_replay_file file = fuzzed_file();
-    tt_nomad_replayer_begin(capture, &file);
+    replayer->begin(replayer, &file, tt_text_of(""));
     for (struct tt_text rest = {(const char *)data, size}; rest.len;)
-        tt_nomad_replayer_feed(capture, next_piece(&rest, size));
-    tt_nomad_replayer_end(capture, true);
+        replayer->feed(replayer, next_piece(&rest, size));
+    replayer->end(replayer, true);
     size_t tag_bytes = 0;
     tt_census_take(tracker, tt_tracker_newest_time(tracker),
                    &(struct tt_outlet){read_point, &tag_bytes});
-    tt_nomad_replayer_free(capture);
+    replayer->free(replayer);
     tt_tracker_free(tracker);
     return 0;
 }

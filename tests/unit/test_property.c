@@ -110,8 +110,8 @@ static void wake(struct observer *o) {
     static const struct tt_names all;
     struct tt_error error;
     o->tracker = tt_tracker_new("nomad", (struct tt_tracker_settings){.outlier_window = TT_MINUTE});
-    o->store = tt_store_open(
-        o->path, (struct tt_store_contents){.trackers[TT_OWNER_NOMAD] = o->tracker}, &error);
+    o->store =
+        tt_store_open(o->path, (struct tt_store_contents){.trackers[1] = o->tracker}, &error);
     assert_non_null(o->store);
     tt_baseline_complete(o->tracker);
     tt_nomad_cluster_init(&o->cluster, o->tracker, &o->health,

@@ -1,27 +1,17 @@
-#include "app/commands/check.h"
-
+/* The `check` command. */
 #include "app/commands/commands.h"
+
+#include "app/app.h"
 #include "core/judgement/census.h"
 #include "sink/dialect.h"
 #include "store/store.h"
 
-#include <stdarg.h>
-
-void tt_check_report(struct tt_check *check, enum tt_check_result result, const char *part,
-                     const char *format, ...) {
-    static const char *const labels[] = {"ok", "warn", "FAIL"};
-    char message[2048];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(message, sizeof message, format, args);
-    va_end(args);
-    struct tt_buf line = {0};
-    tt_buf_printable(&line, tt_text_of(message));
-    printf("%-4s  %-12s  %s\n", labels[result], part, tt_buf_string(&line));
-    fflush(stdout);
-    tt_buf_free(&line);
-    check->failed |= result == TT_CHECK_FAIL;
-}
+struct check {
+    struct tt_check report;
+    const struct tt_options *options;
+    struct tt_app app;
+    size_t counters, gauges; /* series, estimated */
+};
 
 struct estimate {
     const struct tt_schema *schema;
@@ -35,7 +25,7 @@ static void count_series(void *context, const struct tt_point *point) {
 }
 
 /* Every task that the cluster remembers is taken to start, end and be destroyed within the hour. */
-void tt_check_estimate(struct tt_check *check, struct tt_tracker *tracker) {
+static void estimate_series(struct check *check, struct tt_tracker *tracker, bool with_usage) {
     static const enum tt_metric_id usual[] = {TT_TASK_START, TT_TASK_COMPLETE, TT_TASK_DESTROY,
                                               TT_ALLOC_START, TT_ALLOC_DESTROY};
     struct tt_error error;
@@ -58,7 +48,7 @@ void tt_check_estimate(struct tt_check *check, struct tt_tracker *tracker) {
                  m < (unit->flags & TT_UNIT_WHOLE_ALLOCATION ? TT_COUNT_OF(usual) : 2); m++)
                 tt_emit(&outlet, &point, usual[m], 1);
             for (int m = TT_USAGE_CPU;
-                 check->options->usage && tt_unit_is_live(unit) && m <= TT_USAGE_CPU_THROTTLED; m++)
+                 with_usage && tt_unit_is_live(unit) && m <= TT_USAGE_CPU_THROTTLED; m++)
                 tt_emit(&outlet, &point, m, 1);
         }
     }
@@ -75,7 +65,7 @@ static bool has_settled(void *context) {
     return sink->operations->settled(sink, &ignored);
 }
 
-static void check_sink(struct tt_check *check, struct tt_sink *sink) {
+static void check_sink(struct check *check, struct tt_sink *sink) {
     struct tt_error error = {""};
     if (sink->operations->probe)
         sink->operations->probe(sink);
@@ -84,59 +74,63 @@ static void check_sink(struct tt_check *check, struct tt_sink *sink) {
           sink->operations->settled(sink, &error)))
         tt_fail(&error, "no answer");
     if (*error.text)
-        tt_check_report(check, TT_CHECK_FAIL, "destination",
+        tt_check_report(&check->report, TT_CHECK_FAIL, "destination",
                         "%s: %s; start the receiver, or mend its address or credentials",
                         sink->label, error.text);
     else
-        tt_check_report(check, TT_CHECK_OK, "destination", "%s%s", sink->label,
+        tt_check_report(&check->report, TT_CHECK_OK, "destination", "%s%s", sink->label,
                         strncmp(sink->label, "udp:", 4) == 0
                             ? ": not refused, which is all that UDP can tell"
                             : "");
 }
 
-static void check_local_parts(struct tt_check *check) {
+static void check_local_parts(struct check *check) {
     const struct tt_options *options = check->options;
     struct tt_outputs *outputs = &check->app.outputs;
-    struct tt_error result;
+    struct tt_error finding;
     if (!options->state)
         tt_check_report(
-            check, TT_CHECK_OK, "state file",
+            &check->report, TT_CHECK_OK, "state file",
             "none, so what happens while tasktally is down is not counted; --state keeps one");
-    else if (tt_store_inspect(options->state, &result))
-        tt_check_report(check, TT_CHECK_OK, "state file", "%s", result.text);
+    else if (tt_store_inspect(options->state, &finding))
+        tt_check_report(&check->report, TT_CHECK_OK, "state file", "%s", finding.text);
     else
-        tt_check_report(check, TT_CHECK_FAIL, "state file", "%s", result.text);
+        tt_check_report(&check->report, TT_CHECK_FAIL, "state file", "%s", finding.text);
+    struct tt_error listen_failure;
+    bool listens = tt_app_listen(&check->app, &listen_failure);
     for (size_t i = 0; i < outputs->sinks.count; i++)
         check_sink(check, outputs->sinks.items[i]);
-    if (options->listen && !outputs->prometheus)
-        tt_check_report(check, TT_CHECK_FAIL, "destination", "%s; is tasktally running already?",
-                        outputs->listen_failure.text);
+    if (!listens)
+        tt_check_report(&check->report, TT_CHECK_FAIL, "destination",
+                        "%s; is tasktally running already?", listen_failure.text);
     size_t cap = (size_t)options->max_series;
     bool fits = check->counters + check->gauges <= cap && check->gauges <= cap / 2;
-    tt_check_report(check, fits ? TT_CHECK_OK : TT_CHECK_WARN, "series",
+    tt_check_report(&check->report, fits ? TT_CHECK_OK : TT_CHECK_WARN, "series",
                     "about %zu (%zu lifecycle counters, %zu others) against --max-series %zu%s",
                     check->counters + check->gauges, check->counters, check->gauges, cap,
                     fits ? "" : ": some would fold into _other; raise it, or use --drop-tag");
 }
 
-static const char *never_ready(void *context) {
-    (void)context;
-    return "this is only a check";
+static void check_scheduler(struct check *check, size_t nth) {
+    struct tt_tracker *tracker = tt_app_new_tracker(&check->app, nth);
+    check->report.samples_usage = false;
+    tt_schedulers[nth]->check(check->app.clients[nth], tracker, &check->report);
+    estimate_series(check, tracker, check->report.samples_usage);
+    tt_tracker_free(tracker);
 }
 
 int tt_command_check(struct tt_options *options) {
-    struct tt_check check = {.options = options, .app.outputs.trouble = never_ready};
+    struct check check = {.options = options};
     int status = tt_app_open(&check.app, options, TT_OUTPUTS_FOR_CHECK);
     if (status == 0) {
-        if (check.app.has_nomad)
-            tt_check_nomad(&check);
-        if (check.app.has_mesos)
-            tt_check_mesos(&check);
+        for (size_t i = 0; i < tt_scheduler_count; i++)
+            if (tt_options_role(options, i) != TT_ROLE_NONE)
+                check_scheduler(&check, i);
         check_local_parts(&check);
-        if (check.needs_policy)
-            tt_check_print_nomad_policy(options);
-        status = check.failed ? TT_EXIT_FAILURE : 0;
+        fputs(tt_buf_string(&check.report.appendix), stdout);
+        status = check.report.failed ? TT_EXIT_FAILURE : 0;
     }
+    tt_buf_free(&check.report.appendix);
     tt_app_close(&check.app);
     return status;
 }

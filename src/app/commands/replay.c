@@ -5,9 +5,6 @@
 #include "app/commands/empty_replay.h"
 #include "app/commands/replay_table.h"
 #include "core/judgement/census.h"
-#include "source/mesos/replay/replayer.h"
-#include "source/nomad/replay/bundle.h"
-#include "source/nomad/replay/replayer.h"
 #include "wire/saved.h"
 
 #include <errno.h>
@@ -16,15 +13,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NOMAD, MESOS, SCHEDULERS, MAX_FAULTS_SHOWN = 100, FIRST_LOOK = 512, MAX_LOOK = 8 << 20 };
+enum { MAX_FAULTS_SHOWN = 100, FIRST_LOOK = 512, MAX_LOOK = 8 << 20 };
 
 #define PROGRESS_INTERVAL (250 * TT_MILLISECOND)
 
 struct replay {
     struct tt_app app;
-    struct tt_tracker *trackers[SCHEDULERS];
-    struct tt_nomad_replayer *nomad;
-    struct tt_mesos_cluster mesos;
+    struct tt_tracker *trackers[TT_MAX_SCHEDULERS];
+    struct tt_replayer *replayers[TT_MAX_SCHEDULERS];
     struct tt_table totals;
     struct tt_empty_replay silence;
     bool prints_table, on_terminal, progress_shown;
@@ -35,7 +31,6 @@ struct replay {
     const char *name;
     bool silent, partial;
     struct tt_saved *saved;
-    struct tt_mesos_replayer *mesos_file; /* NULL if it is Nomad's */
 };
 
 static void clear_progress(struct replay *replay) {
@@ -84,7 +79,7 @@ static void on_remark(void *context, enum tt_remark kind, const char *text) {
 }
 
 static void count_pending(struct replay *replay) {
-    for (size_t i = 0; i < SCHEDULERS; i++) {
+    for (size_t i = 0; i < tt_scheduler_count; i++) {
         struct tt_tracker *tracker = replay->trackers[i];
         tt_empty_replay_note_counts(&replay->silence, tt_tracker_pending(tracker));
         if (replay->prints_table)
@@ -100,12 +95,20 @@ static void on_backlog(void *replay, bool twice_over) {
     count_pending(replay);
 }
 
+static bool recognise(struct tt_text start, size_t *scheduler) {
+    for (*scheduler = 0; *scheduler < tt_scheduler_count; ++*scheduler)
+        if (tt_schedulers[*scheduler]->recognises(start))
+            return true;
+    *scheduler = 0;
+    return false;
+}
+
 /*
- * Gathers pieces until a scheduler knows them for its own. What neither knows goes to Nomad's
- * reader, which says what is wrong with it. `piece` is left as the last one read.
+ * Gathers pieces until a scheduler knows them for its own. What none knows goes to the first one,
+ * whose reader says what is wrong with it. `piece` is left as the last one read.
  */
 static bool read_start(struct replay *replay, struct tt_buf *start, struct tt_text *piece,
-                       int *scheduler, struct tt_error *error) {
+                       size_t *scheduler, struct tt_error *error) {
     bool sound = tt_saved_read(replay->saved, piece, error);
     tt_buf_add(start, *piece);
     /* Each look starts from the beginning, so each takes in twice as much as the last. */
@@ -115,40 +118,9 @@ static bool read_start(struct replay *replay, struct tt_buf *start, struct tt_te
             tt_buf_add(start, *piece);
         }
         struct tt_text look = {tt_buf_text(start).data, TT_MIN(start->len, wanted)};
-        bool is_nomads = tt_nomad_recognises(look);
-        *scheduler = !is_nomads && tt_mesos_recognises(look) ? MESOS : NOMAD;
-        if (is_nomads || *scheduler == MESOS || look.len < wanted || wanted >= MAX_LOOK)
+        if (recognise(look, scheduler) || look.len < wanted || wanted >= MAX_LOOK)
             return sound;
     }
-}
-
-static void begin_content(struct replay *replay, int scheduler, struct tt_text start) {
-    struct tt_replay_file file = {.name = replay->name,
-                                  .silent = replay->silent,
-                                  .partial = replay->partial,
-                                  .headers = tt_buf_text(&tt_saved_facts(replay->saved)->headers),
-                                  .on_fault = on_fault,
-                                  .on_remark = on_remark,
-                                  .context = replay};
-    if (scheduler == MESOS)
-        replay->mesos_file = tt_mesos_replayer_begin(&replay->mesos, &file, start);
-    else
-        tt_nomad_replayer_begin(replay->nomad, &file);
-}
-
-static void feed(struct replay *replay, struct tt_text bytes) {
-    if (replay->mesos_file)
-        tt_mesos_replayer_feed(replay->mesos_file, bytes);
-    else
-        tt_nomad_replayer_feed(replay->nomad, bytes);
-}
-
-static void end_content(struct replay *replay, bool read_whole) {
-    if (replay->mesos_file)
-        tt_mesos_replayer_end(replay->mesos_file, read_whole);
-    else
-        tt_nomad_replayer_end(replay->nomad, read_whole);
-    replay->mesos_file = NULL;
 }
 
 static bool is_tar_archive(struct tt_text start) {
@@ -161,21 +133,29 @@ static void read_content(struct replay *replay, off_t size) {
     struct tt_buf start = {0};
     struct tt_text piece;
     struct tt_error error;
-    int scheduler;
+    size_t scheduler;
     bool sound = read_start(replay, &start, &piece, &scheduler, &error);
     if (is_tar_archive(tt_buf_text(&start))) {
         on_fault(replay, 0, "this is a tar archive; unpack it, and give its folder or files", true);
         tt_buf_free(&start);
         return;
     }
-    begin_content(replay, scheduler, tt_buf_text(&start));
-    feed(replay, tt_buf_text(&start));
+    struct tt_replayer *replayer = replay->replayers[scheduler];
+    struct tt_replay_file file = {.name = replay->name,
+                                  .headers = tt_buf_text(&tt_saved_facts(replay->saved)->headers),
+                                  .silent = replay->silent,
+                                  .partial = replay->partial,
+                                  .on_fault = on_fault,
+                                  .on_remark = on_remark,
+                                  .context = replay};
+    replayer->begin(replayer, &file, tt_buf_text(&start));
+    replayer->feed(replayer, tt_buf_text(&start));
     tt_buf_free(&start);
     while (piece.len && (sound = tt_saved_read(replay->saved, &piece, &error))) {
-        feed(replay, piece);
+        replayer->feed(replayer, piece);
         show_progress(replay, size);
     }
-    end_content(replay, sound);
+    replayer->end(replayer, sound);
     if (!sound)
         on_fault(replay, tt_saved_facts(replay->saved)->is_error_reply, error.text, true);
 }
@@ -202,13 +182,16 @@ static void read_folder(struct replay *replay, const char *path) {
     /* A bundle's stream is read first, and goes on past its lists, so they must remove nothing. */
     bool partial = replay->partial;
     replay->partial = true;
-    size_t files = tt_nomad_bundle_visit(path, read_file, replay);
+    size_t files = 0;
+    for (size_t i = 0; i < tt_scheduler_count && files == 0; i++)
+        if (tt_schedulers[i]->visit_folder)
+            files = tt_schedulers[i]->visit_folder(path, read_file, replay);
     replay->partial = partial;
     if (files)
         return;
     replay->name = path;
     on_fault(replay, 0,
-             "this is a directory, and not a bundle from `nomad operator debug`; name the files "
+             "this is a directory, and not a scheduler's debug bundle; name the files "
              "in it, oldest first",
              true);
 }
@@ -247,12 +230,13 @@ static bool conclude(struct replay *replay) {
     tt_empty_replay_free(&replay->silence);
     if (replay->prints_table)
         tt_replay_table_print(&replay->totals, stdout);
-    for (size_t i = 0; i < SCHEDULERS; i++) {
+    for (size_t i = 0; i < tt_scheduler_count; i++) {
         tt_census_take(replay->trackers[i], tt_tracker_newest_time(replay->trackers[i]),
                        &outputs->outlet);
         report_outliers(replay, tt_tracker_directory(replay->trackers[i]));
+        if (replay->replayers[i]->emit_gauges)
+            replay->replayers[i]->emit_gauges(replay->replayers[i], &outputs->outlet);
     }
-    tt_mesos_emit_resources(&replay->mesos, &outputs->outlet);
     if (replay->faults > MAX_FAULTS_SHOWN)
         tt_log(TT_ERROR, "%" PRIu64 " more bad records are not shown",
                replay->faults - MAX_FAULTS_SHOWN);
@@ -261,15 +245,12 @@ static bool conclude(struct replay *replay) {
 }
 
 static bool run(struct replay *replay, const struct tt_options *options) {
-    for (size_t i = 0; i < SCHEDULERS; i++) {
-        replay->trackers[i] =
-            tt_tracker_new(i == NOMAD ? "nomad" : "mesos", tt_tracker_settings_of(options));
+    for (size_t i = 0; i < tt_scheduler_count; i++) {
+        replay->trackers[i] = tt_app_new_tracker(&replay->app, i);
+        replay->replayers[i] =
+            tt_schedulers[i]->replay(replay->app.clients[i], replay->trackers[i]);
         tt_tracker_on_backlog(replay->trackers[i], on_backlog, replay);
     }
-    tt_text_store(&tt_tracker_directory(replay->trackers[NOMAD])->region,
-                  tt_text_of(options->nomad.region));
-    replay->nomad = tt_nomad_replayer_new(replay->trackers[NOMAD], tt_nomad_scope_of(options));
-    tt_mesos_cluster_init(&replay->mesos, replay->trackers[MESOS], replay->app.namer, false);
     bool lines_on_output = options->transitions && strcmp(options->transitions, "-") == 0;
     replay->prints_table = replay->app.outputs.statsd_count == 0 && !lines_on_output;
     replay->on_terminal = isatty(STDERR_FILENO);
@@ -278,10 +259,10 @@ static bool run(struct replay *replay, const struct tt_options *options) {
     read_operands(replay, &options->baselines, true);
     read_operands(replay, &options->operands, false);
     bool clean = conclude(replay);
-    tt_nomad_replayer_free(replay->nomad);
-    tt_mesos_cluster_free(&replay->mesos);
-    for (size_t i = 0; i < SCHEDULERS; i++)
+    for (size_t i = 0; i < tt_scheduler_count; i++) {
+        replay->replayers[i]->free(replay->replayers[i]);
         tt_tracker_free(replay->trackers[i]);
+    }
     return clean;
 }
 

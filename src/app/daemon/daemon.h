@@ -4,35 +4,65 @@
 
 #include "app/app.h"
 #include "app/daemon/leadership.h"
-#include "source/source.h"
 #include "store/store.h"
+
+/* A scheduler that has a role. */
+struct tt_watched {
+    const struct tt_scheduler *scheduler;
+    void *client;
+    enum tt_role role;
+    struct tt_tracker *tracker;
+    struct tt_source *source; /* NULL until it starts, and once it has stopped */
+};
 
 struct tt_daemon {
     struct tt_options *options;
     struct tt_app app;
-    struct tt_tracker *trackers[TT_OWNER_COUNT];
-    struct tt_source *sources[TT_OWNER_COUNT]; /* NULL where not configured, and once stopped */
-    struct tt_store *store;                    /* or NULL */
-    struct tt_leadership *leadership;          /* or NULL */
+    struct tt_watched watched[TT_MAX_SCHEDULERS];
+    size_t watched_count;
+    struct tt_store *store;           /* or NULL */
+    struct tt_leadership *leadership; /* or NULL; with one, only one scheduler is watched */
     struct tt_timer *flush_timer, *gauge_timer;
     char host[256];
-    int64_t started_at, postponed_since, rests_until, announced_at;
+    struct tt_error trouble;
+    /* All in steady time. */
+    int64_t started_at, announced_at;
+    int64_t postponed_since; /* the flush has waited for nodes since then; or 0 */
+    int64_t rests_until;     /* no early flush before then */
     bool was_leading, was_ready, stopping;
     int status;
 };
 
-/* Counters: commit, then send. The timer for it is kept going. */
+#define TT_EACH_WATCHED(each, daemon)                                                              \
+    for (struct tt_watched *each = (daemon)->watched;                                              \
+         each < (daemon)->watched + (daemon)->watched_count; each++)
+
+/* A flush of the counters: commit, then send. It sets the timer for the next. */
 void tt_daemon_flush(void *context);
 
-/* Sends transitions that may be sent. */
-void tt_daemon_deliver(struct tt_daemon *daemon, struct tt_tracker *tracker,
-                       struct tt_transitions *transitions);
+/* The trackers' callback, which brings the next flush forward. */
+void tt_daemon_on_backlog(void *context, bool twice_over);
 
-/* One round of gauges. The timer for it is kept going. */
+/* The leadership's callback, for transitions that the lock has recorded. */
+void tt_daemon_deliver(void *context, struct tt_transitions *transitions);
+
+/* With `totals_only`, the trackers are not saved, since they may hold counts yet to be sent. */
+void tt_daemon_commit_and_send(struct tt_daemon *daemon, bool totals_only);
+
+/*
+ * A flush and a gauge round can each take 200 ms. This pauses after either, so that the loop reads
+ * its sockets, and lets the other one go next. It gives the end of the pause.
+ */
+int64_t tt_daemon_rest(int64_t began, struct tt_timer *done, struct tt_timer *other);
+
+/* Sends every gauge once. It sets the timer for the next round. */
 void tt_daemon_gauge_round(void *context);
 
-/* NULL when every source is in sync, or else what is wrong. */
-const char *tt_daemon_trouble(void *context);
+/* NULL when every source is in sync, or else what is wrong; valid until the next call. */
+const char *tt_daemon_trouble(struct tt_daemon *daemon);
+
+/* Registers /healthz and /readyz. */
+void tt_daemon_add_routes(struct tt_daemon *daemon);
 
 static inline bool tt_daemon_leads(const struct tt_daemon *daemon) {
     return !daemon->leadership || tt_leadership_leads(daemon->leadership);

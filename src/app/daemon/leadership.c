@@ -10,10 +10,9 @@ enum { MAX_HELD = 400000 };
 #define UNSURE_LIFE (10 * TT_MINUTE)
 
 struct tt_leadership {
-    struct tt_nomad_lock *lock;
-    struct event_base *loop;
-    struct tt_leadership_calls calls;
-    int64_t max_catch_up, trimmed_at;
+    struct tt_leadership_settings settings;
+    struct tt_lock *lock;
+    int64_t trimmed_at;
     int64_t led_at; /* when some copy was last known to lead */
     struct tt_buf holder;
     struct tt_transitions held, recording;
@@ -30,7 +29,7 @@ static void advance(struct tt_leadership *leadership) {
         return;
     tt_transitions_move(&leadership->recording, &leadership->held);
     tt_handover_cover(&leadership->watermarks, &leadership->recording);
-    tt_nomad_lock_record(leadership->lock, leadership->watermarks);
+    leadership->lock->record(leadership->lock, leadership->watermarks);
 }
 
 static void drop_oldest(struct tt_leadership *leadership, size_t count) {
@@ -59,11 +58,12 @@ static void take_over(struct tt_leadership *leadership, struct tt_watermarks wat
     leadership->inherited = leadership->watermarks = watermarks;
     leadership->dropped += tt_handover_sift(&leadership->held, watermarks, false);
     size_t stale = 0;
-    for (int64_t oldest = tt_clock_wall() - leadership->max_catch_up;
+    for (int64_t oldest = tt_clock_wall() - leadership->settings.max_catch_up;
          stale < held->list.count && held->list.items[stale].time < oldest;)
         stale++;
     drop_oldest(leadership,
-                tt_clock_steady() - leadership->led_at > leadership->max_catch_up ? stale : 0);
+                tt_clock_steady() - leadership->led_at > leadership->settings.max_catch_up ? stale
+                                                                                           : 0);
 }
 
 static void on_news(void *context, enum tt_lock_news news, struct tt_watermarks watermarks) {
@@ -71,7 +71,7 @@ static void on_news(void *context, enum tt_lock_news news, struct tt_watermarks 
     if (news == TT_LOCK_HELD_ELSEWHERE) {
         trim(leadership, watermarks);
     } else if (news == TT_LOCK_RECORDED) {
-        leadership->calls.deliver(leadership->calls.context, &leadership->recording);
+        leadership->settings.deliver(leadership->settings.context, &leadership->recording);
         advance(leadership);
     } else {
         if (news == TT_LOCK_ACQUIRED)
@@ -80,25 +80,25 @@ static void on_news(void *context, enum tt_lock_news news, struct tt_watermarks 
             leadership->leading = false;
             tt_transitions_move(&leadership->held, &leadership->recording);
         }
-        leadership->calls.on_lease(
-            leadership->calls.context,
-            news == TT_LOCK_UNUSABLE ? 0 : tt_nomad_lock_lease(leadership->lock));
+        leadership->settings.on_lease(
+            leadership->settings.context,
+            news == TT_LOCK_UNUSABLE ? 0 : leadership->lock->lease(leadership->lock));
         advance(leadership);
     }
     leadership->led_at = tt_clock_steady();
 }
 
-struct tt_leadership *tt_leadership_new(struct tt_nomad_api *api, const struct tt_options *options,
-                                        struct tt_leadership_calls calls) {
+struct tt_leadership *tt_leadership_new(const struct tt_leadership_settings *settings) {
     struct tt_leadership *leadership = tt_alloc(sizeof *leadership);
-    leadership->loop = tt_http_loop(api->http);
-    leadership->calls = calls;
-    leadership->max_catch_up = options->max_catch_up;
+    leadership->settings = *settings;
     leadership->trimmed_at = leadership->led_at = tt_clock_steady();
-    tt_buf_printable(&leadership->holder, tt_text_of(options->copy));
+    tt_buf_printable(&leadership->holder, tt_text_of(settings->copy));
     tt_buf_printf(&leadership->holder, " %d %" PRId64, (int)getpid(), tt_clock_wall());
-    leadership->lock = tt_nomad_lock_new(api, options->lock, tt_buf_string(&leadership->holder),
-                                         on_news, leadership);
+    leadership->lock =
+        settings->scheduler->lock(settings->client, tt_buf_string(&leadership->holder),
+                                  (struct tt_lock_listener){on_news, leadership});
+    tt_log(TT_INFO, "standing by as copy %s, until it holds the lock %s", settings->copy,
+           leadership->lock->name);
     return leadership;
 }
 
@@ -110,7 +110,7 @@ void tt_leadership_submit(struct tt_leadership *leadership, struct tt_transition
 }
 
 bool tt_leadership_leads(const struct tt_leadership *leadership) {
-    return leadership->leading && tt_clock_steady() < tt_nomad_lock_lease(leadership->lock);
+    return leadership->leading && tt_clock_steady() < leadership->lock->lease(leadership->lock);
 }
 
 uint64_t tt_leadership_take_dropped(struct tt_leadership *leadership) {
@@ -124,14 +124,13 @@ static bool is_idle(void *leadership) {
 }
 
 void tt_leadership_finish(struct tt_leadership *leadership) {
-    tt_loop_until(leadership->loop, is_idle, leadership, 2 * TT_SECOND);
+    tt_loop_until(leadership->settings.loop, is_idle, leadership, 2 * TT_SECOND);
 }
 
 void tt_leadership_free(struct tt_leadership *leadership) {
     if (!leadership)
         return;
-    tt_nomad_lock_resign(leadership->lock);
-    tt_nomad_lock_free(leadership->lock);
+    leadership->lock->close(leadership->lock);
     tt_transitions_free(&leadership->held);
     tt_transitions_free(&leadership->recording);
     tt_buf_free(&leadership->holder);

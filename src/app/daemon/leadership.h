@@ -2,17 +2,22 @@
 #ifndef TASKTALLY_APP_DAEMON_LEADERSHIP_H
 #define TASKTALLY_APP_DAEMON_LEADERSHIP_H
 
-#include "app/options/options.h"
+#include "source/scheduler.h"
 
-struct tt_leadership_calls {
+struct tt_leadership_settings {
+    const struct tt_scheduler *scheduler; /* whose lock is used */
+    void *client;
+    struct event_base *loop;
+    const char *copy;
+    int64_t max_catch_up;
+
     void (*deliver)(void *context, struct tt_transitions *cleared_to_send);
     /* The lease has changed. 0 means that the lock can never be had. */
     void (*on_lease)(void *context, int64_t lease_ends);
     void *context;
 };
 
-struct tt_leadership *tt_leadership_new(struct tt_nomad_api *api, const struct tt_options *options,
-                                        struct tt_leadership_calls calls);
+struct tt_leadership *tt_leadership_new(const struct tt_leadership_settings *settings);
 
 /* Takes the transitions. A standby holds them, in case it comes to lead. */
 void tt_leadership_submit(struct tt_leadership *leadership, struct tt_transitions *transitions);

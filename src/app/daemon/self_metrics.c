@@ -1,30 +1,32 @@
 /* tasktally's own health. */
 #include "app/daemon/daemon.h"
 
-const char *tt_daemon_trouble(void *context) {
-    static const char *const blind[] = {NULL, "Nomad cannot be read", "Mesos cannot be read"};
-    static const char *const behind[] = {NULL, "not yet in sync with Nomad",
-                                         "not yet in sync with Mesos"};
-    const struct tt_daemon *daemon = context;
-    for (int owner = TT_OWNER_NOMAD; owner < TT_OWNER_COUNT; owner++) {
-        const struct tt_source *source = daemon->sources[owner];
-        if (source && !(source->health.connected && source->health.synced))
-            return source->health.connected ? behind[owner] : blind[owner];
+const char *tt_daemon_trouble(struct tt_daemon *daemon) {
+    TT_EACH_WATCHED (watched, daemon) {
+        const struct tt_source *source = watched->source;
+        if (!source || (source->health.connected && source->health.synced))
+            continue;
+        if (source->health.connected)
+            tt_fail(&daemon->trouble, "not yet in sync with %s", watched->scheduler->title);
+        else
+            tt_fail(&daemon->trouble, "%s cannot be read", watched->scheduler->title);
+        return daemon->trouble.text;
     }
     return daemon->stopping ? "stopping" : NULL;
 }
 
-/* Copies that run on every node are told apart by the machine's name. */
+/* For one source, or with NULL for the process as a whole. */
 static struct tt_point self_point(const struct tt_daemon *daemon, const struct tt_source *source) {
     struct tt_point point = {0};
     if (source)
         tt_directory_describe(tt_tracker_directory(source->tracker), (struct tt_subject){0},
                               &point);
-    else if (daemon->trackers[TT_OWNER_NOMAD])
-        point.tags[TT_TAG_REGION] = tt_tracker_directory(daemon->trackers[TT_OWNER_NOMAD])->region;
+    else
+        point.tags[TT_TAG_REGION] = tt_tracker_directory(daemon->watched[0].tracker)->region;
     point.tags[TT_TAG_COPY] = daemon->options->copy;
-    if (daemon->options->node ||
-        (!daemon->app.has_nomad && !daemon->options->mesos.masters.list.count))
+    /* Copies that run on every node are told apart by the machine's name. */
+    if (tt_options_give_role(daemon->options, TT_ROLE_ONE_NODE) ||
+        !tt_options_give_role(daemon->options, TT_ROLE_CLUSTER))
         point.tags[TT_TAG_NODE] = daemon->host;
     return point;
 }
@@ -37,8 +39,8 @@ static void take_count(struct tt_daemon *daemon, struct tt_point point, enum tt_
 }
 
 void tt_self_emit_counters(struct tt_daemon *daemon, bool zeros) {
-    for (int owner = TT_OWNER_NOMAD; owner < TT_OWNER_COUNT; owner++) {
-        struct tt_source *source = daemon->sources[owner];
+    TT_EACH_WATCHED (watched, daemon) {
+        struct tt_source *source = watched->source;
         if (!source)
             continue;
         struct tt_point point = self_point(daemon, source);
@@ -62,7 +64,8 @@ void tt_self_emit_counters(struct tt_daemon *daemon, bool zeros) {
     take_count(daemon, point, TT_SELF_SERIES_OVERFLOW, &overflows, zeros);
 }
 
-static void emit_source_gauges(struct tt_daemon *daemon, const struct tt_source *source) {
+static void emit_source_gauges(struct tt_daemon *daemon, const struct tt_watched *watched) {
+    const struct tt_source *source = watched->source;
     const struct tt_outlet *outlet = &daemon->app.outputs.outlet;
     const struct tt_health *health = &source->health;
     struct tt_point point = self_point(daemon, source);
@@ -70,7 +73,7 @@ static void emit_source_gauges(struct tt_daemon *daemon, const struct tt_source 
     tt_emit(outlet, &point, TT_SELF_CONNECTED, health->connected);
     tt_emit(outlet, &point, TT_SELF_SYNC_AGE, tt_rough_seconds(age));
     tt_emit(outlet, &point, TT_SELF_TRACKED_TASKS, (double)tt_tracker_task_count(source->tracker));
-    if (source->usage_only)
+    if (watched->role != TT_ROLE_CLUSTER)
         return;
     tt_emit(outlet, &point, TT_SELF_STREAMING, health->connected && health->streaming);
     tt_emit(outlet, &point, TT_SELF_HIDDEN_NAMESPACES, health->hidden_namespaces);
@@ -88,9 +91,9 @@ void tt_self_emit_gauges(struct tt_daemon *daemon) {
     if (daemon->store)
         tt_emit(&outputs->outlet, &point, TT_SELF_CHECKPOINT_BEHIND,
                 tt_store_is_behind(daemon->store));
-    for (int owner = TT_OWNER_NOMAD; owner < TT_OWNER_COUNT; owner++)
-        if (daemon->sources[owner])
-            emit_source_gauges(daemon, daemon->sources[owner]);
+    TT_EACH_WATCHED (watched, daemon)
+        if (watched->source)
+            emit_source_gauges(daemon, watched);
     for (size_t i = 0; i < outputs->sinks.count; i++)
         if (outputs->sinks.items[i]->operations->report_health)
             outputs->sinks.items[i]->operations->report_health(outputs->sinks.items[i], &point,

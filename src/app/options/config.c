@@ -8,8 +8,9 @@
 
 enum { MAX_CONFIG = 1 << 20 };
 
-static bool set_scalar(struct tt_options *options, const struct tt_option *option,
-                       const json_t *value, struct tt_error *error) {
+static bool set_scalar(struct tt_options *options, struct tt_setting *setting, const json_t *value,
+                       struct tt_error *error) {
+    const struct tt_option *option = setting->option;
     bool fits = json_is_string(value) ||
                 (json_is_boolean(value) && option->type == TT_OPTION_SWITCH) ||
                 (json_is_number(value) &&
@@ -27,23 +28,24 @@ static bool set_scalar(struct tt_options *options, const struct tt_option *optio
         tt_buf_puts(&text, json_is_string(value) ? json_string_value(value)
                            : json_is_true(value) ? "true"
                                                  : "false");
-    bool set = tt_option_set(options, option, tt_buf_string(&text), TT_FROM_CONFIG, error);
+    bool set = tt_option_set(options, setting, tt_buf_string(&text), TT_FROM_CONFIG, error);
     tt_buf_free(&text);
     return set;
 }
 
 static bool set_member(struct tt_options *options, const char *key, const json_t *value,
                        struct tt_error *error) {
-    const struct tt_option *option = tt_option_find(tt_text_of(key), "", error);
-    if (!option)
+    struct tt_setting *setting = tt_option_find(options, tt_text_of(key), "", error);
+    if (!setting)
         return false;
+    const struct tt_option *option = setting->option;
     if (strcmp(option->name, "config") == 0)
         return tt_fail(error, "\"config\" cannot stand in a config file");
     bool several = json_is_array(value) &&
                    (option->type == TT_OPTION_LIST || option->type == TT_OPTION_REPEATED);
-    bool set = several || json_is_null(value) || set_scalar(options, option, value, error);
+    bool set = several || json_is_null(value) || set_scalar(options, setting, value, error);
     for (size_t i = 0; several && set && i < json_array_size(value); i++)
-        set = set_scalar(options, option, json_array_get(value, i), error);
+        set = set_scalar(options, setting, json_array_get(value, i), error);
     return set || tt_fail(error, "\"%s\": %s", key, error->text);
 }
 

@@ -64,14 +64,14 @@ static void put_meaning(struct tt_buf *text, const struct tt_option *option) {
         tt_buf_printf(text, " Also %s.", option->foreign);
 }
 
-static void print_help(FILE *out, struct tt_buf *text) {
+static void print_help(const struct tt_options *options, FILE *out, struct tt_buf *text) {
     fprintf(out, "tasktally: %s\n\nUsage: tasktally [COMMAND] [OPTIONS]\n\nCommands:\n", summary);
     for (size_t i = 0; i < TT_COUNT_OF(commands); i++)
         print_wrapped(out, commands[i][2], fprintf(out, "  %s", commands[i][1]), HELP_INDENT);
     print_wrapped(out, "Print this, or the version.", fprintf(out, "  --help, --version"),
                   HELP_INDENT);
-    for (const struct tt_option *option = tt_option_table;
-         option < tt_option_table + tt_option_count; option++) {
+    for (size_t i = 0; i < options->all.count; i++) {
+        const struct tt_option *option = options->all.items[i].option;
         if (option->type == TT_OPTION_SECTION) {
             fprintf(out, "\n%s:\n", option->name);
             continue;
@@ -97,13 +97,13 @@ static void print_escaped(FILE *out, const char *before, const char *text, const
     fputs(after, out);
 }
 
-static void print_markdown(FILE *out, struct tt_buf *text) {
+static void print_markdown(const struct tt_options *options, FILE *out, struct tt_buf *text) {
     fputs("# Options\n\nThis page is the output of `tasktally options --format markdown`.\n\n",
           out);
     print_wrapped(out, ranks, 0, 0);
     fprintf(out, "In the config file, a repeatable option takes an array.\n\n%s\n", exit_statuses);
-    for (const struct tt_option *option = tt_option_table;
-         option < tt_option_table + tt_option_count; option++) {
+    for (size_t i = 0; i < options->all.count; i++) {
+        const struct tt_option *option = options->all.items[i].option;
         if (option->type == TT_OPTION_SECTION) {
             fprintf(out, "\n## %s\n\n| Option | Meaning |\n|---|---|\n", option->name);
             continue;
@@ -115,7 +115,7 @@ static void print_markdown(FILE *out, struct tt_buf *text) {
     }
 }
 
-static void print_man(FILE *out, struct tt_buf *text) {
+static void print_man(const struct tt_options *options, FILE *out, struct tt_buf *text) {
     fprintf(out, ".TH TASKTALLY 1 \"\" \"tasktally %s\"\n.SH NAME\ntasktally \\- %s\n",
             PACKAGE_VERSION, summary);
     fputs(".SH SYNOPSIS\n.B tasktally\n[COMMAND] [OPTIONS]\n.SH COMMANDS\n", out);
@@ -124,8 +124,8 @@ static void print_man(FILE *out, struct tt_buf *text) {
         print_escaped(out, "", commands[i][2], "-", "\n");
     }
     print_escaped(out, ".SH OPTIONS\n", ranks, "-", "\n");
-    for (const struct tt_option *option = tt_option_table;
-         option < tt_option_table + tt_option_count; option++) {
+    for (size_t i = 0; i < options->all.count; i++) {
+        const struct tt_option *option = options->all.items[i].option;
         if (option->type == TT_OPTION_SECTION) {
             fprintf(out, ".SS %s\n", option->name);
             continue;
@@ -142,12 +142,12 @@ static void print_man(FILE *out, struct tt_buf *text) {
     }
 }
 
-static void print_completion(FILE *out) {
-    const struct tt_option *end = tt_option_table + tt_option_count;
+static void print_completion(const struct tt_options *options, FILE *out) {
     fputs("# shellcheck shell=bash\n_tasktally() {\n    local word=${COMP_WORDS[COMP_CWORD]} "
           "choices=\n    case ${COMP_WORDS[COMP_CWORD - 1]} in\n",
           out);
-    for (const struct tt_option *option = tt_option_table; option < end; option++) {
+    for (size_t i = 0; i < options->all.count; i++) {
+        const struct tt_option *option = options->all.items[i].option;
         if (!option->choices)
             continue;
         fprintf(out, "    --%s) choices='", option->name);
@@ -156,9 +156,11 @@ static void print_completion(FILE *out) {
         fputs("' ;;\n", out);
     }
     fputs("    esac\n    if [[ $word == -* ]]; then\n        choices='--help --version", out);
-    for (const struct tt_option *option = tt_option_table; option < end; option++)
+    for (size_t i = 0; i < options->all.count; i++) {
+        const struct tt_option *option = options->all.items[i].option;
         if (option->type != TT_OPTION_SECTION)
             fprintf(out, " --%s", option->name);
+    }
     fputs("'\n    elif ((COMP_CWORD == 1)); then\n        choices='", out);
     for (size_t i = 0; i < TT_COUNT_OF(commands); i++)
         fprintf(out, "%s ", commands[i][0]);
@@ -167,15 +169,15 @@ static void print_completion(FILE *out) {
           out);
 }
 
-void tt_options_print(FILE *out, enum tt_format format) {
+void tt_options_print(const struct tt_options *options, FILE *out, enum tt_format format) {
     struct tt_buf text = {0};
     if (format == TT_FORMAT_MARKDOWN)
-        print_markdown(out, &text);
+        print_markdown(options, out, &text);
     else if (format == TT_FORMAT_MAN)
-        print_man(out, &text);
+        print_man(options, out, &text);
     else if (format == TT_FORMAT_BASH)
-        print_completion(out);
+        print_completion(options, out);
     else
-        print_help(out, &text);
+        print_help(options, out, &text);
     tt_buf_free(&text);
 }

@@ -15,9 +15,10 @@ static bool read_flag(struct tt_options *options, char ***arguments, struct tt_e
     options->version |= tt_text_is(name, "version") || tt_text_is(name, "V");
     if (options->help || options->version)
         return true;
-    const struct tt_option *option = tt_option_find(name, "--", error);
-    if (!option)
+    struct tt_setting *setting = tt_option_find(options, name, "--", error);
+    if (!setting)
         return false;
+    const struct tt_option *option = setting->option;
     if (!value.data && option->type == TT_OPTION_SWITCH)
         value.data = "true";
     else if (!value.data && (*arguments)[1] && !tt_text_starts(tt_text_of((*arguments)[1]), "--"))
@@ -25,7 +26,7 @@ static bool read_flag(struct tt_options *options, char ***arguments, struct tt_e
     if (!value.data)
         return tt_fail(error, "--%s needs a value: --%s %s", option->name, option->name,
                        option->placeholder);
-    return tt_option_set(options, option, value.data, TT_FROM_FLAG, error) ||
+    return tt_option_set(options, setting, value.data, TT_FROM_FLAG, error) ||
            tt_fail(error, "--%s: %s", option->name, error->text);
 }
 
@@ -50,24 +51,25 @@ static const char *variable(const char *name) {
     return value && *value ? value : NULL;
 }
 
-static bool read_variable(struct tt_options *options, const struct tt_option *option,
-                          const char *name, enum tt_rank rank, struct tt_error *error) {
+static bool read_variable(struct tt_options *options, struct tt_setting *setting, const char *name,
+                          enum tt_rank rank, struct tt_error *error) {
     const char *value = variable(name);
-    return !value || tt_option_set(options, option, value, rank, error) ||
+    return !value || tt_option_set(options, setting, value, rank, error) ||
            tt_fail(error, "%s: %s", name, error->text);
 }
 
 static bool read_environment(struct tt_options *options, struct tt_error *error) {
     bool read = true;
-    for (const struct tt_option *option = tt_option_table;
-         read && option < tt_option_table + tt_option_count; option++) {
+    for (size_t i = 0; read && i < options->all.count; i++) {
+        struct tt_setting *setting = &options->all.items[i];
+        const struct tt_option *option = setting->option;
         if (option->type == TT_OPTION_SECTION)
             continue;
         char *own = tt_option_variable(option);
-        read = read_variable(options, option, own, TT_FROM_VARIABLE, error) &&
-               read_variable(options, option, option->foreign, TT_FROM_FOREIGN, error) &&
+        read = read_variable(options, setting, own, TT_FROM_VARIABLE, error) &&
+               read_variable(options, setting, option->foreign, TT_FROM_FOREIGN, error) &&
                (!option->fallback ||
-                tt_option_set(options, option, option->fallback, TT_DEFAULT, error));
+                tt_option_set(options, setting, option->fallback, TT_DEFAULT, error));
         free(own);
     }
     return read;
@@ -87,8 +89,8 @@ static int read_config(struct tt_options *options, struct tt_error *error) {
 static void set_made(struct tt_options *options, const char *name, struct tt_buf *value,
                      enum tt_rank rank) {
     struct tt_error ignored; /* these options take any text */
-    tt_option_set(options, tt_option_find(tt_text_of(name), "", &ignored), tt_buf_string(value),
-                  rank, &ignored);
+    tt_option_set(options, tt_option_find(options, tt_text_of(name), "", &ignored),
+                  tt_buf_string(value), rank, &ignored);
     value->len = 0;
 }
 
@@ -105,65 +107,80 @@ static void put_datadog_address(struct tt_buf *address) {
                       bare_ipv6 ? "]" : "", port ? port : "8125");
 }
 
+bool tt_options_give_role(const struct tt_options *options, enum tt_role role) {
+    for (size_t i = 0; i < tt_scheduler_count; i++)
+        if (tt_options_role(options, i) == role)
+            return true;
+    return false;
+}
+
+/* Lists that are empty get their default, even if that is how a flag left them. */
+static void default_list(struct tt_options *options, const char *name, const char *value) {
+    struct tt_error ignored;
+    struct tt_names *names = tt_option_find(options, tt_text_of(name), "", &ignored)->value;
+    if (!names->list.count)
+        *TT_PUSH(names->list) = tt_options_keep(options, tt_text_of(value));
+}
+
+static void default_scheduler(struct tt_options *options) {
+    for (size_t i = 0; i < tt_scheduler_count; i++)
+        if (tt_options_role(options, i) != TT_ROLE_NONE)
+            return;
+    default_list(options, tt_schedulers[0]->name, tt_schedulers[0]->default_address);
+}
+
+/* Whatever runs tasktally, systemd or a scheduler, may give it a folder that outlasts restarts. */
+static void put_state_path(struct tt_buf *path) {
+    const char *folder = variable("STATE_DIRECTORY");
+    if (folder)
+        tt_buf_printf(path, "%.*s/tasktally.db", (int)strcspn(folder, ":"), folder);
+    for (size_t i = 0; i < tt_scheduler_count && !folder; i++) {
+        folder = variable(tt_schedulers[i]->task_folder_variable);
+        if (folder)
+            tt_buf_printf(path, "%s/data/tasktally.db", folder);
+    }
+}
+
 static void derive_defaults(struct tt_options *options) {
     struct tt_buf value = {0};
     put_datadog_address(&value);
     if (value.len)
         set_made(options, "statsd", &value, TT_FROM_FOREIGN);
-    if (!options->statsd.list.count)
-        *TT_PUSH(options->statsd.list) =
-            tt_options_keep(options, tt_text_of("udp://127.0.0.1:8125"));
-    if (!options->nomad.addresses.list.count && !options->mesos.masters.list.count &&
-        !options->mesos.agents.list.count)
-        *TT_PUSH(options->nomad.addresses.list) =
-            tt_options_keep(options, tt_text_of("http://127.0.0.1:4646"));
+    default_list(options, "statsd", "udp://127.0.0.1:8125");
+    default_scheduler(options);
 
-    const char *systemd = variable("STATE_DIRECTORY"), *nomad = variable("NOMAD_ALLOC_DIR");
-    if ((systemd || nomad) && !options->node) {
-        if (systemd)
-            tt_buf_printf(&value, "%.*s/tasktally.db", (int)strcspn(systemd, ":"), systemd);
-        else
-            tt_buf_printf(&value, "%s/data/tasktally.db", nomad);
+    put_state_path(&value);
+    if (value.len && !tt_options_give_role(options, TT_ROLE_ONE_NODE))
         set_made(options, "state", &value, TT_DEFAULT);
-    }
     if (options->state && strcmp(options->state, "none") == 0)
         options->state = NULL;
-    if (options->namespaces.list.count == 1 && strcmp(options->namespaces.list.items[0], "*") == 0)
-        options->namespaces.list.count = 0;
-    if (!options->usage_interval)
-        options->usage_interval = options->gauge_interval;
+    struct tt_names *namespaces = &options->watch.namespaces;
+    if (namespaces->list.count == 1 && strcmp(namespaces->list.items[0], "*") == 0)
+        namespaces->list.count = 0;
+    if (!options->watch.usage_interval)
+        options->watch.usage_interval = options->watch.gauge_interval;
     if (tt_option_rank(options, "packet-rate") == TT_DEFAULT)
         options->packet_rate = -1;
     tt_buf_free(&value);
 }
 
 static bool check_combinations(const struct tt_options *options, struct tt_error *error) {
-    bool mesos = options->mesos.masters.list.count || options->mesos.agents.list.count;
-    if (options->ha && (mesos || options->node))
-        return tt_fail(error,
-                       "--ha orders transitions by Nomad's index, so it cannot go with %s; run "
-                       "that in a process of its own",
-                       mesos ? "Mesos" : "--node");
-    if (options->node && !options->nomad.addresses.list.count)
-        return tt_fail(error, "--node needs --nomad");
-    for (size_t i = 0; i < options->mesos.agents.list.count; i++) {
-        struct tt_url url;
-        bool automatic = strcmp(options->mesos.agents.list.items[i], "auto") == 0,
-             parsed = tt_url_parse(&url, options->mesos.agents.list.items[i], error);
-        tt_url_free(&url);
-        if (!parsed || (automatic && !options->mesos.masters.list.count))
-            return tt_fail(error, "--mesos-agent: %s",
-                           parsed ? "auto needs --mesos, to ask for the agents" : error->text);
+    for (size_t i = 0; i < tt_scheduler_count; i++) {
+        const struct tt_scheduler *scheduler = tt_schedulers[i];
+        if (options->watch.ha && !scheduler->lock && tt_options_role(options, i) != TT_ROLE_NONE)
+            return tt_fail(
+                error,
+                "--ha needs the scheduler's locks and its order of changes, so it cannot "
+                "go with %s; run that in a process of its own",
+                scheduler->title);
+        if (!scheduler->validate(options->of_scheduler[i], &options->watch, error))
+            return false;
     }
-    const char *path = options->lock.path;
-    for (const char *c = path; *c; c++)
-        if (!tt_is_alnum(*c) && !strchr("-_~/", *c))
-            return tt_fail(error, "--ha-path may hold only letters, digits, '-', '_', '~' and '/'");
-    return *path || tt_fail(error, "--ha-path is empty");
+    return true;
 }
 
 int tt_options_load(struct tt_options *options, int argc, char **argv, struct tt_error *error) {
-    *options = (struct tt_options){0};
+    tt_options_init(options);
     if (argc > 0 && !read_arguments(options, argv + 1, error))
         return TT_EXIT_USAGE;
     if (options->help || options->version)

@@ -1,6 +1,9 @@
 /* Finding an option by name, and storing one value for it. */
 #include "app/options/options.h"
 
+#include "base/suggestion.h"
+
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -21,33 +24,27 @@ static bool is_named(const struct tt_option *option, struct tt_text name) {
     return option->name[name.len] == '\0';
 }
 
-const struct tt_option *tt_option_find(struct tt_text name, const char *dashes,
-                                       struct tt_error *error) {
-    const char *nearest = "";
-    size_t least = SIZE_MAX;
-    name = tt_text_cut(name, 100);
-    for (const struct tt_option *option = tt_option_table;
-         option < tt_option_table + tt_option_count; option++) {
+struct tt_setting *tt_option_find(const struct tt_options *options, struct tt_text name,
+                                  const char *dashes, struct tt_error *error) {
+    struct tt_suggestion suggestion = {.given = tt_text_cut(name, 100)};
+    for (size_t i = 0; i < options->all.count; i++) {
+        const struct tt_option *option = options->all.items[i].option;
         if (option->type == TT_OPTION_SECTION)
             continue;
         if (is_named(option, name))
-            return option;
-        struct tt_text known = tt_text_of(option->name);
-        bool abbreviated = name.len >= 3 && tt_text_equal(name, tt_text_cut(known, name.len));
-        size_t distance = abbreviated ? 1 : tt_text_distance(name, known);
-        if (distance < least) {
-            least = distance;
-            nearest = option->name;
-        }
+            return &options->all.items[i];
+        tt_suggestion_consider(&suggestion, option->name);
     }
-    tt_fail(error, "unknown option \"%s%.*s\"; did you mean \"%s%s\"?", dashes, TT_TEXT_ARGS(name),
-            dashes, nearest);
+    tt_fail(error, "unknown option \"%s%.*s\"%s", dashes, TT_TEXT_ARGS(suggestion.given),
+            tt_suggestion_words(&suggestion, dashes));
     return NULL;
 }
 
 enum tt_rank tt_option_rank(const struct tt_options *options, const char *name) {
     struct tt_error ignored;
-    return options->ranks[tt_option_find(tt_text_of(name), "", &ignored) - tt_option_table];
+    const struct tt_setting *setting = tt_option_find(options, tt_text_of(name), "", &ignored);
+    assert(setting);
+    return setting->rank;
 }
 
 char *tt_options_keep(struct tt_options *options, struct tt_text text) {
@@ -86,15 +83,16 @@ static bool parse_number(const struct tt_option *option, const char *value, int6
 
 static bool parse_choice(const struct tt_option *option, const char *value, int *choice,
                          struct tt_error *error) {
-    struct tt_text given = tt_text_cut(tt_text_of(value), 100);
-    *choice = 0;
-    for (int i = 1; option->choices[i]; i++)
-        if (tt_text_distance(given, tt_text_of(option->choices[i])) <
-            tt_text_distance(given, tt_text_of(option->choices[*choice])))
-            *choice = i;
-    return strcasecmp(value, option->choices[*choice]) == 0 ||
-           tt_fail(error, "\"%s\" is not known; did you mean \"%s\"?", value,
-                   option->choices[*choice]);
+    struct tt_suggestion suggestion = {.given = tt_text_of(value)};
+    for (*choice = 0; option->choices[*choice]; ++*choice) {
+        if (strcasecmp(value, option->choices[*choice]) == 0)
+            return true;
+        tt_suggestion_consider(&suggestion, option->choices[*choice]);
+    }
+    tt_fail(error, "\"%s\" is not one of %s", value, option->choices[0]);
+    for (size_t i = 1; option->choices[i]; i++)
+        tt_fail(error, "%s, %s", error->text, option->choices[i]);
+    return tt_fail(error, "%s%s", error->text, tt_suggestion_words(&suggestion, ""));
 }
 
 static void add_to_list(struct tt_options *options, struct tt_names *names, const char *value,
@@ -113,18 +111,18 @@ static bool parse_secret(const char *value, struct tt_error *error) {
     return true;
 }
 
-bool tt_option_set(struct tt_options *options, const struct tt_option *option, const char *value,
+bool tt_option_set(struct tt_options *options, struct tt_setting *setting, const char *value,
                    enum tt_rank rank, struct tt_error *error) {
-    enum tt_rank *current = &options->ranks[option - tt_option_table];
+    const struct tt_option *option = setting->option;
     union {
         bool on;
         int choice;
         int64_t number;
         const char *text;
     } outranked; /* such a value is still checked */
-    bool wins = rank >= *current, replaces = rank > *current;
-    void *member = wins ? (void *)((char *)options + option->offset) : &outranked;
-    *current = TT_MAX(*current, rank);
+    bool wins = rank >= setting->rank, replaces = rank > setting->rank;
+    void *member = wins ? setting->value : &outranked;
+    setting->rank = TT_MAX(setting->rank, rank);
     switch (option->type) {
     case TT_OPTION_SWITCH:
         return parse_switch(value, member, error);
@@ -152,12 +150,14 @@ bool tt_option_set(struct tt_options *options, const struct tt_option *option, c
 }
 
 void tt_options_free(struct tt_options *options) {
-    for (const struct tt_option *option = tt_option_table;
-         option < tt_option_table + tt_option_count; option++)
+    for (size_t i = 0; i < options->all.count; i++) {
+        const struct tt_option *option = options->all.items[i].option;
         if (option->type == TT_OPTION_LIST || option->type == TT_OPTION_REPEATED)
-            free(((struct tt_names *)(void *)((char *)options + option->offset))->list.items);
-    for (size_t i = 0; i < options->strings.list.count; i++)
-        free(options->strings.list.items[i]);
-    free(options->strings.list.items);
+            free(((struct tt_names *)options->all.items[i].value)->list.items);
+    }
+    for (size_t i = 0; i < tt_scheduler_count; i++)
+        free(options->of_scheduler[i]);
+    free(options->all.items);
     free(options->operands.list.items);
+    tt_names_free(&options->strings);
 }

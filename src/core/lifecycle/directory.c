@@ -124,7 +124,7 @@ void tt_subject_hold(const struct tt_subject *subject, int change) {
 void tt_point_set_labels(struct tt_point *point, struct tt_text labels) {
     struct tt_text value;
     for (size_t i = 0; labels.len && i < TT_MAX_CHOSEN && tt_text_split(&labels, '\0', &value); i++)
-        point->tags[TT_TAG_FIRST_LABEL + i] = value.data;
+        point->tags[tt_chosen_tag(TT_SCOPE_TASK, i)] = value.data;
 }
 
 void tt_directory_describe(const struct tt_directory *directory, struct tt_subject subject,
@@ -146,7 +146,7 @@ void tt_directory_describe(const struct tt_directory *directory, struct tt_subje
         tags[TT_TAG_JOB] = subject.job->id;
         tags[TT_TAG_JOB_TYPE] = subject.job->type;
         for (size_t i = 0; i < TT_MAX_CHOSEN; i++)
-            tags[TT_TAG_FIRST_META + i] = subject.job->meta[i];
+            tags[tt_chosen_tag(TT_SCOPE_JOB, i)] = subject.job->meta[i];
     }
     if (subject.node) {
         tags[TT_TAG_NODE] = subject.node->name ? subject.node->name : "unknown";

@@ -3,13 +3,12 @@
 #include "base/mem.h"
 
 #define TAG(name) TT_TAG_BIT(TT_TAG_##name)
-#define CHOSEN(first) (((UINT32_C(1) << TT_MAX_CHOSEN) - 1) << (first))
 
 #define CLUSTER (TAG(SCHEDULER) | TAG(REGION))
 #define FRAMEWORK (CLUSTER | TAG(NAMESPACE))
-#define JOB (FRAMEWORK | TAG(JOB) | TAG(JOB_TYPE) | CHOSEN(TT_TAG_FIRST_META))
+#define JOB (FRAMEWORK | TAG(JOB) | TAG(JOB_TYPE) | TT_SCOPE_BIT(TT_SCOPE_JOB))
 #define GROUP (JOB | TAG(GROUP))
-#define TASK (GROUP | TAG(TASK) | CHOSEN(TT_TAG_FIRST_LABEL))
+#define TASK (GROUP | TAG(TASK) | TT_SCOPE_BIT(TT_SCOPE_TASK))
 #define NODE                                                                                       \
     (CLUSTER | TAG(NODE) | TAG(NODE_ID) | TAG(DATACENTER) | TAG(NODE_CLASS) | TAG(NODE_POOL))
 #define ENDING (TASK | NODE | TAG(REASON) | TAG(STARTED))
@@ -29,14 +28,12 @@
         .occasional = true                                                                         \
     }
 #define FRAMEWORK_SHARE(share, help)                                                               \
-    METRIC("mesos.framework.cpus_" share, TT_MESOS_DAEMONS, TT_AMOUNT, FRAMEWORK, "cores",         \
-           "CPUs " help),                                                                          \
-        METRIC("mesos.framework.mem_" share, TT_MESOS_DAEMONS, TT_AMOUNT, FRAMEWORK, "MiB",        \
+    METRIC("mesos.framework.cpus_" share, TT_NATIVE, TT_AMOUNT, FRAMEWORK, "cores", "CPUs " help), \
+        METRIC("mesos.framework.mem_" share, TT_NATIVE, TT_AMOUNT, FRAMEWORK, "MiB",               \
                "Memory " help),                                                                    \
-        METRIC("mesos.framework.disk_" share, TT_MESOS_DAEMONS, TT_AMOUNT, FRAMEWORK, "MiB",       \
+        METRIC("mesos.framework.disk_" share, TT_NATIVE, TT_AMOUNT, FRAMEWORK, "MiB",              \
                "Disk " help),                                                                      \
-        METRIC("mesos.framework.gpus_" share, TT_MESOS_DAEMONS, TT_AMOUNT, FRAMEWORK, NULL,        \
-               "GPUs " help)
+        METRIC("mesos.framework.gpus_" share, TT_NATIVE, TT_AMOUNT, FRAMEWORK, NULL, "GPUs " help)
 
 // clang-format off
 const struct tt_metric tt_metrics[TT_METRIC_COUNT] = {
@@ -114,24 +111,24 @@ const struct tt_metric tt_metrics[TT_METRIC_COUNT] = {
     [TT_USAGE_RAW] = METRIC("usage.raw.*", TT_USAGE, TT_AMOUNT, USAGE, NULL,
         "A field of a Mesos executor's statistics, as reported."),
 
-    [TT_MESOS_TASK_CPUS] = METRIC("mesos.task.cpus", TT_MESOS_DAEMONS, TT_AMOUNT, JOB, "cores",
+    [TT_MESOS_TASK_CPUS] = METRIC("mesos.task.cpus", TT_NATIVE, TT_AMOUNT, JOB, "cores",
         "CPUs reserved by a job's live tasks."),
-    [TT_MESOS_TASK_MEM] = METRIC("mesos.task.mem", TT_MESOS_DAEMONS, TT_AMOUNT, JOB, "MiB",
+    [TT_MESOS_TASK_MEM] = METRIC("mesos.task.mem", TT_NATIVE, TT_AMOUNT, JOB, "MiB",
         "Memory reserved by a job's live tasks."),
-    [TT_MESOS_TASK_DISK] = METRIC("mesos.task.disk", TT_MESOS_DAEMONS, TT_AMOUNT, JOB, "MiB",
+    [TT_MESOS_TASK_DISK] = METRIC("mesos.task.disk", TT_NATIVE, TT_AMOUNT, JOB, "MiB",
         "Disk reserved by a job's live tasks."),
-    [TT_MESOS_FRAMEWORK_ACTIVE] = METRIC("mesos.framework.active", TT_MESOS_DAEMONS, TT_AMOUNT, FRAMEWORK, NULL,
+    [TT_MESOS_FRAMEWORK_ACTIVE] = METRIC("mesos.framework.active", TT_NATIVE, TT_AMOUNT, FRAMEWORK, NULL,
         "Active frameworks of this name."),
     [TT_MESOS_FRAMEWORK_USED] = FRAMEWORK_SHARE("used", "held by a framework's tasks and executors."),
     [TT_MESOS_FRAMEWORK_OFFERED] = FRAMEWORK_SHARE("offered", "on offer to a framework."),
     [TT_MESOS_FRAMEWORK_TOTAL] = FRAMEWORK_SHARE("total", "used by or on offer to a framework."),
-    [TT_MESOS_MASTER] = METRIC("mesos.master.*", TT_MESOS_DAEMONS, TT_AMOUNT, DAEMON, NULL,
+    [TT_MESOS_MASTER] = METRIC("mesos.master.*", TT_NATIVE, TT_AMOUNT, DAEMON, NULL,
         "A Mesos master's own metric."),
-    [TT_MESOS_AGENT] = METRIC("mesos.agent.*", TT_MESOS_DAEMONS, TT_AMOUNT, DAEMON, NULL,
+    [TT_MESOS_AGENT] = METRIC("mesos.agent.*", TT_NATIVE, TT_AMOUNT, DAEMON, NULL,
         "A Mesos agent's own metric."),
-    [TT_MESOS_REGISTRAR] = METRIC("mesos.registrar.*", TT_MESOS_DAEMONS, TT_AMOUNT, DAEMON, NULL,
+    [TT_MESOS_REGISTRAR] = METRIC("mesos.registrar.*", TT_NATIVE, TT_AMOUNT, DAEMON, NULL,
         "A metric of the Mesos registrar."),
-    [TT_MESOS_SYSTEM] = METRIC("mesos.system.*", TT_MESOS_DAEMONS, TT_AMOUNT, DAEMON, NULL,
+    [TT_MESOS_SYSTEM] = METRIC("mesos.system.*", TT_NATIVE, TT_AMOUNT, DAEMON, NULL,
         "A metric of a Mesos daemon's machine."),
 
     [TT_SELF_UP] = METRIC("self.up", TT_SELF, TT_AMOUNT, PROCESS, NULL, "1 while tasktally runs."),

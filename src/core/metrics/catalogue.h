@@ -27,14 +27,33 @@ enum tt_tag {
     TT_TAG_NAMED_COUNT,
 };
 
+/*
+ * Beside the named tags, the user can choose keys to send as tags. A key's scope says what it is a
+ * property of. A metric carries all the chosen tags of a scope, or none of them.
+ */
+enum tt_scope { TT_SCOPE_JOB, TT_SCOPE_TASK, TT_SCOPE_COUNT };
+
 enum {
-    TT_MAX_CHOSEN = 6, /* job meta keys, and as many task labels */
-    TT_TAG_FIRST_META = TT_TAG_NAMED_COUNT,
-    TT_TAG_FIRST_LABEL = TT_TAG_FIRST_META + TT_MAX_CHOSEN,
-    TT_TAG_COUNT = TT_TAG_FIRST_LABEL + TT_MAX_CHOSEN,
+    TT_MAX_CHOSEN = 6, /* in each scope */
+    TT_TAG_COUNT = TT_TAG_NAMED_COUNT + TT_SCOPE_COUNT * TT_MAX_CHOSEN,
 };
 
-#define TT_TAG_BIT(tag) (UINT32_C(1) << (tag))
+/* The place among a point's tags of the nth chosen key of a scope. */
+static inline int tt_chosen_tag(enum tt_scope scope, size_t nth) {
+    return TT_TAG_NAMED_COUNT + (int)scope * TT_MAX_CHOSEN + (int)nth;
+}
+
+/* A set of tags has one bit for each named tag, and one for each scope. */
+#define TT_SCOPE_BIT(scope) (UINT32_C(1) << (TT_TAG_NAMED_COUNT + (scope)))
+#define TT_TAG_BIT(named_tag) (UINT32_C(1) << (named_tag))
+_Static_assert(TT_TAG_NAMED_COUNT + TT_SCOPE_COUNT <= 32, "a set of tags must fit its bits");
+
+/* For any of a point's tags, named or chosen. */
+static inline bool tt_tag_is_in(uint32_t set, int tag) {
+    return set &
+           (tag < TT_TAG_NAMED_COUNT ? TT_TAG_BIT(tag)
+                                     : TT_SCOPE_BIT((tag - TT_TAG_NAMED_COUNT) / TT_MAX_CHOSEN));
+}
 
 enum tt_metric_kind {
     TT_COUNTER,
@@ -53,7 +72,7 @@ enum tt_family {
     TT_JOBS,
     TT_TIMINGS,
     TT_USAGE,
-    TT_MESOS_DAEMONS,
+    TT_NATIVE, /* what a scheduler measures of itself */
     TT_SELF
 };
 

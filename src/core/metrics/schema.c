@@ -1,5 +1,7 @@
 #include "core/metrics/schema.h"
 
+#include "base/suggestion.h"
+
 #include <fnmatch.h>
 #include <stdlib.h>
 
@@ -68,23 +70,23 @@ const struct tt_column *tt_schema_column(const struct tt_schema *schema, struct 
 
 static bool no_such_tag(const struct tt_schema *schema, const char *flag, struct tt_text name,
                         struct tt_error *error) {
-    const char *nearest = "";
-    for (size_t i = 0; i < schema->columns.count; i++) {
-        const char *key = schema->columns.items[i].key;
-        if (i == 0 ||
-            tt_text_distance(name, tt_text_of(key)) < tt_text_distance(name, tt_text_of(nearest)))
-            nearest = key;
-    }
-    return tt_fail(error, "%s: no tag \"%.*s\" is sent; did you mean \"%s\"?", flag,
-                   TT_TEXT_ARGS(name), nearest);
+    struct tt_suggestion suggestion = {.given = name};
+    for (size_t i = 0; i < schema->columns.count; i++)
+        tt_suggestion_consider(&suggestion, schema->columns.items[i].key);
+    return tt_fail(error, "%s: no tag \"%.*s\" is sent%s", flag, TT_TEXT_ARGS(name),
+                   tt_suggestion_words(&suggestion, ""));
 }
 
-static bool add_chosen(struct tt_schema *schema, const char *flag, const struct tt_names *keys,
-                       int first, struct tt_error *error) {
-    if (keys->list.count > TT_MAX_CHOSEN)
-        return tt_fail(error, "%s takes at most %d keys", flag, TT_MAX_CHOSEN);
-    for (size_t i = 0; i < keys->list.count; i++)
-        add_column(schema, tt_text_of(keys->list.items[i]), first + (int)i);
+static bool add_chosen(struct tt_schema *schema, struct tt_error *error) {
+    static const char *const flags[TT_SCOPE_COUNT] = {
+        [TT_SCOPE_JOB] = "--meta-tag", [TT_SCOPE_TASK] = "--label-tag"};
+    for (int scope = 0; scope < TT_SCOPE_COUNT; scope++) {
+        const struct tt_names *keys = &schema->settings->chosen[scope];
+        if (keys->list.count > TT_MAX_CHOSEN)
+            return tt_fail(error, "%s takes at most %d keys", flags[scope], TT_MAX_CHOSEN);
+        for (size_t i = 0; i < keys->list.count; i++)
+            add_column(schema, tt_text_of(keys->list.items[i]), tt_chosen_tag(scope, i));
+    }
     return true;
 }
 
@@ -192,9 +194,7 @@ bool tt_schema_init(struct tt_schema *schema, const struct tt_schema_settings *s
         schema->sends[id] = metric_passes(schema, tt_metrics[id].name);
     for (int tag = 0; tag < TT_TAG_JOB_TYPE; tag++)
         add_column(schema, tt_text_of(tt_tag_name(tag)), tag);
-    return add_optional(schema, error) &&
-           add_chosen(schema, "--meta-tag", &settings->meta_keys, TT_TAG_FIRST_META, error) &&
-           add_chosen(schema, "--label-tag", &settings->label_keys, TT_TAG_FIRST_LABEL, error) &&
+    return add_optional(schema, error) && add_chosen(schema, error) &&
            drop_and_rename(schema, error) && add_constants(schema, error) &&
            order_columns(schema, error);
 }
@@ -203,11 +203,4 @@ void tt_schema_free(struct tt_schema *schema) {
     for (size_t i = 0; i < schema->columns.count; i++)
         free(schema->columns.items[i].key);
     free(schema->columns.items);
-}
-
-void tt_names_free(struct tt_names *names) {
-    for (size_t i = 0; i < names->list.count; i++)
-        free(names->list.items[i]);
-    free(names->list.items);
-    *names = (struct tt_names){0};
 }

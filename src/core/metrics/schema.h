@@ -4,14 +4,8 @@
 
 #include "base/buf.h"
 #include "base/log.h"
+#include "base/names.h"
 #include "core/metrics/catalogue.h"
-
-struct tt_names {
-    TT_VECTOR(char *) list;
-};
-
-/* For a list that owns its names. */
-void tt_names_free(struct tt_names *names);
 
 /* With no `allow` glob, all that is not denied passes. */
 struct tt_filter {
@@ -22,7 +16,8 @@ enum tt_host_tag { TT_HOST_SENDER, TT_HOST_NODE, TT_HOST_NONE };
 
 struct tt_schema_settings {
     const char *prefix;
-    struct tt_names constants, dropped, renamed, added, meta_keys, label_keys;
+    struct tt_names constants, dropped, renamed, added;
+    struct tt_names chosen[TT_SCOPE_COUNT]; /* the keys of the tags that the user chose */
     struct tt_filter metrics, namespaces, jobs;
     int host_tag;
     const char *datadog_env;
@@ -57,7 +52,7 @@ static inline const char *tt_column_value(const struct tt_column *column,
     if (column->tag < 0)
         return column->constant;
     const char *value =
-        point->metric->tags & TT_TAG_BIT(column->tag) ? point->tags[column->tag] : NULL;
+        tt_tag_is_in(point->metric->tags, column->tag) ? point->tags[column->tag] : NULL;
     return value && *value ? value : NULL;
 }
 

@@ -92,7 +92,7 @@ static struct tt_series *fold(struct tt_series_table *table, const struct tt_poi
     }
     struct tt_point other = *point;
     for (int tag = 0; tag < TT_TAG_COUNT; tag++)
-        if (other.tags[tag] && !(kept_when_folded & TT_TAG_BIT(tag)))
+        if (other.tags[tag] && !tt_tag_is_in(kept_when_folded, tag))
             other.tags[tag] = "_other";
     struct tt_series *series = look_up(table, &other);
     return series ? series : create(table, point->metric, tt_buf_text(&table->key), false);

@@ -1,4 +1,4 @@
-#include "app/commands/check.h"
+#include "source/mesos/check.h"
 
 #include "source/mesos/model/executors.h"
 #include "source/mesos/model/reader.h"
@@ -49,7 +49,7 @@ static bool try_way(struct mesos_check *c, const struct tt_mesos_way *way) {
                                .context = c};
         call.body = way->body ? tt_text_of(way->body) : call.body;
         tt_mesos_masters_start(c->masters, call, &c->answer.request);
-        tt_answer_await(&c->answer, c->check->app.loop);
+        tt_answer_await(&c->answer, tt_http_loop(c->masters->http));
         tt_mesos_reader_free(c->reader);
     } while (tt_mesos_masters_follow(c->masters, &c->answer.reply, way->route));
     if (!c->got_snapshot && !c->faulted)
@@ -57,9 +57,9 @@ static bool try_way(struct mesos_check *c, const struct tt_mesos_way *way) {
     return c->got_snapshot;
 }
 
-static void check_leader(struct mesos_check *c) {
+static void check_leading_master(struct mesos_check *c) {
     bool streams = false;
-    for (size_t i = 0; i < c->masters->configured.count && !streams; i++) {
+    for (size_t i = 0; i < c->masters->configured.urls.count && !streams; i++) {
         streams = try_way(c, tt_mesos_ways);
         if (!streams && (c->answer.reply.status == 0 || c->answer.reply.status == 503))
             tt_mesos_masters_fail_over(c->masters);
@@ -91,8 +91,8 @@ static bool get(struct mesos_check *c, const struct tt_url *url, const char *pat
                            .idle_limit = 10 * TT_SECOND,
                            .on_done = tt_answer_keep,
                            .context = &c->answer};
-    tt_http_start(c->check->app.http, &call, &c->answer.request);
-    tt_answer_await(&c->answer, c->check->app.loop);
+    tt_http_start(c->masters->http, &call, &c->answer.request);
+    tt_answer_await(&c->answer, tt_http_loop(c->masters->http));
     return tt_reply_ok(&c->answer.reply) || tt_reply_explain(&c->answer.reply, &c->error);
 }
 
@@ -114,7 +114,7 @@ static void check_master(struct mesos_check *c, const struct tt_url *master) {
 
 static void check_agent(struct mesos_check *c, const char *address) {
     const char *credentials = c->masters->access->agent_auth;
-    struct tt_executors *executors = tt_executors_new(c->check->app.namer, false);
+    struct tt_executors *executors = tt_executors_new(c->cluster.namer, false);
     struct tt_url url;
     tt_url_parse(&url, address, &c->error);
     bool answered =
@@ -130,20 +130,18 @@ static void check_agent(struct mesos_check *c, const char *address) {
     tt_executors_free(executors);
 }
 
-void tt_check_mesos(struct tt_check *check) {
-    struct mesos_check c = {.check = check, .masters = &check->app.mesos};
-    struct tt_tracker *tracker = tt_tracker_new("mesos", tt_tracker_settings_of(check->options));
-    tt_mesos_cluster_init(&c.cluster, tracker, check->app.namer, true);
-    for (size_t i = 0; i < c.masters->configured.count; i++)
-        check_master(&c, &c.masters->configured.items[i]);
-    if (c.masters->configured.count)
-        check_leader(&c);
-    const struct tt_names *agents = &check->options->mesos.agents;
+void tt_mesos_check(void *opened, struct tt_tracker *tracker, struct tt_check *check) {
+    struct tt_mesos_client *client = opened;
+    struct mesos_check c = {.check = check, .masters = &client->masters};
+    tt_mesos_cluster_init(&c.cluster, tracker, client->namer, true);
+    for (size_t i = 0; i < c.masters->configured.urls.count; i++)
+        check_master(&c, &c.masters->configured.urls.items[i]);
+    if (c.masters->configured.urls.count)
+        check_leading_master(&c);
+    const struct tt_names *agents = &client->settings->access.agents;
     for (size_t i = 0; i < agents->list.count; i++)
         if (strcmp(agents->list.items[i], "auto") != 0)
             check_agent(&c, agents->list.items[i]);
-    tt_check_estimate(check, tracker);
     tt_mesos_cluster_free(&c.cluster);
-    tt_tracker_free(tracker);
     tt_answer_free(&c.answer);
 }

@@ -1,7 +1,8 @@
-#include "app/commands/check.h"
+#include "source/nomad/check.h"
 
 #include "source/nomad/decode/stats.h"
 #include "source/nomad/usage/node_watcher.h"
+#include "source/nomad/watch/lock.h"
 #include "source/nomad/watch/pager.h"
 #include "source/nomad/watch/stream.h"
 
@@ -9,6 +10,9 @@
 
 struct nomad_check {
     struct tt_check *check;
+    const struct tt_nomad_settings *settings;
+    const struct tt_watch_settings *watch;
+    bool needs_policy;
     struct tt_nomad_api *api;
     struct tt_tracker *tracker;
     struct tt_answer answer;
@@ -53,11 +57,12 @@ static bool check_address(struct nomad_check *c) {
 }
 
 static bool check_addresses(struct nomad_check *c) {
+    struct tt_servers *servers = &c->api->servers;
     size_t working = SIZE_MAX;
-    for (c->api->current = 0; c->api->current < c->api->servers.count; c->api->current++)
+    for (servers->current = 0; servers->current < servers->urls.count; servers->current++)
         if (check_address(c) && working == SIZE_MAX)
-            working = c->api->current;
-    c->api->current = working == SIZE_MAX ? 0 : working;
+            working = servers->current;
+    servers->current = working == SIZE_MAX ? 0 : working;
     return working != SIZE_MAX;
 }
 
@@ -97,14 +102,14 @@ static bool stream_has_told(void *context) {
 }
 
 static void check_streams(struct nomad_check *c) {
-    const struct tt_names *namespaces = &c->check->options->namespaces;
+    const struct tt_names *namespaces = &c->watch->namespaces;
     for (size_t i = 0; i < tt_nomad_stream_count(namespaces); i++) {
         struct tt_nomad_stream stream = {.api = c->api,
                                          .namespace = tt_nomad_stream_namespace(namespaces, i),
                                          .idle_limit = 5 * TT_SECOND,
                                          .on_change = on_stream_change};
         tt_nomad_stream_open(&stream, 0);
-        tt_loop_until(c->check->app.loop, stream_has_told, &stream, 10 * TT_SECOND);
+        tt_loop_until(tt_http_loop(c->api->http), stream_has_told, &stream, 10 * TT_SECOND);
         if (stream.healthy)
             tt_check_report(c->check, TT_CHECK_OK, "stream", "delivers for namespace %s",
                             stream.namespace);
@@ -113,7 +118,7 @@ static void check_streams(struct nomad_check *c) {
                             "namespace %s: %s; see enable_event_broker and the policy below, or "
                             "name the token's namespaces with --namespace",
                             stream.namespace, stream.why_ended.text);
-        c->check->needs_policy |= !stream.healthy;
+        c->needs_policy |= !stream.healthy;
         tt_nomad_stream_close(&stream);
     }
 }
@@ -125,7 +130,7 @@ static void on_record(void *context, const struct tt_nomad_record *record, bool 
     if (record->kind == TT_NOMAD_NODE)
         tt_nomad_apply_node(tt_tracker_directory(c->tracker), &record->node, 0);
     else if (record->kind == TT_NOMAD_ALLOCATION &&
-             tt_nomad_watches(&c->check->options->namespaces, seen->namespace) &&
+             tt_nomad_watches(&c->watch->namespaces, seen->namespace) &&
              !tt_tracker_find(c->tracker, seen->id))
         tt_tracker_observe(c->tracker, tt_tracker_add(c->tracker, seen), seen,
                            (struct tt_sighting){.silent = true});
@@ -141,15 +146,15 @@ static bool is_listed(void *pager) {
 
 static bool list(struct nomad_check *c, enum tt_nomad_kind kind) {
     struct tt_nomad_list whole =
-        tt_nomad_list_of(kind, &c->check->options->namespaces, kind != TT_NOMAD_ALLOCATION);
+        tt_nomad_list_of(kind, &c->watch->namespaces, kind != TT_NOMAD_ALLOCATION);
     tt_nomad_pager_start(
         &c->pager, c->api,
         &(struct tt_nomad_query){
             .list = whole, .on_record = on_record, .on_done = on_listed, .context = c});
-    if (!tt_loop_until(c->check->app.loop, is_listed, &c->pager, 10 * TT_MINUTE))
+    if (!tt_loop_until(tt_http_loop(c->api->http), is_listed, &c->pager, 10 * TT_MINUTE))
         c->pager.ok = tt_fail(&c->pager.error, "not finished in ten minutes");
     tt_nomad_pager_stop(&c->pager);
-    c->check->needs_policy |= c->pager.denied;
+    c->needs_policy |= c->pager.denied;
     return c->pager.ok && !c->pager.bad_records;
 }
 
@@ -179,12 +184,12 @@ static void check_lists(struct nomad_check *c) {
     check_side_list(c, TT_NOMAD_EVALUATION, TT_CHECK_WARN,
                     "read-job, failed placements are not counted");
     check_side_list(c, TT_NOMAD_DEPLOYMENT, TT_CHECK_WARN, "read-job, deployments are not counted");
-    check_side_list(c, TT_NOMAD_NODE, c->check->options->node ? TT_CHECK_FAIL : TT_CHECK_WARN,
+    check_side_list(c, TT_NOMAD_NODE, c->settings->node ? TT_CHECK_FAIL : TT_CHECK_WARN,
                     "node read, counts lack datacenter, node_class and node_pool");
 }
 
 static void check_namespaces(struct nomad_check *c) {
-    const struct tt_names *wanted = &c->check->options->namespaces;
+    const struct tt_names *wanted = &c->watch->namespaces;
     struct tt_names visible = {0};
     tt_nomad_api_ask(c->api, "/v1/namespaces", NULL, &c->answer);
     bool listed = tt_nomad_read_namespaces(&c->answer.reply, &visible, &c->error);
@@ -198,7 +203,7 @@ static void check_namespaces(struct nomad_check *c) {
             continue;
         tt_check_report(c->check, TT_CHECK_FAIL, "namespaces",
                         "%s does not exist, or the token may not see it", wanted->list.items[i]);
-        c->check->needs_policy = true;
+        c->needs_policy = true;
     }
     tt_names_free(&visible);
     tt_buf_free(&names);
@@ -225,7 +230,7 @@ static void report_statistics(struct nomad_check *c) {
 }
 
 static void check_usage(struct nomad_check *c) {
-    const char *node = c->check->options->node;
+    const char *node = c->settings->node;
     if (node && strcmp(node, "local") == 0) {
         tt_nomad_api_ask(c->api, "/v1/agent/self", NULL, &c->answer);
         char *id = tt_nomad_local_node(&c->answer.reply, &c->error);
@@ -247,40 +252,61 @@ static void check_usage(struct nomad_check *c) {
     tt_check_report(c->check, TT_CHECK_WARN, "usage", "not tried: no allocation is running");
 }
 
-void tt_check_print_nomad_policy(const struct tt_options *options) {
-    puts("\n# Save as tasktally.hcl, then: nomad acl policy apply tasktally tasktally.hcl");
-    for (size_t i = 0; i < TT_MAX(options->namespaces.list.count, 1); i++) {
-        const char *name = options->namespaces.list.count ? options->namespaces.list.items[i] : "*";
-        if (!options->ha || strcmp(name, options->lock.namespace) != 0)
-            printf("namespace \"%s\" {\n  capabilities = [\"read-job\", \"list-jobs\"]\n}\n", name);
-    }
-    if (options->ha)
-        printf("namespace \"%s\" {\n  capabilities = [\"read-job\", \"list-jobs\"]\n  variables "
-               "{\n    path \"%s\" {\n      capabilities = [\"read\", \"write\"]\n    }\n  }\n}\n",
-               options->lock.namespace, options->lock.path);
-    puts("node {\n  policy = \"read\"\n}");
+static void check_lock(struct nomad_check *c) {
+    bool usable = tt_nomad_lock_test(c->api, c->settings->lock, &c->error);
+    tt_check_report(c->check, usable ? TT_CHECK_OK : TT_CHECK_FAIL, "lock", "%s",
+                    usable ? c->settings->lock.path : c->error.text);
+    c->needs_policy |= !usable && strstr(c->error.text, "token");
 }
 
-void tt_check_nomad(struct tt_check *check) {
-    const struct tt_options *options = check->options;
-    struct nomad_check c = {.check = check, .api = &check->app.nomad};
+/* `variable` is the path of the lock, if that is in this namespace. */
+static void write_namespace_rule(struct tt_buf *out, const char *namespace, const char *variable) {
+    tt_buf_printf(out, "namespace \"%s\" {\n  capabilities = [\"read-job\", \"list-jobs\"]\n",
+                  namespace);
+    if (variable)
+        tt_buf_printf(out,
+                      "  variables {\n    path \"%s\" {\n"
+                      "      capabilities = [\"read\", \"write\"]\n    }\n  }\n",
+                      variable);
+    tt_buf_puts(out, "}\n");
+}
+
+static void write_policy(const struct nomad_check *c, struct tt_buf *out) {
+    const struct tt_names *namespaces = &c->watch->namespaces;
+    struct tt_lock_place lock = c->settings->lock;
+    tt_buf_puts(
+        out, "\n# Save as tasktally.hcl, then: nomad acl policy apply tasktally tasktally.hcl\n");
+    for (size_t i = 0; i < TT_MAX(namespaces->list.count, 1); i++) {
+        const char *name = namespaces->list.count ? namespaces->list.items[i] : "*";
+        if (!c->watch->ha || strcmp(name, lock.namespace) != 0)
+            write_namespace_rule(out, name, NULL);
+    }
+    if (c->watch->ha)
+        write_namespace_rule(out, lock.namespace, lock.path);
+    tt_buf_puts(out, "node {\n  policy = \"read\"\n}\n");
+}
+
+void tt_nomad_check(void *opened, struct tt_tracker *tracker, struct tt_check *check) {
+    struct tt_nomad_client *client = opened;
+    struct nomad_check c = {.check = check,
+                            .settings = client->settings,
+                            .watch = client->watch,
+                            .api = &client->api,
+                            .tracker = tracker};
+    check->samples_usage = c.settings->usage;
     if (check_addresses(&c)) {
-        c.tracker = tt_tracker_new("nomad", tt_tracker_settings_of(options));
         check_token(&c);
-        if (!options->node)
+        if (!c.settings->node)
             check_streams(&c);
         check_lists(&c);
         check_namespaces(&c);
-        if (options->usage || options->node)
+        if (c.settings->usage || c.settings->node)
             check_usage(&c);
-        bool lock_usable = !options->ha || tt_nomad_lock_test(c.api, options->lock, &c.error);
-        if (options->ha)
-            tt_check_report(check, lock_usable ? TT_CHECK_OK : TT_CHECK_FAIL, "lock", "%s",
-                            lock_usable ? options->lock.path : c.error.text);
-        check->needs_policy |= !lock_usable && strstr(c.error.text, "token");
-        tt_check_estimate(check, c.tracker);
-        tt_tracker_free(c.tracker);
+        if (c.watch->ha)
+            check_lock(&c);
     }
+    if (c.needs_policy)
+        write_policy(&c, &check->appendix);
     tt_answer_free(&c.answer);
     tt_buf_free(&c.path);
 }

@@ -7,7 +7,10 @@
 enum { DEFAULT_TASKS_LIMIT = 100 };
 
 struct tt_mesos_replayer {
-    struct tt_mesos_cluster *cluster;
+    struct tt_replayer interface;
+    struct tt_mesos_cluster cluster;
+
+    /* The file being read. */
     struct tt_replay_file file;
     struct tt_mesos_reader *reader;
     bool framed, faulted;
@@ -53,24 +56,22 @@ static void on_fault(void *context, uint64_t line, const char *why, bool outside
                             outside);
 }
 
-struct tt_mesos_replayer *tt_mesos_replayer_begin(struct tt_mesos_cluster *cluster,
-                                                  const struct tt_replay_file *file,
-                                                  struct tt_text start) {
-    struct tt_mesos_replayer *replayer = tt_alloc(sizeof *replayer);
-    *replayer =
-        (struct tt_mesos_replayer){.cluster = cluster, .file = *file, .framed = is_framed(start)};
-    tt_tracker_mute(cluster->tracker, file->silent);
-    replayer->reader = tt_mesos_reader_new(cluster, &(struct tt_mesos_reading){
-                                                        .framed = replayer->framed,
-                                                        .on_fault = on_fault,
-                                                        .context = replayer,
-                                                        .partial = file->partial,
-                                                    });
-    return replayer;
+static void begin(struct tt_replayer *interface, const struct tt_replay_file *file,
+                  struct tt_text start) {
+    struct tt_mesos_replayer *replayer = (struct tt_mesos_replayer *)interface;
+    replayer->file = *file;
+    replayer->framed = is_framed(start);
+    replayer->faulted = false;
+    tt_tracker_mute(replayer->cluster.tracker, file->silent);
+    struct tt_mesos_reading reading = {.framed = replayer->framed,
+                                       .on_fault = on_fault,
+                                       .context = replayer,
+                                       .partial = file->partial};
+    replayer->reader = tt_mesos_reader_new(&replayer->cluster, &reading);
 }
 
-void tt_mesos_replayer_feed(struct tt_mesos_replayer *replayer, struct tt_text bytes) {
-    tt_mesos_reader_feed(replayer->reader, bytes);
+static void feed(struct tt_replayer *interface, struct tt_text bytes) {
+    tt_mesos_reader_feed(((struct tt_mesos_replayer *)interface)->reader, bytes);
 }
 
 static void remark(const struct tt_mesos_replayer *replayer, enum tt_remark kind,
@@ -114,11 +115,28 @@ static void explain(struct tt_mesos_replayer *replayer, const struct tt_mesos_se
                "/state-summary or GET_FRAMEWORKS first");
 }
 
-void tt_mesos_replayer_end(struct tt_mesos_replayer *replayer, bool read_whole) {
+static void end(struct tt_replayer *interface, bool read_whole) {
+    struct tt_mesos_replayer *replayer = (struct tt_mesos_replayer *)interface;
     tt_mesos_reader_finish(replayer->reader);
     if (read_whole && !replayer->faulted)
         explain(replayer, tt_mesos_reader_seen(replayer->reader));
     tt_mesos_reader_free(replayer->reader);
-    tt_tracker_mute(replayer->cluster->tracker, false);
-    free(replayer);
+    tt_tracker_mute(replayer->cluster.tracker, false);
+}
+
+static void emit_gauges(struct tt_replayer *interface, const struct tt_outlet *outlet) {
+    tt_mesos_emit_resources(&((struct tt_mesos_replayer *)interface)->cluster, outlet);
+}
+
+static void destroy(struct tt_replayer *interface) {
+    tt_mesos_cluster_free(&((struct tt_mesos_replayer *)interface)->cluster);
+    free(interface);
+}
+
+struct tt_replayer *tt_mesos_replayer_new(struct tt_tracker *tracker,
+                                          struct tt_mesos_namer *namer) {
+    struct tt_mesos_replayer *replayer = tt_alloc(sizeof *replayer);
+    replayer->interface = (struct tt_replayer){begin, feed, end, emit_gauges, destroy};
+    tt_mesos_cluster_init(&replayer->cluster, tracker, namer, false);
+    return &replayer->interface;
 }

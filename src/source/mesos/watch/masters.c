@@ -21,30 +21,28 @@ bool tt_mesos_masters_init(struct tt_mesos_masters *masters, struct tt_http *htt
                            const struct tt_mesos_access *access, struct tt_error *error) {
     *masters = (struct tt_mesos_masters){
         .http = http, .access = access, .auth = {.given = access->auth, .file = access->auth_file}};
-    for (size_t i = 0; i < access->masters.list.count; i++)
-        if (!tt_url_parse(TT_PUSH(masters->configured), access->masters.list.items[i], error))
-            return tt_fail(error, "--mesos: %s", error->text);
+    if (!tt_servers_parse(&masters->configured, &access->masters, error))
+        return tt_fail(error, "--mesos: %s", error->text);
     return tt_secret_refresh(&masters->auth, error) ||
            tt_fail(error, "--mesos-auth-file: %s", error->text);
 }
 
 void tt_mesos_masters_free(struct tt_mesos_masters *masters) {
-    for (size_t i = 0; i < masters->configured.count; i++)
-        tt_url_free(&masters->configured.items[i]);
-    free(masters->configured.items);
-    tt_url_free(&masters->leader);
+    tt_servers_free(&masters->configured);
+    tt_url_free(&masters->redirected);
     tt_secret_free(&masters->auth);
 }
 
 static const struct tt_url *target(const struct tt_mesos_masters *masters) {
-    return masters->leader.origin ? &masters->leader : &masters->configured.items[masters->current];
+    return masters->redirected.origin ? &masters->redirected
+                                      : tt_servers_current(&masters->configured);
 }
 
 /* The configured master that is the target, or NULL. */
 static const struct tt_url *trusted(const struct tt_mesos_masters *masters) {
     const struct tt_url *url = target(masters);
-    for (const struct tt_url *known = masters->configured.items;
-         known < masters->configured.items + masters->configured.count; known++)
+    for (const struct tt_url *known = masters->configured.urls.items;
+         known < masters->configured.urls.items + masters->configured.urls.count; known++)
         if (known == url || (strcmp(known->origin, url->origin) == 0 && !known->unix_socket))
             return known;
     return NULL;
@@ -91,25 +89,26 @@ bool tt_mesos_masters_follow(struct tt_mesos_masters *masters, const struct tt_r
                                                                            : strlen(origin)});
     tt_buf_add(&address, location);
     address.len -= tt_text_ends(location, route) ? strlen(route) : 0;
-    struct tt_url leader;
+    struct tt_url redirected;
     struct tt_error error;
-    bool usable = tt_url_parse(&leader, tt_buf_string(&address), &error) && !leader.unix_socket;
+    bool usable =
+        tt_url_parse(&redirected, tt_buf_string(&address), &error) && !redirected.unix_socket;
     tt_buf_free(&address);
-    tt_url_free(usable ? &masters->leader : &leader);
+    tt_url_free(usable ? &masters->redirected : &redirected);
     if (!usable)
         return false;
-    masters->leader = leader;
-    if (!trusted(masters) && credentials_for(masters, &masters->configured.items[masters->current]))
+    masters->redirected = redirected;
+    if (!trusted(masters) && credentials_for(masters, tt_servers_current(&masters->configured)))
         tt_alarm_raise(&masters->stranger,
                        "the leading master %s is not one of --mesos, so it does not get the "
                        "password; add it there",
-                       leader.origin);
+                       redirected.origin);
     return true;
 }
 
 void tt_mesos_masters_fail_over(struct tt_mesos_masters *masters) {
-    tt_url_free(&masters->leader);
-    masters->current = (masters->current + 1) % masters->configured.count;
+    tt_url_free(&masters->redirected);
+    tt_servers_fail_over(&masters->configured);
 }
 
 bool tt_mesos_masters_explain(struct tt_mesos_masters *masters, const struct tt_reply *reply,

@@ -1,10 +1,10 @@
-/* Which master to ask: the configured ones in turn, and whichever they name as the leader. */
+/* Which master to ask: the configured ones in turn, and whichever they name as leading. */
 #ifndef TASKTALLY_SOURCE_MESOS_WATCH_MASTERS_H
 #define TASKTALLY_SOURCE_MESOS_WATCH_MASTERS_H
 
 #include "base/secret.h"
-#include "core/metrics/schema.h"
 #include "net/http.h"
+#include "source/servers.h"
 
 struct tt_mesos_access {
     struct tt_names masters, agents;
@@ -15,9 +15,8 @@ struct tt_mesos_access {
 struct tt_mesos_masters {
     struct tt_http *http;
     const struct tt_mesos_access *access;
-    TT_VECTOR(struct tt_url) configured;
-    size_t current;
-    struct tt_url leader; /* where a redirect led, if one did */
+    struct tt_servers configured;
+    struct tt_url redirected; /* where a redirect led, if one did */
     unsigned redirects;
     struct tt_secret auth;
     struct tt_alarm stranger;
@@ -28,11 +27,11 @@ bool tt_mesos_masters_init(struct tt_mesos_masters *masters, struct tt_http *htt
                            const struct tt_mesos_access *access, struct tt_error *error);
 void tt_mesos_masters_free(struct tt_mesos_masters *masters);
 
-/* Sends the call to the presumed leader; a body makes it a v1 call. */
+/* Sends the call to the master that is presumed to lead; a body makes it a v1 call. */
 void tt_mesos_masters_start(struct tt_mesos_masters *masters, struct tt_call call,
                             struct tt_request **handle);
 
-/* If the reply redirects a request for `route`, takes its target as the leader and returns true. */
+/* If the reply redirects a request for `route`, turns to its target and returns true. */
 bool tt_mesos_masters_follow(struct tt_mesos_masters *masters, const struct tt_reply *reply,
                              const char *route);
 void tt_mesos_masters_fail_over(struct tt_mesos_masters *masters);

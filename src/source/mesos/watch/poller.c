@@ -16,7 +16,7 @@ struct job {
 };
 
 struct tt_mesos_poller {
-    struct tt_poller_settings settings;
+    struct tt_mesos_client *client;
     struct tt_url url;
     struct tt_buf fallback_name;
     struct tt_daemon_metrics *metrics;
@@ -28,7 +28,7 @@ struct tt_mesos_poller {
 };
 
 static void get(struct tt_mesos_poller *poller, struct job *job, struct tt_call call) {
-    struct tt_mesos_masters *masters = poller->settings.masters;
+    struct tt_mesos_masters *masters = &poller->client->masters;
     call.server = &poller->url;
     call.credentials =
         poller->executors ? masters->access->agent_auth : tt_mesos_masters_credentials(masters);
@@ -60,7 +60,7 @@ static void on_metrics(void *context, const struct tt_reply *reply) {
 
 static void poll_metrics(void *context) {
     struct tt_mesos_poller *poller = context;
-    tt_timer_set(poller->metrics_job.timer, poller->settings.mesos->gauge_interval);
+    tt_timer_set(poller->metrics_job.timer, poller->client->watch->gauge_interval);
     if (!poller->metrics_job.request)
         get(poller, &poller->metrics_job,
             (struct tt_call){.path = "/metrics/snapshot", .on_done = on_metrics});
@@ -132,17 +132,16 @@ static void ask_for_statistics(struct tt_mesos_poller *poller) {
 
 static void poll_usage(void *context) {
     struct tt_mesos_poller *poller = context;
-    tt_timer_set(poller->usage_job.timer, poller->settings.mesos->usage_interval);
+    tt_timer_set(poller->usage_job.timer, poller->client->watch->usage_interval);
     if (!poller->usage_job.request)
         ask_for_statistics(poller);
 }
 
-struct tt_mesos_poller *tt_mesos_poller_new(const struct tt_poller_settings *settings,
-                                            const char *address, bool of_master, int64_t delay,
-                                            struct tt_error *error) {
+struct tt_mesos_poller *tt_mesos_poller_new(struct tt_mesos_client *client, const char *address,
+                                            bool of_master, int64_t delay, struct tt_error *error) {
     struct tt_mesos_poller *poller = tt_alloc(sizeof *poller);
-    struct event_base *loop = tt_http_loop(settings->masters->http);
-    poller->settings = *settings;
+    struct event_base *loop = tt_http_loop(client->masters.http);
+    poller->client = client;
     poller->metrics = tt_daemon_metrics_new(of_master);
     if (!tt_url_parse(&poller->url, address, error)) {
         tt_mesos_poller_free(poller);
@@ -154,7 +153,7 @@ struct tt_mesos_poller *tt_mesos_poller_new(const struct tt_poller_settings *set
     poller->metrics_job.timer = tt_timer_new(loop, poll_metrics, poller);
     tt_timer_set(poller->metrics_job.timer, delay);
     if (!of_master) {
-        poller->executors = tt_executors_new(settings->namer, settings->mesos->raw_usage);
+        poller->executors = tt_executors_new(client->namer, client->settings->usage_raw);
         poller->usage_job.timer = tt_timer_new(loop, poll_usage, poller);
         tt_timer_set(poller->usage_job.timer, delay);
     }

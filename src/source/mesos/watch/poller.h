@@ -2,18 +2,11 @@
 #ifndef TASKTALLY_SOURCE_MESOS_WATCH_POLLER_H
 #define TASKTALLY_SOURCE_MESOS_WATCH_POLLER_H
 
-#include "source/mesos/watch/watcher.h"
-
-struct tt_poller_settings {
-    struct tt_mesos_masters *masters; /* for the connection settings */
-    struct tt_mesos_namer *namer;
-    const struct tt_mesos_settings *mesos;
-};
+#include "source/mesos/client.h"
 
 /* NULL if the address is not one. `delay` spreads the requests of many pollers. */
-struct tt_mesos_poller *tt_mesos_poller_new(const struct tt_poller_settings *settings,
-                                            const char *address, bool of_master, int64_t delay,
-                                            struct tt_error *error);
+struct tt_mesos_poller *tt_mesos_poller_new(struct tt_mesos_client *client, const char *address,
+                                            bool of_master, int64_t delay, struct tt_error *error);
 void tt_mesos_poller_emit(struct tt_mesos_poller *poller, const struct tt_outlet *outlet);
 
 /* When an agent's usage was last read, in steady time; 0 while it cannot be. */

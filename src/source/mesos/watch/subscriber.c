@@ -1,12 +1,14 @@
 #include "source/mesos/watch/subscriber.h"
 
 #include "source/baseline.h"
+#include "source/connection.h"
+#include "source/list_budget.h"
 #include "source/mesos/model/launches.h"
 #include "source/mesos/model/reader.h"
 
 #include <stdlib.h>
 
-enum { STREAM, POLL_SHARE = 20, REFUSALS_BEFORE_POLLING = 4 };
+enum { STREAM, REFUSALS_BEFORE_POLLING = 4 };
 
 #define POLL_INTERVAL (5 * TT_SECOND)
 #define STEADY_STREAM (10 * TT_SECOND)
@@ -15,19 +17,20 @@ struct tt_mesos_subscriber {
     struct tt_mesos_masters *masters;
     struct tt_mesos_cluster *cluster;
     struct tt_health *health;
-    struct tt_mesos_settings settings;
+    const struct tt_watch_settings *settings;
     struct tt_contact contact;
     int way, poll_way;
     unsigned refusals;
     struct tt_request *request, *frameworks_request;
     struct tt_mesos_reader *reader;
     struct tt_timer *timer, *frameworks_timer;
-    struct tt_backoff backoff;
+    struct tt_connection connection;
+    struct tt_list_budget budget;
     int64_t asked_at, stream_tried_at;
-    bool got_snapshot, faulted, ever_streamed, after_outage;
+    bool got_snapshot, faulted, after_outage;
     bool renewing; /* the last stream was only quiet, so the next one is no reconnection */
     struct tt_error fault, no_stream_because;
-    struct tt_alarm blind, no_stream, bad_records;
+    struct tt_alarm bad_records;
 };
 
 static void on_fault(void *context, uint64_t line, const char *why, bool outside) {
@@ -47,39 +50,32 @@ static void before_snapshot(void *context) {
     tt_baseline_require(tracker);
 }
 
-static void note_contact(struct tt_mesos_subscriber *subscriber) {
+static void renew_contact(struct tt_mesos_subscriber *subscriber) {
     tt_contact_renew(&subscriber->contact);
     subscriber->health->synced_at = tt_clock_steady();
 }
 
 static void after_snapshot(void *context) {
     struct tt_mesos_subscriber *subscriber = context;
-    struct tt_health *health = subscriber->health;
     const char *label = tt_mesos_masters_label(subscriber->masters);
     if (subscriber->faulted) /* another snapshot would have the same record */
         tt_alarm_raise(&subscriber->bad_records, "skipped a bad record in the state of Mesos: %s",
                        subscriber->fault.text);
     if (subscriber->after_outage)
         tt_tracker_log_skipped(subscriber->cluster->tracker);
-    if (!health->surveyed)
+    if (tt_connection_synced(&subscriber->connection, label))
         tt_log(TT_INFO, "in sync with Mesos at %s: %zu tasks known", label,
                tt_tracker_task_count(subscriber->cluster->tracker));
-    tt_alarm_clear(&subscriber->blind, "Mesos at %s can be read again", label);
     subscriber->faulted = subscriber->after_outage = false;
-    subscriber->got_snapshot = health->connected = health->synced = health->surveyed = true;
-    health->resyncs++;
-    health->streaming = subscriber->way == STREAM;
-    note_contact(subscriber);
+    subscriber->got_snapshot = true;
+    renew_contact(subscriber);
     if (subscriber->way != STREAM) {
         subscriber->poll_way = subscriber->way;
-        tt_alarm_raise(&subscriber->no_stream,
-                       "no event stream from Mesos, so %s is polled instead: %s",
-                       tt_mesos_ways[subscriber->way].name, subscriber->no_stream_because.text);
+        tt_connection_polling(&subscriber->connection, tt_mesos_ways[subscriber->way].name,
+                              subscriber->no_stream_because.text);
         return;
     }
-    tt_alarm_clear(&subscriber->no_stream, "the event stream from %s is back", label);
-    health->reconnects += subscriber->ever_streamed && !subscriber->renewing;
-    subscriber->ever_streamed = true;
+    tt_connection_streaming(&subscriber->connection, label, subscriber->renewing);
     subscriber->renewing = false;
     subscriber->refusals = 0;
     subscriber->poll_way = STREAM;
@@ -92,10 +88,10 @@ static bool on_body(void *context, const struct tt_reply *reply, struct tt_text 
     /* After a long pause of this process, what waits in the socket is old. */
     if (streaming &&
         tt_clock_steady() - subscriber->health->synced_at >
-            TT_MAX(subscriber->settings.max_catch_up, subscriber->settings.stream_timeout))
+            TT_MAX(subscriber->settings->max_catch_up, subscriber->settings->stream_timeout))
         return false;
     if (streaming)
-        note_contact(subscriber);
+        renew_contact(subscriber);
     bool framed = tt_mesos_reader_feed(subscriber->reader, bytes);
     /* Only a new snapshot can make up for a lost event. */
     return framed && !(subscriber->faulted && !subscriber->cluster->reading_snapshot);
@@ -107,12 +103,10 @@ static void next(struct tt_mesos_subscriber *subscriber, int way, int64_t wait) 
 }
 
 static void go_blind(struct tt_mesos_subscriber *subscriber, const char *why) {
-    tt_alarm_raise(&subscriber->blind, "blind: cannot read Mesos at %s: %s",
-                   tt_mesos_masters_label(subscriber->masters), why);
-    subscriber->health->connected = subscriber->health->synced = subscriber->health->streaming =
-        false;
+    const char *label = tt_mesos_masters_label(subscriber->masters);
+    next(subscriber, STREAM, tt_connection_go_blind(&subscriber->connection, label, why));
+    subscriber->health->streaming = false;
     tt_mesos_masters_fail_over(subscriber->masters);
-    next(subscriber, STREAM, tt_backoff_next(&subscriber->backoff));
 }
 
 static void after_failure(struct tt_mesos_subscriber *subscriber, const struct tt_reply *reply) {
@@ -163,17 +157,18 @@ static void on_done(void *context, const struct tt_reply *reply) {
     tt_mesos_reader_free(subscriber->reader);
     subscriber->reader = NULL;
     if (subscriber->got_snapshot && (subscriber->way != STREAM || took > STEADY_STREAM))
-        subscriber->backoff.failures = 0;
+        tt_connection_reset_backoff(&subscriber->connection);
     if (may_be_quiet) {
         renew_quiet_stream(subscriber);
     } else if (tt_mesos_masters_follow(subscriber->masters, reply,
                                        tt_mesos_ways[subscriber->way].route)) {
         next(subscriber, subscriber->way, 0);
     } else if (subscriber->got_snapshot && subscriber->way != STREAM) {
-        int64_t interval = TT_MIN(TT_MIN(POLL_INTERVAL, subscriber->settings.resync_interval),
-                                  subscriber->settings.max_catch_up / 4);
+        tt_list_budget_charge(&subscriber->budget, took);
+        int64_t interval = TT_MIN(TT_MIN(POLL_INTERVAL, subscriber->settings->resync_interval),
+                                  subscriber->settings->max_catch_up / 4);
         next(subscriber, now - subscriber->stream_tried_at > TT_MINUTE ? STREAM : subscriber->way,
-             TT_MAX(interval, POLL_SHARE * took) - took);
+             TT_MAX(interval - took, tt_list_budget_next(&subscriber->budget, false) - now));
     } else {
         after_failure(subscriber, reply);
     }
@@ -194,7 +189,7 @@ static void ask(void *context) {
                                                         .context = subscriber});
     struct tt_call call = {.path = way->route,
                            .gzip = !stream,
-                           .idle_limit = subscriber->settings.stream_timeout,
+                           .idle_limit = subscriber->settings->stream_timeout,
                            .on_body = on_body,
                            .on_done = on_done,
                            .context = subscriber};
@@ -235,13 +230,16 @@ static void refresh_frameworks(void *context) {
 struct tt_mesos_subscriber *tt_mesos_subscriber_new(struct tt_mesos_masters *masters,
                                                     struct tt_mesos_cluster *cluster,
                                                     struct tt_health *health,
-                                                    const struct tt_mesos_settings *settings) {
+                                                    const struct tt_watch_settings *settings) {
     struct tt_mesos_subscriber *subscriber = tt_alloc(sizeof *subscriber);
     *subscriber = (struct tt_mesos_subscriber){
-        .masters = masters, .cluster = cluster, .health = health, .settings = *settings};
+        .masters = masters, .cluster = cluster, .health = health, .settings = settings};
     subscriber->contact =
         (struct tt_contact){.tracker = cluster->tracker, .max_catch_up = settings->max_catch_up};
-    subscriber->backoff = (struct tt_backoff){.least = 200 * TT_MILLISECOND, .most = 8 * TT_SECOND};
+    subscriber->connection =
+        (struct tt_connection){.subject = "Mesos",
+                               .health = health,
+                               .backoff = {.least = 200 * TT_MILLISECOND, .most = 8 * TT_SECOND}};
     subscriber->timer = tt_timer_new(tt_http_loop(masters->http), ask, subscriber);
     subscriber->frameworks_timer =
         tt_timer_new(tt_http_loop(masters->http), refresh_frameworks, subscriber);

@@ -17,8 +17,7 @@ struct polled {
 
 struct watcher {
     struct tt_source source;
-    struct tt_mesos_settings settings;
-    struct tt_poller_settings polling;
+    struct tt_mesos_client *client;
     struct tt_mesos_cluster cluster;
     struct tt_mesos_subscriber *subscriber;
     struct tt_table polled;
@@ -31,9 +30,10 @@ static struct polled *ensure_polled(struct watcher *w, const char *address, bool
     if (polled)
         return polled;
     struct tt_error error;
-    int64_t delay = (int64_t)tt_table_count(&w->polled) * SPREAD_STEP % w->settings.usage_interval;
+    int64_t delay =
+        (int64_t)tt_table_count(&w->polled) * SPREAD_STEP % w->client->watch->usage_interval;
     polled = tt_table_add(&w->polled, tt_text_of(address), sizeof *polled);
-    polled->poller = tt_mesos_poller_new(&w->polling, address, of_master, delay, &error);
+    polled->poller = tt_mesos_poller_new(w->client, address, of_master, delay, &error);
     if (!polled->poller)
         tt_log(TT_WARN, "cannot poll a Mesos agent: %s", error.text);
     return polled;
@@ -47,7 +47,7 @@ static void remove_polled(struct watcher *w, struct polled *polled) {
 
 /* An agent's host name need not resolve; the master uses its pid, "slave(1)@ADDRESS:PORT". */
 static void discover_agents(struct watcher *w) {
-    const char *origin = w->polling.masters->configured.items[0].origin;
+    const char *origin = w->client->masters.configured.urls.items[0].origin;
     struct tt_buf address = {0};
     w->generation++;
     TT_EACH (struct tt_known_agent, agent, &w->cluster.agents) {
@@ -83,7 +83,7 @@ static void on_timer(void *context) {
         discover_agents(w);
     else
         judge_by_agents(w);
-    tt_timer_set(w->timer, TT_MIN(DISCOVERY_INTERVAL, w->settings.usage_interval));
+    tt_timer_set(w->timer, TT_MIN(DISCOVERY_INTERVAL, w->client->watch->usage_interval));
 }
 
 static void emit_gauges(struct tt_source *source, const struct tt_outlet *outlet) {
@@ -105,23 +105,20 @@ static void destroy(struct tt_source *source) {
     free(w);
 }
 
-struct tt_source *tt_mesos_watcher_new(struct tt_mesos_masters *masters, struct tt_tracker *tracker,
-                                       struct tt_mesos_namer *namer,
-                                       const struct tt_mesos_settings *settings) {
+struct tt_source *tt_mesos_watcher_new(struct tt_mesos_client *client, struct tt_tracker *tracker) {
+    struct tt_mesos_masters *masters = &client->masters;
     struct watcher *w = tt_alloc(sizeof *w);
     const struct tt_mesos_access *access = masters->access;
     bool has_masters = access->masters.list.count > 0, discovers = false;
     w->source = (struct tt_source){.tracker = tracker,
-                                   .usage_only = !has_masters,
                                    .health.surveyed = !has_masters,
                                    .emit_gauges = emit_gauges,
                                    .free = destroy};
-    w->settings = *settings;
-    w->polling = (struct tt_poller_settings){masters, namer, &w->settings};
-    tt_mesos_cluster_init(&w->cluster, tracker, namer, true);
-    w->subscriber = has_masters
-                        ? tt_mesos_subscriber_new(masters, &w->cluster, &w->source.health, settings)
-                        : NULL;
+    w->client = client;
+    tt_mesos_cluster_init(&w->cluster, tracker, client->namer, true);
+    w->subscriber = has_masters ? tt_mesos_subscriber_new(masters, &w->cluster, &w->source.health,
+                                                          client->watch)
+                                : NULL;
     for (size_t i = 0; i < access->masters.list.count; i++)
         ensure_polled(w, access->masters.list.items[i], true);
     for (size_t i = 0; i < access->agents.list.count; i++) {

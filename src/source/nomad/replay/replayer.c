@@ -33,6 +33,7 @@ struct contents {
 };
 
 struct tt_nomad_replayer {
+    struct tt_replayer interface;
     struct tt_nomad_cluster cluster;
     struct tt_health health;
     struct tt_nomad_listing listing;
@@ -187,16 +188,6 @@ static void on_fault(void *context, uint64_t line, const char *why, bool outside
     replayer->file.on_fault(replayer->file.context, line, why, outside);
 }
 
-struct tt_nomad_replayer *tt_nomad_replayer_new(struct tt_tracker *tracker,
-                                                struct tt_nomad_scope scope) {
-    struct tt_nomad_replayer *replayer = tt_alloc(sizeof *replayer);
-    tt_baseline_complete(tracker);
-    tt_nomad_cluster_init(&replayer->cluster, tracker, &replayer->health, scope);
-    tt_nomad_outcomes_count_from(&replayer->cluster, TT_NOMAD_EVALUATION, 0);
-    tt_nomad_outcomes_count_from(&replayer->cluster, TT_NOMAD_DEPLOYMENT, 0);
-    return replayer;
-}
-
 static bool is_one_page(struct tt_text headers) {
     for (struct tt_text line; headers.len && tt_text_split(&headers, '\n', &line);)
         if (tt_text_starts_in_any_case(line, "X-Nomad-NextToken:") ||
@@ -205,8 +196,10 @@ static bool is_one_page(struct tt_text headers) {
     return false;
 }
 
-void tt_nomad_replayer_begin(struct tt_nomad_replayer *replayer,
-                             const struct tt_replay_file *file) {
+static void begin(struct tt_replayer *interface, const struct tt_replay_file *file,
+                  struct tt_text start) {
+    (void)start;
+    struct tt_nomad_replayer *replayer = (struct tt_nomad_replayer *)interface;
     tt_tracker_mute(replayer->cluster.tracker, file->silent);
     replayer->file = *file;
     if (is_one_page(file->headers)) {
@@ -227,7 +220,8 @@ void tt_nomad_replayer_begin(struct tt_nomad_replayer *replayer,
     });
 }
 
-void tt_nomad_replayer_feed(struct tt_nomad_replayer *replayer, struct tt_text bytes) {
+static void feed(struct tt_replayer *interface, struct tt_text bytes) {
+    struct tt_nomad_replayer *replayer = (struct tt_nomad_replayer *)interface;
     replayer->contents.has_text = replayer->contents.has_text || tt_text_trim(bytes).len;
     tt_nomad_saved_reader_feed(replayer->reader, bytes);
 }
@@ -305,7 +299,8 @@ static void explain(struct tt_nomad_replayer *replayer) {
         explain_no_records(replayer);
 }
 
-void tt_nomad_replayer_end(struct tt_nomad_replayer *replayer, bool read_whole) {
+static void end(struct tt_replayer *interface, bool read_whole) {
+    struct tt_nomad_replayer *replayer = (struct tt_nomad_replayer *)interface;
     tt_nomad_saved_reader_close(replayer->reader);
     replayer->reader = NULL;
     tt_tracker_mute(replayer->cluster.tracker, false);
@@ -315,11 +310,21 @@ void tt_nomad_replayer_end(struct tt_nomad_replayer *replayer, bool read_whole) 
         explain(replayer);
 }
 
-void tt_nomad_replayer_free(struct tt_nomad_replayer *replayer) {
-    if (!replayer)
-        return;
+static void destroy(struct tt_replayer *interface) {
+    struct tt_nomad_replayer *replayer = (struct tt_nomad_replayer *)interface;
     tt_nomad_listing_free(&replayer->listing);
     tt_nomad_cluster_free(&replayer->cluster);
     tt_table_clear(&replayer->tombstones);
     free(replayer);
+}
+
+struct tt_replayer *tt_nomad_replayer_new(struct tt_tracker *tracker, struct tt_nomad_scope scope) {
+    struct tt_nomad_replayer *replayer = tt_alloc(sizeof *replayer);
+    replayer->interface =
+        (struct tt_replayer){.begin = begin, .feed = feed, .end = end, .free = destroy};
+    tt_baseline_complete(tracker);
+    tt_nomad_cluster_init(&replayer->cluster, tracker, &replayer->health, scope);
+    tt_nomad_outcomes_count_from(&replayer->cluster, TT_NOMAD_EVALUATION, 0);
+    tt_nomad_outcomes_count_from(&replayer->cluster, TT_NOMAD_DEPLOYMENT, 0);
+    return &replayer->interface;
 }

@@ -2,12 +2,11 @@
 #ifndef TASKTALLY_SOURCE_NOMAD_USAGE_NODE_WATCHER_H
 #define TASKTALLY_SOURCE_NOMAD_USAGE_NODE_WATCHER_H
 
-#include "source/nomad/watch/watcher.h"
+#include "source/nomad/client.h"
 
-/* `node` is a node's ID, or "local" for that of the agent. */
-struct tt_source *tt_nomad_node_watcher_new(struct tt_nomad_api *api, struct tt_tracker *tracker,
-                                            const struct tt_nomad_settings *settings,
-                                            const char *node);
+/* Borrows both. */
+struct tt_source *tt_nomad_node_watcher_new(struct tt_nomad_client *client,
+                                            struct tt_tracker *tracker);
 
 /* The node ID in the answer to /v1/agent/self, which the caller frees; or NULL. */
 char *tt_nomad_local_node(const struct tt_reply *reply, struct tt_error *error);

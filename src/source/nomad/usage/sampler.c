@@ -56,7 +56,7 @@ struct slot {
 struct tt_nomad_usage {
     struct tt_nomad_api *api;
     struct tt_tracker *tracker;
-    struct tt_usage_pace pace;
+    int64_t interval, most_a_second;
     struct tt_table probes, stations;
     struct station *first_with_work, *last_with_work;
     size_t stations_with_work;
@@ -252,13 +252,12 @@ static void on_round(void *context) {
             tt_table_remove(&usage->stations, station);
     size_t count = tt_table_count(&usage->probes);
     /* A little faster than the interval needs, so that a round ends before the next begins. */
-    usage->rate = fmin(1.2 * (double)TT_MAX(count, 1) / tt_seconds(usage->pace.interval),
-                       (double)usage->pace.most_a_second);
+    usage->rate = fmin(1.2 * (double)TT_MAX(count, 1) / tt_seconds(usage->interval),
+                       (double)usage->most_a_second);
     usage->credit = 1;
     usage->credited_at = tt_clock_steady();
     on_tick(usage);
-    tt_timer_set(usage->round_timer,
-                 count ? usage->pace.interval : TT_MIN(usage->pace.interval, TT_SECOND));
+    tt_timer_set(usage->round_timer, count ? usage->interval : TT_MIN(usage->interval, TT_SECOND));
 }
 
 void tt_nomad_usage_emit(struct tt_nomad_usage *usage, const struct tt_outlet *outlet) {
@@ -284,15 +283,17 @@ void tt_nomad_usage_emit(struct tt_nomad_usage *usage, const struct tt_outlet *o
     }
 }
 
-struct tt_nomad_usage *tt_nomad_usage_new(struct tt_nomad_api *api, struct tt_tracker *tracker,
-                                          struct tt_usage_pace pace) {
+struct tt_nomad_usage *tt_nomad_usage_new(struct tt_nomad_client *client,
+                                          struct tt_tracker *tracker) {
+    struct tt_nomad_api *api = &client->api;
     struct tt_nomad_usage *usage = tt_alloc(sizeof *usage);
     usage->api = api;
     usage->tracker = tracker;
-    usage->pace = pace;
+    usage->interval = client->watch->usage_interval;
+    usage->most_a_second = client->settings->usage_rate;
     usage->round_timer = tt_timer_new(tt_http_loop(api->http), on_round, usage);
     usage->tick_timer = tt_timer_new(tt_http_loop(api->http), on_tick, usage);
-    tt_timer_set(usage->round_timer, TT_MIN(pace.interval, TT_SECOND));
+    tt_timer_set(usage->round_timer, TT_MIN(usage->interval, TT_SECOND));
     return usage;
 }
 

@@ -2,16 +2,11 @@
 #ifndef TASKTALLY_SOURCE_NOMAD_USAGE_SAMPLER_H
 #define TASKTALLY_SOURCE_NOMAD_USAGE_SAMPLER_H
 
-#include "core/lifecycle/tracker.h"
-#include "source/nomad/watch/api.h"
+#include "source/nomad/client.h"
 
-struct tt_usage_pace {
-    int64_t interval;
-    int64_t most_a_second;
-};
-
-struct tt_nomad_usage *tt_nomad_usage_new(struct tt_nomad_api *api, struct tt_tracker *tracker,
-                                          struct tt_usage_pace pace);
+/* Borrows both. */
+struct tt_nomad_usage *tt_nomad_usage_new(struct tt_nomad_client *client,
+                                          struct tt_tracker *tracker);
 void tt_nomad_usage_emit(struct tt_nomad_usage *usage, const struct tt_outlet *outlet);
 void tt_nomad_usage_free(struct tt_nomad_usage *usage);
 

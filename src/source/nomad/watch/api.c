@@ -6,8 +6,8 @@
 static bool needs_ca_folder(const struct tt_nomad_api *api) {
     const struct tt_tls *tls = &api->access->tls;
     bool secure = false;
-    for (size_t i = 0; i < api->servers.count; i++)
-        secure |= tt_text_starts(tt_text_of(api->servers.items[i].origin), "https:");
+    for (size_t i = 0; i < api->servers.urls.count; i++)
+        secure |= tt_text_starts(tt_text_of(api->servers.urls.items[i].origin), "https:");
     return secure && tls->ca_path && !tls->ca_file && !tls->skip_verify;
 }
 
@@ -16,17 +16,14 @@ bool tt_nomad_api_init(struct tt_nomad_api *api, struct tt_http *http,
     *api = (struct tt_nomad_api){.http = http,
                                  .access = access,
                                  .token = {.given = access->token, .file = access->token_file}};
-    for (size_t i = 0; i < access->addresses.list.count; i++)
-        if (!tt_url_parse(TT_PUSH(api->servers), access->addresses.list.items[i], error))
-            return tt_fail(error, "--nomad: %s", error->text);
+    if (!tt_servers_parse(&api->servers, &access->addresses, error))
+        return tt_fail(error, "--nomad: %s", error->text);
     return !needs_ca_folder(api) || tt_http_trust_folder(http, access->tls.ca_path, error) ||
            tt_fail(error, "--ca-path or NOMAD_CAPATH: %s", error->text);
 }
 
 void tt_nomad_api_free(struct tt_nomad_api *api) {
-    for (size_t i = 0; i < api->servers.count; i++)
-        tt_url_free(&api->servers.items[i]);
-    free(api->servers.items);
+    tt_servers_free(&api->servers);
     tt_secret_free(&api->token);
 }
 
@@ -55,7 +52,7 @@ void tt_nomad_api_start(struct tt_nomad_api *api, struct tt_call call, struct tt
         call.headers[0] = tt_buf_string(&token);
     }
     call.headers[1] = call.body.data ? "Content-Type: application/json" : NULL;
-    call.server = &api->servers.items[api->current];
+    call.server = tt_servers_current(&api->servers);
     call.path = tt_buf_string(&path);
     call.credentials = api->access->http_auth;
     call.secret = tt_secret_value(&api->token);

@@ -3,8 +3,8 @@
 #define TASKTALLY_SOURCE_NOMAD_WATCH_API_H
 
 #include "base/secret.h"
-#include "core/metrics/schema.h"
 #include "net/http.h"
+#include "source/servers.h"
 
 struct tt_nomad_access {
     struct tt_names addresses;
@@ -15,8 +15,7 @@ struct tt_nomad_access {
 struct tt_nomad_api {
     struct tt_http *http;
     const struct tt_nomad_access *access;
-    TT_VECTOR(struct tt_url) servers;
-    size_t current;
+    struct tt_servers servers;
     struct tt_secret token;
     int64_t token_read_at;
     struct tt_alarm token_trouble;
@@ -35,10 +34,7 @@ void tt_nomad_api_ask(struct tt_nomad_api *api, const char *path, const char *bo
                       struct tt_answer *answer);
 
 static inline const char *tt_nomad_api_label(const struct tt_nomad_api *api) {
-    return api->servers.items[api->current].label;
-}
-static inline void tt_nomad_api_fail_over(struct tt_nomad_api *api) {
-    api->current = (api->current + 1) % api->servers.count;
+    return tt_servers_current(&api->servers)->label;
 }
 
 /* Versions differ in the status that they refuse a token with. */

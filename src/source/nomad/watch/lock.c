@@ -1,5 +1,6 @@
 #include "source/nomad/watch/lock.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
@@ -18,16 +19,29 @@
 /* Only a management token can see whether a variable is locked, and each try is a Raft write. */
 enum { READS_BETWEEN_TRIES = 4 };
 
-enum step { PROBE, READ, ACQUIRE, SETTLE, HOLD, WRITE, REREAD, RELEASE, OVER };
+enum step {
+    /* Without the lock: */
+    PROBE,   /* find out whether this Nomad and this token allow locks */
+    READ,    /* read the holder's watermarks */
+    ACQUIRE, /* try for the lock */
+    /* With it: */
+    SETTLE, /* wait out SETTLING, then write the watermarks back */
+    HOLD,   /* nothing is under way but the renewals */
+    WRITE,  /* record new watermarks */
+    REREAD, /* a write had no clear answer, so see who holds the variable */
+    /* Giving it up: */
+    RELEASE,
+    OVER,
+};
 
 static const char probe_body[] = "{\"Lock\":{\"ID\":\"00000000-0000-0000-0000-000000000000\"}}";
 
 struct tt_nomad_lock {
+    struct tt_lock interface;
     struct tt_nomad_api *api;
     struct tt_lock_place place;
     const char *holder;
-    void (*tell)(void *context, enum tt_lock_news news, struct tt_watermarks watermarks);
-    void *context;
+    struct tt_lock_listener listener;
     enum step step;
     struct tt_request *request, *renewal;
     struct tt_timer *timer, *renew_timer;
@@ -41,6 +55,10 @@ struct tt_nomad_lock {
 };
 
 static void on_reply(void *context, const struct tt_reply *reply);
+
+static void tell(const struct tt_nomad_lock *lock, enum tt_lock_news news) {
+    lock->listener.tell(lock->listener.context, news, lock->watermarks);
+}
 
 static const char *variable_path(struct tt_buf *path, struct tt_lock_place place,
                                  const char *query) {
@@ -158,7 +176,7 @@ static void step_down(struct tt_nomad_lock *lock, const char *why) {
     tt_timer_stop(lock->renew_timer);
     next(lock, RELEASE, 0);
     if (announced)
-        lock->tell(lock->context, TT_LOCK_LOST, lock->watermarks);
+        tell(lock, TT_LOCK_LOST);
 }
 
 static void on_renewal(void *context, const struct tt_reply *reply) {
@@ -167,7 +185,7 @@ static void on_renewal(void *context, const struct tt_reply *reply) {
         step_down(lock, "the lock could not be renewed in time");
     } else if (tt_reply_ok(reply)) {
         lock->lease_ends = lock->renewal_asked_at + LEASE;
-        lock->tell(lock->context, TT_LOCK_RENEWED, lock->watermarks);
+        tell(lock, TT_LOCK_RENEWED);
         tt_timer_set(lock->renew_timer, RENEW_INTERVAL);
     } else {
         tt_timer_set(lock->renew_timer, RETRY_WAIT);
@@ -198,7 +216,7 @@ static void after_read(struct tt_nomad_lock *lock, const json_t *variable) {
                                               strtoull(item(variable, "absences").data, NULL, 10)};
     bool held = tt_text_is(state, "held"), released = tt_text_is(state, "released");
     if (held)
-        lock->tell(lock->context, TT_LOCK_HELD_ELSEWHERE, lock->watermarks);
+        tell(lock, TT_LOCK_HELD_ELSEWHERE);
     else if (!released) /* nobody has vouched for these watermarks; but nothing sent is newer than
                            the variable */
         lock->watermarks = (struct tt_watermarks){modify_index(variable), modify_index(variable)};
@@ -234,7 +252,7 @@ static void after_writing(struct tt_nomad_lock *lock, const json_t *variable) {
     next(lock, HOLD, 0);
     if (first)
         tt_log(TT_INFO, "now the leader: this copy sends");
-    lock->tell(lock->context, first ? TT_LOCK_ACQUIRED : TT_LOCK_RECORDED, lock->watermarks);
+    tell(lock, first ? TT_LOCK_ACQUIRED : TT_LOCK_RECORDED);
 }
 
 static void on_reply_while_holding(struct tt_nomad_lock *lock, const struct tt_reply *reply,
@@ -262,7 +280,7 @@ static void on_reply_while_waiting(struct tt_nomad_lock *lock, const struct tt_r
     if (unusable && !lock->ever_read) {
         tt_log(TT_ERROR, "%s", error.text);
         next(lock, OVER, 0);
-        lock->tell(lock->context, TT_LOCK_UNUSABLE, lock->watermarks);
+        tell(lock, TT_LOCK_UNUSABLE);
         return;
     }
     if (unusable || !answered || (lock->step == READ && !variable && reply->status != 404)) {
@@ -296,25 +314,14 @@ static void on_reply(void *context, const struct tt_reply *reply) {
     json_decref(variable);
 }
 
-struct tt_nomad_lock *tt_nomad_lock_new(struct tt_nomad_api *api, struct tt_lock_place place,
-                                        const char *holder,
-                                        void (*tell)(void *context, enum tt_lock_news news,
-                                                     struct tt_watermarks watermarks),
-                                        void *context) {
-    struct tt_nomad_lock *lock = tt_alloc(sizeof *lock);
-    *lock = (struct tt_nomad_lock){
-        .api = api, .place = place, .holder = holder, .tell = tell, .context = context};
-    lock->timer = tt_timer_new(tt_http_loop(api->http), perform, lock);
-    lock->renew_timer = tt_timer_new(tt_http_loop(api->http), renew, lock);
-    next(lock, PROBE, 0);
-    return lock;
-}
-
-int64_t tt_nomad_lock_lease(const struct tt_nomad_lock *lock) {
+static int64_t lease(const struct tt_lock *interface) {
+    const struct tt_nomad_lock *lock = (const struct tt_nomad_lock *)interface;
     return lock->announced ? lock->lease_ends : 1;
 }
 
-void tt_nomad_lock_record(struct tt_nomad_lock *lock, struct tt_watermarks watermarks) {
+static void record(struct tt_lock *interface, struct tt_watermarks watermarks) {
+    struct tt_nomad_lock *lock = (struct tt_nomad_lock *)interface;
+    assert(lock->announced);
     lock->watermarks = watermarks;
     next(lock, WRITE, 0);
 }
@@ -323,20 +330,32 @@ static bool is_over(void *lock) {
     return ((struct tt_nomad_lock *)lock)->step == OVER;
 }
 
-void tt_nomad_lock_resign(struct tt_nomad_lock *lock) {
+static void resign_and_free(struct tt_lock *interface) {
+    struct tt_nomad_lock *lock = (struct tt_nomad_lock *)interface;
     lock->resigning = true;
     if (lock->step < SETTLE)
         next(lock, OVER, 0);
     else if (lock->step == HOLD || lock->step == SETTLE)
         next(lock, WRITE, 0);
     tt_loop_until(tt_http_loop(lock->api->http), is_over, lock, 2 * TT_SECOND);
-}
-
-void tt_nomad_lock_free(struct tt_nomad_lock *lock) {
     tt_http_cancel(&lock->request);
     tt_http_cancel(&lock->renewal);
     tt_timer_free(lock->timer);
     tt_timer_free(lock->renew_timer);
     free(lock->id);
     free(lock);
+}
+
+struct tt_lock *tt_nomad_lock_new(struct tt_nomad_api *api, struct tt_lock_place place,
+                                  const char *holder, struct tt_lock_listener listener) {
+    struct tt_nomad_lock *lock = tt_alloc(sizeof *lock);
+    *lock = (struct tt_nomad_lock){.interface = {place.path, lease, record, resign_and_free},
+                                   .api = api,
+                                   .place = place,
+                                   .holder = holder,
+                                   .listener = listener};
+    lock->timer = tt_timer_new(tt_http_loop(api->http), perform, lock);
+    lock->renew_timer = tt_timer_new(tt_http_loop(api->http), renew, lock);
+    next(lock, PROBE, 0);
+    return &lock->interface;
 }

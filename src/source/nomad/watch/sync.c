@@ -271,10 +271,6 @@ void tt_nomad_sync_start(struct tt_nomad_sync *sync, struct tt_sync_plan plan) {
     }
 }
 
-bool tt_nomad_sync_busy(const struct tt_nomad_sync *sync) {
-    return sync->step != IDLE;
-}
-
 void tt_nomad_sync_stop(struct tt_nomad_sync *sync) {
     if (sync->step == NODES)
         tt_nomad_lookups_list_nodes(sync->lookups, NULL, NULL);

@@ -29,7 +29,6 @@ tt_nomad_sync_new(struct tt_nomad_api *api, struct tt_nomad_cluster *cluster,
                   struct tt_nomad_lookups *lookups,
                   void (*done)(void *context, const struct tt_sync_report *report), void *context);
 void tt_nomad_sync_start(struct tt_nomad_sync *sync, struct tt_sync_plan plan);
-bool tt_nomad_sync_busy(const struct tt_nomad_sync *sync);
 void tt_nomad_sync_stop(struct tt_nomad_sync *sync);
 void tt_nomad_sync_free(struct tt_nomad_sync *sync);
 

@@ -1,211 +1,164 @@
 #include "source/nomad/watch/watcher.h"
 
-#include "source/baseline.h"
+#include "source/list_budget.h"
+#include "source/nomad/usage/sampler.h"
 #include "source/nomad/watch/ping.h"
-#include "source/nomad/watch/stream.h"
+#include "source/nomad/watch/subscription.h"
 #include "source/nomad/watch/sync.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
-/* At most one part in this many of the time is spent listing. */
-enum { LIST_SHARE = 20 };
-
 #define PING_INTERVAL (5 * TT_SECOND)
-#define POLL_INTERVAL (2 * TT_SECOND)
-#define SUBSCRIBE_WAIT (2 * TT_SECOND)
-#define LONGEST_LIST_RETRY (15 * TT_SECOND)
-#define STEADY_STREAM (10 * TT_SECOND)
+#define POLL_INTERVAL (2 * TT_SECOND) /* between pings while there is no stream */
+
+/* The stream runs beside all of these. Only one ping or one sync is under way at a time. */
+enum state {
+    IDLE,
+    PINGING,
+    SYNCING,
+    BACKING_OFF, /* Nomad has failed, and nothing is asked of it until the next ping */
+    RETRYING,    /* that ping is under way */
+};
+
+/* Why a sync is wanted before the next regular one. Each includes those before it. */
+enum need {
+    NEEDS_NOTHING,
+    NEEDS_CHECK,       /* the index has moved without an event, as at a garbage collection */
+    NEEDS_TASK_STATES, /* changes of allocations have surely been missed */
+    NEEDS_REPAIR,      /* the stream has had a gap, so anything may have been missed */
+};
 
 struct watcher {
     struct tt_source source;
-    struct tt_nomad_settings settings;
+    const struct tt_watch_settings *settings;
     struct tt_nomad_api *api;
     struct tt_nomad_cluster cluster;
+    struct tt_connection connection;
+    struct tt_nomad_subscription *subscription;
     struct tt_nomad_lookups *lookups;
-    struct tt_nomad_sync *sync;
-    struct tt_nomad_usage *usage;
+    struct tt_nomad_usage *usage; /* or NULL */
+
+    enum state state;
     struct tt_nomad_ping ping;
-    struct tt_timer *ping_timer, *list_timer;
-    struct tt_backoff api_backoff, stream_backoff, list_backoff, side_list_backoff;
-    struct tt_alarm blind, no_stream;
+    struct tt_timer *ping_timer;
+    uint64_t pinged_index;
 
-    struct tt_nomad_stream *streams;
-    size_t stream_count;
-    int64_t reopen_at;
-    bool ever_streamed, resubscribe, refusal_unlogged;
-    struct tt_error refusal;
-    unsigned token_changes;
-
-    bool gap; /* the stream was not open all the time since the last list began */
-    bool list_wanted, check_wanted;
-    uint64_t unexplained_index;
-    struct tt_sync_plan plan;
-    int64_t all_lists_due_at, list_free_at, list_credit, list_retry_at, last_list_took;
+    enum need need;
+    struct tt_nomad_sync *sync;
+    struct tt_timer *sync_timer;
+    struct tt_list_budget budget;
+    bool syncs_everything;
+    int64_t resync_at;
+    struct tt_backoff incomplete_syncs;
 };
 
-static size_t streams_open(const struct watcher *w, bool healthy_only) {
-    size_t count = 0;
-    for (size_t i = 0; i < w->stream_count; i++)
-        count += healthy_only ? w->streams[i].healthy : w->streams[i].request != NULL;
-    return count;
+static void need(struct watcher *w, enum need need) {
+    w->need = TT_MAX(w->need, need);
 }
 
-/* Subscribing comes first, so that nothing falls between the list and the stream. */
-static int64_t subscribed_at(const struct watcher *w) {
-    int64_t at = 0;
-    for (size_t i = 0; i < w->stream_count; i++)
-        if (w->streams[i].request && !w->streams[i].healthy)
-            at = TT_MAX(at, w->streams[i].opened_at + SUBSCRIBE_WAIT);
-    return at;
+static void schedule_sync(struct watcher *w) {
+    bool urgent = w->need == NEEDS_REPAIR || w->cluster.baseline;
+    int64_t due = tt_list_budget_next(&w->budget, urgent);
+    if (!urgent && w->need == NEEDS_NOTHING)
+        due = TT_MAX(due, w->resync_at);
+    /* Subscribing comes first, so that nothing falls between the list and the stream. */
+    due = TT_MAX(due, tt_nomad_subscription_awaited_until(w->subscription));
+    tt_timer_set(w->sync_timer, due - tt_clock_steady());
 }
 
-static void plan_list(struct watcher *w) {
-    int64_t due = TT_MAX(w->all_lists_due_at, w->list_free_at);
-    if (w->gap || w->cluster.baseline) /* a repair may borrow one list's time */
-        due = w->list_free_at - w->list_credit;
-    else if (w->list_wanted || w->check_wanted)
-        due = w->list_free_at;
-    due = TT_MAX(due, TT_MAX(w->list_retry_at, subscribed_at(w)));
-    tt_timer_set(w->list_timer, due - tt_clock_steady());
-}
-
-static void on_list_timer(void *context) {
+static void start_sync(void *context) {
     struct watcher *w = context;
-    if (tt_nomad_sync_busy(w->sync) || w->ping.busy || w->api_backoff.failures)
-        return; /* each of these plans the list again when it ends */
-    bool streaming = w->source.health.streaming;
-    bool periodic = tt_clock_steady() >= w->all_lists_due_at;
-    w->plan = (struct tt_sync_plan){.slim = streaming && !w->gap && !w->list_wanted,
-                                    .everything = w->gap || periodic,
-                                    .after_gap = w->gap || !streaming};
-    w->gap = w->list_wanted = w->check_wanted = false;
-    tt_nomad_sync_start(w->sync, w->plan);
+    if (w->state != IDLE)
+        return; /* every way back to IDLE schedules the sync again */
+    bool streaming = w->source.health.streaming, after_gap = w->need == NEEDS_REPAIR;
+    struct tt_sync_plan plan = {.slim = streaming && w->need < NEEDS_TASK_STATES,
+                                .everything = after_gap || tt_clock_steady() >= w->resync_at,
+                                .after_gap = after_gap || !streaming};
+    w->syncs_everything = plan.everything;
+    w->need = NEEDS_NOTHING;
+    w->state = SYNCING;
+    tt_nomad_sync_start(w->sync, plan);
 }
 
-static void open_streams(struct watcher *w) {
-    for (size_t i = 0; w->resubscribe && i < w->stream_count; i++)
-        tt_nomad_stream_close(&w->streams[i]);
-    if (!w->resubscribe && tt_clock_steady() < w->reopen_at)
-        return;
-    for (struct tt_nomad_stream *stream = w->streams; stream < w->streams + w->stream_count;
-         stream++) {
-        if (stream->request)
-            continue;
-        /* Starting at the buffer's oldest entry races with its eviction, so that is not tried for
-         * ever. */
-        bool from_now = w->cluster.baseline || w->stream_backoff.failures > 2;
-        stream->last_index = w->cluster.baseline ? 0 : stream->last_index;
-        tt_nomad_stream_open(stream, from_now ? 0 : TT_MAX(stream->last_index, w->cluster.floor));
-        w->source.health.streaming = false;
-    }
-    w->resubscribe = false;
-    w->token_changes = w->api->token.changes;
-}
-
-static void log_refusal(struct watcher *w) {
-    if (w->refusal_unlogged)
-        tt_alarm_raise(&w->no_stream,
-                       "no event stream from Nomad, so the list is polled instead: %s",
-                       w->refusal.text);
-    w->refusal_unlogged = false;
-}
-
-static void on_stream_healthy(struct watcher *w) {
-    w->source.health.synced = false;
-    w->gap = true;
-    if (streams_open(w, true) < w->stream_count)
-        return;
-    w->source.health.streaming = true;
-    w->source.health.reconnects += w->ever_streamed;
-    w->ever_streamed = true;
-    w->refusal_unlogged = false;
-    tt_alarm_clear(&w->no_stream, "the event stream from %s is back", tt_nomad_api_label(w->api));
-}
-
-static void on_stream_ended(struct watcher *w, const struct tt_nomad_stream *stream,
-                            bool was_healthy) {
-    w->source.health.streaming = false;
-    if (was_healthy) {
-        if (tt_clock_steady() - stream->opened_at >= TT_MIN(STEADY_STREAM, stream->idle_limit))
-            w->stream_backoff.failures = 0;
-        tt_alarm_raise(&w->no_stream, "lost the event stream from %s: %s",
-                       tt_nomad_api_label(w->api), stream->why_ended.text);
-    } else {
-        /* Logged only once the list is seen to work: otherwise all of Nomad is down. */
-        w->refusal = stream->why_ended;
-        w->refusal_unlogged = true;
-        if (w->source.health.connected && !tt_nomad_sync_busy(w->sync))
-            tt_nomad_api_fail_over(w->api);
-    }
-    int64_t wait = tt_backoff_next(&w->stream_backoff);
-    w->reopen_at = tt_clock_steady() + wait;
-    if (!w->api_backoff.failures)
-        tt_timer_hasten(w->ping_timer, TT_MIN(wait, POLL_INTERVAL));
-}
-
-static void on_stream_change(void *context, struct tt_nomad_stream *stream,
-                             enum tt_stream_change change) {
-    struct watcher *w = context;
-    if (change == TT_STREAM_HEALTHY)
-        on_stream_healthy(w);
-    else if (change == TT_STREAM_SKIPPED)
-        w->list_wanted = true;
-    else
-        on_stream_ended(w, stream, change == TT_STREAM_LOST);
-    plan_list(w);
+/* Nomad works: open the streams that are due, and plan the next sync and the next ping. */
+static void resume(struct watcher *w) {
+    w->state = IDLE;
+    tt_connection_reset_backoff(&w->connection);
+    tt_nomad_subscription_open(w->subscription);
+    schedule_sync(w);
+    int64_t interval = PING_INTERVAL;
+    if (tt_nomad_subscription_needs_opening(w->subscription))
+        interval = TT_MIN(POLL_INTERVAL,
+                          tt_nomad_subscription_reopens_at(w->subscription) - tt_clock_steady());
+    tt_timer_set(w->ping_timer, TT_MIN(interval, w->settings->max_catch_up / 4));
 }
 
 static void go_blind(struct watcher *w, const struct tt_nomad_pager *failure) {
-    tt_alarm_raise(
-        &w->blind, "blind: cannot read Nomad at %s: %s%s", tt_nomad_api_label(w->api),
-        failure->error.text,
-        failure->denied ? "; the token needs read-job, and `tasktally check` prints a policy" : "");
-    tt_nomad_sync_stop(w->sync);
-    w->source.health.connected = w->source.health.synced = false;
-    w->gap = true;
-    /* A server that is only busy keeps its stream; after any other fault the stream may be a dead
-     * one. */
-    w->resubscribe |= failure->status != 429;
-    w->refusal_unlogged = false;
-    if (!failure->went_back)
-        tt_nomad_api_fail_over(w->api);
-    int64_t wait = tt_backoff_next(&w->api_backoff);
-    tt_timer_set(w->ping_timer,
-                 TT_MAX(wait, failure->retry_after) + (failure->went_back ? TT_SECOND : 0));
+    struct tt_error why;
+    tt_fail(&why, "%s%s", failure->error.text,
+            failure->denied ? "; the token needs read-job, and `tasktally check` prints a policy"
+                            : "");
+    int64_t wait = tt_connection_go_blind(&w->connection, tt_nomad_api_label(w->api), why.text);
+    wait = TT_MAX(wait, failure->retry_after);
+    w->state = BACKING_OFF;
+    need(w, NEEDS_REPAIR);
+    /* A server that is only busy keeps its stream. After any other fault, that may be dead. */
+    if (failure->status != 429)
+        tt_nomad_subscription_distrust(w->subscription);
+    tt_nomad_subscription_settle_refusal(w->subscription, false);
+    /* An index that went back is believed only if the same server says so again, a little later. */
+    if (failure->went_back)
+        wait += TT_SECOND;
+    else
+        tt_servers_fail_over(&w->api->servers);
+    tt_timer_set(w->ping_timer, wait);
 }
 
 static void start_new_history(struct watcher *w, const char *why) {
     tt_log(TT_WARN, "%s: taking a new silent baseline", why);
-    tt_nomad_sync_stop(w->sync);
     tt_nomad_begin_baseline(&w->cluster, TT_NEW_HISTORY_BASELINE);
-    w->resubscribe = true;
-    w->stream_backoff.failures = 0;
+    tt_nomad_subscription_start_over(w->subscription);
 }
 
-static void carry_on(struct watcher *w) {
-    w->api_backoff.failures = 0;
-    w->resubscribe |= w->token_changes != w->api->token.changes;
-    open_streams(w);
-    plan_list(w);
-    int64_t interval = streams_open(w, false) < w->stream_count
-                           ? TT_MIN(POLL_INTERVAL, w->reopen_at - tt_clock_steady())
-                           : PING_INTERVAL;
-    tt_timer_set(w->ping_timer, TT_MIN(interval, w->settings.scope.max_catch_up / 4));
+static void on_stream_change(void *context, enum tt_stream_change change) {
+    struct watcher *w = context;
+    if (change == TT_STREAM_HEALTHY) {
+        /* Nomad does not say whether it still had the events that we asked to resume from. */
+        w->source.health.synced = false;
+        need(w, NEEDS_REPAIR);
+    } else if (change == TT_STREAM_SKIPPED) {
+        need(w, NEEDS_TASK_STATES);
+    } else {
+        /* Another server may grant the stream. A sync must not change servers half-way. */
+        if (change == TT_STREAM_REFUSED && w->source.health.connected && w->state != SYNCING)
+            tt_servers_fail_over(&w->api->servers);
+        int64_t wait = tt_nomad_subscription_reopens_at(w->subscription) - tt_clock_steady();
+        if (w->state != BACKING_OFF && w->state != RETRYING)
+            tt_timer_hasten(w->ping_timer, TT_MIN(wait, POLL_INTERVAL));
+    }
+    schedule_sync(w);
 }
 
 static void heed_index(struct watcher *w, uint64_t index) {
     if (!w->source.health.streaming) {
-        w->list_wanted |= index != w->cluster.floor;
+        if (index != w->cluster.floor)
+            need(w, NEEDS_TASK_STATES);
         return;
     }
-    /* Garbage collection, a new namespace or a dead stream; or just another namespace's work. */
-    w->check_wanted |=
-        w->unexplained_index > w->cluster.high && w->settings.scope.namespaces->list.count == 0;
-    w->unexplained_index = index;
+    /*
+     * The stream has had a whole interval to reach the last ping's index. If it has not, there was
+     * a garbage collection, a new namespace or a silent death. With --namespace, it may just as
+     * well have been another namespace's work, so nothing follows.
+     */
+    if (w->pinged_index > w->cluster.high && w->settings->namespaces.list.count == 0)
+        need(w, NEEDS_CHECK);
+    w->pinged_index = index;
 }
 
 static void on_ping(void *context, enum tt_ping_result result) {
     struct watcher *w = context;
+    assert(w->state == PINGING || w->state == RETRYING);
     if (result == TT_PING_FAILED) {
         go_blind(w, &w->ping.pager);
         return;
@@ -218,75 +171,68 @@ static void on_ping(void *context, enum tt_ping_result result) {
     else
         heed_index(w, w->ping.pager.first_index);
     tt_nomad_contact(&w->cluster);
-    log_refusal(w);
-    carry_on(w);
+    tt_nomad_subscription_settle_refusal(w->subscription, true);
+    resume(w);
 }
 
-static void on_ping_timer(void *context) {
+static void start_ping(void *context) {
     struct watcher *w = context;
-    bool reconnecting = w->resubscribe || streams_open(w, false) < w->stream_count;
-    if (w->ping.busy)
+    bool reconnecting = tt_nomad_subscription_needs_opening(w->subscription);
+    if (w->state == PINGING || w->state == RETRYING)
         return;
-    if (tt_nomad_sync_busy(w->sync)) /* its pages tell as much */
+    if (w->state == SYNCING) {
+        /* The sync's pages tell as much as a ping would. */
         tt_timer_set(w->ping_timer, reconnecting ? 100 * TT_MILLISECOND : TT_SECOND);
-    else if (w->cluster.baseline == TT_FIRST_BASELINE && w->cluster.high == 0 &&
-             !w->api_backoff.failures)
-        carry_on(w); /* there is no history to check */
-    else
-        tt_nomad_ping_take(&w->ping, reconnecting && (!w->source.health.connected ||
-                                                      tt_clock_steady() >= w->reopen_at));
+        return;
+    }
+    if (w->state == IDLE && w->cluster.baseline == TT_FIRST_BASELINE && w->cluster.high == 0) {
+        resume(w); /* there is no history to check yet */
+        return;
+    }
+    /* A new connection may lead to another cluster, so that is ruled out before it is made. */
+    bool connects_next =
+        reconnecting && (!w->source.health.connected ||
+                         tt_clock_steady() >= tt_nomad_subscription_reopens_at(w->subscription));
+    w->state = w->state == BACKING_OFF ? RETRYING : PINGING;
+    tt_nomad_ping_take(&w->ping, connects_next);
 }
 
 /* Lists that failed are tried again before the next resync, at growing intervals. */
-static void plan_all_lists(struct watcher *w, bool incomplete) {
-    int64_t wait = w->settings.resync_interval;
+static void schedule_resync(struct watcher *w, bool incomplete) {
+    int64_t wait = w->settings->resync_interval;
     if (incomplete)
-        wait = tt_backoff_next(&w->side_list_backoff);
+        wait = tt_backoff_next(&w->incomplete_syncs);
     else
-        w->side_list_backoff.failures = 0;
-    w->all_lists_due_at = tt_clock_steady() + wait;
+        w->incomplete_syncs.failures = 0;
+    w->resync_at = tt_clock_steady() + wait;
 }
 
-static void on_synced(struct watcher *w, bool incomplete) {
-    struct tt_health *health = &w->source.health;
-    tt_alarm_clear(&w->blind, "Nomad at %s can be read again", tt_nomad_api_label(w->api));
-    if (!health->surveyed)
+static void after_whole_sync(struct watcher *w, bool incomplete) {
+    if (tt_connection_synced(&w->connection, tt_nomad_api_label(w->api)))
         tt_log(TT_INFO, "in sync with Nomad: %zu allocations known",
                tt_table_count(tt_tracker_units(w->source.tracker)));
-    log_refusal(w);
-    health->connected = health->surveyed = true;
-    health->synced = !w->gap;
-    health->synced_at = tt_clock_steady();
-    health->resyncs++;
-    w->list_backoff.failures = 0;
-    if (w->plan.everything)
-        plan_all_lists(w, incomplete);
+    tt_nomad_subscription_settle_refusal(w->subscription, true);
+    /* A stream that opened during the sync may have missed what happened just before. */
+    w->source.health.synced = w->need != NEEDS_REPAIR;
+    if (w->syncs_everything)
+        schedule_resync(w, incomplete);
+    w->state = IDLE;
+    schedule_sync(w);
 }
 
-/* One list that waited for an election, or for this process, says nothing of the servers' load. */
-static void charge_for_list(struct watcher *w, int64_t took) {
-    int64_t work = w->last_list_took ? TT_MIN(took, 4 * w->last_list_took + TT_SECOND / 2) : took;
-    w->last_list_took = took;
-    w->list_credit = LIST_SHARE * work;
-    w->list_free_at = TT_MAX(w->list_free_at, tt_clock_steady() - work) + w->list_credit;
-}
-
-static void on_sync_done(void *context, const struct tt_sync_report *report) {
+static void on_sync(void *context, const struct tt_sync_report *report) {
     struct watcher *w = context;
-    int64_t now = tt_clock_steady();
+    assert(w->state == SYNCING);
     if (report->result == TT_SYNC_FAILED) {
-        /* A server may answer the ping, and still be too busy for a whole list. If a long list
-         * keeps failing, the waits grow until it too keeps to its share of the time. */
-        w->list_backoff.most = TT_MAX(LONGEST_LIST_RETRY, LIST_SHARE * report->took);
+        /* A server may answer each ping, and still be too busy for a whole list. */
         if (report->took || !report->failure->unreachable)
-            w->list_retry_at = now + tt_backoff_next(&w->list_backoff);
+            tt_list_budget_charge_failure(&w->budget, report->took);
         go_blind(w, report->failure);
         return;
     }
-    charge_for_list(w, report->took);
+    tt_list_budget_charge(&w->budget, report->took);
     if (report->result == TT_SYNC_DONE) {
-        on_synced(w, report->incomplete);
-        plan_list(w);
+        after_whole_sync(w, report->incomplete);
         return;
     }
     if (report->result == TT_SYNC_REWOUND)
@@ -294,8 +240,9 @@ static void on_sync_done(void *context, const struct tt_sync_report *report) {
     else
         tt_log(TT_WARN, "the event stream has missed changes, as it does for a new namespace or "
                         "when it dies silently: subscribing again");
-    w->resubscribe = w->gap = true;
-    carry_on(w);
+    tt_nomad_subscription_distrust(w->subscription);
+    need(w, NEEDS_REPAIR);
+    resume(w);
 }
 
 static void emit_gauges(struct tt_source *source, const struct tt_outlet *outlet) {
@@ -307,52 +254,42 @@ static void emit_gauges(struct tt_source *source, const struct tt_outlet *outlet
 static void destroy(struct tt_source *source) {
     struct watcher *w = (struct watcher *)source;
     tt_contact_end(&w->cluster.contact, source->health.connected);
-    for (size_t i = 0; i < w->stream_count; i++)
-        tt_nomad_stream_close(&w->streams[i]);
+    tt_nomad_subscription_free(w->subscription);
     tt_nomad_usage_free(w->usage);
     tt_nomad_ping_stop(&w->ping);
     tt_nomad_sync_free(w->sync);
     tt_nomad_lookups_free(w->lookups);
     tt_nomad_cluster_free(&w->cluster);
     tt_timer_free(w->ping_timer);
-    tt_timer_free(w->list_timer);
-    free(w->streams);
+    tt_timer_free(w->sync_timer);
     free(w);
 }
 
-struct tt_source *tt_nomad_watcher_new(struct tt_nomad_api *api, struct tt_tracker *tracker,
-                                       const struct tt_nomad_settings *settings) {
+struct tt_source *tt_nomad_watcher_new(struct tt_nomad_client *client, struct tt_tracker *tracker) {
+    struct tt_nomad_api *api = &client->api;
+    bool with_usage = client->settings->usage;
     struct watcher *w = tt_alloc(sizeof *w);
-    struct event_base *loop = tt_http_loop(api->http);
-    const struct tt_names *namespaces = settings->scope.namespaces;
-    w->source = (struct tt_source){.tracker = tracker, .emit_gauges = emit_gauges, .free = destroy};
-    w->settings = *settings;
-    w->api = api;
-    tt_nomad_cluster_init(&w->cluster, tracker, &w->source.health, settings->scope);
-    w->lookups =
-        tt_nomad_lookups_new(api, &w->cluster, settings->with_usage, settings->with_region);
-    w->sync = tt_nomad_sync_new(api, &w->cluster, w->lookups, on_sync_done, w);
-    w->usage = settings->with_usage ? tt_nomad_usage_new(api, tracker, settings->usage) : NULL;
+    *w = (struct watcher){
+        .source = {.tracker = tracker, .emit_gauges = emit_gauges, .free = destroy},
+        .settings = client->watch,
+        .api = api,
+        .connection = {.subject = "Nomad",
+                       .health = &w->source.health,
+                       .backoff = {.least = 250 * TT_MILLISECOND, .most = 8 * TT_SECOND}},
+        .need = NEEDS_REPAIR,
+        .incomplete_syncs = {.least = TT_SECOND,
+                             .most = TT_MAX(TT_SECOND, client->watch->resync_interval)},
+    };
+    tt_nomad_cluster_init(&w->cluster, tracker, &w->source.health, client->scope);
+    w->subscription = tt_nomad_subscription_new(api, &w->cluster, &w->connection,
+                                                w->settings->stream_timeout, on_stream_change, w);
+    w->lookups = tt_nomad_lookups_new(api, &w->cluster, with_usage, client->sends_region);
+    w->sync = tt_nomad_sync_new(api, &w->cluster, w->lookups, on_sync, w);
+    w->usage = with_usage ? tt_nomad_usage_new(client, tracker) : NULL;
     w->ping = (struct tt_nomad_ping){
         .api = api, .cluster = &w->cluster, .lookups = w->lookups, .done = on_ping, .context = w};
-    w->api_backoff = (struct tt_backoff){.least = 250 * TT_MILLISECOND, .most = 8 * TT_SECOND};
-    w->stream_backoff = (struct tt_backoff){.least = 250 * TT_MILLISECOND, .most = 20 * TT_SECOND};
-    w->list_backoff = (struct tt_backoff){.least = 250 * TT_MILLISECOND};
-    w->side_list_backoff = (struct tt_backoff){
-        .least = TT_SECOND, .most = TT_MAX(TT_SECOND, settings->resync_interval)};
-    w->stream_count = tt_nomad_stream_count(namespaces);
-    w->streams = tt_alloc(w->stream_count * sizeof *w->streams);
-    for (size_t i = 0; i < w->stream_count; i++)
-        w->streams[i] =
-            (struct tt_nomad_stream){.api = api,
-                                     .cluster = &w->cluster,
-                                     .namespace = tt_nomad_stream_namespace(namespaces, i),
-                                     .idle_limit = settings->stream_timeout,
-                                     .on_change = on_stream_change,
-                                     .context = w};
-    w->gap = true;
-    w->ping_timer = tt_timer_new(loop, on_ping_timer, w);
-    w->list_timer = tt_timer_new(loop, on_list_timer, w);
+    w->ping_timer = tt_timer_new(tt_http_loop(api->http), start_ping, w);
+    w->sync_timer = tt_timer_new(tt_http_loop(api->http), start_sync, w);
     tt_timer_set(w->ping_timer, 0);
     return &w->source;
 }

@@ -1,0 +1,68 @@
+/* The gauge round, which describes the clusters as they stand. */
+#include "app/daemon/daemon.h"
+
+#include "core/judgement/census.h"
+
+#define ANNOUNCE_INTERVAL (10 * TT_MINUTE)
+
+/* Sends each counter as 0, so that a monitor can be made for it before the first incident. */
+static void announce_counters(struct tt_daemon *daemon, const struct tt_watched *watched) {
+    struct tt_point point;
+    tt_directory_describe(tt_tracker_directory(watched->tracker), (struct tt_subject){0}, &point);
+    for (int id = 0; id < TT_METRIC_COUNT; id++)
+        if (tt_metrics[id].kind == TT_COUNTER && tt_metrics[id].family != TT_SELF &&
+            (!watched->scheduler->counts || watched->scheduler->counts(id)))
+            tt_emit(&daemon->app.outputs.outlet, &point, id, 0);
+}
+
+static void log_outliers(struct tt_directory *directory) {
+    TT_EACH (struct tt_node, node, &directory->nodes) {
+        if (node->outlier && !node->outlier_logged)
+            tt_log(TT_WARN, "%s", node->explanation);
+        else if (!node->outlier && node->outlier_logged)
+            tt_log(TT_INFO, "node %s is no longer an outlier",
+                   node->name ? node->name : tt_table_key(node).data);
+        node->outlier_logged = node->outlier;
+    }
+}
+
+static void discard(void *context, const struct tt_point *point) {
+    (void)context, (void)point;
+}
+
+void tt_daemon_gauge_round(void *context) {
+    static const struct tt_outlet nowhere = {discard, NULL};
+    struct tt_daemon *daemon = context;
+    struct tt_outputs *outputs = &daemon->app.outputs;
+    tt_timer_set(daemon->gauge_timer, daemon->options->watch.gauge_interval);
+    int64_t began = outputs->now = tt_clock_steady();
+    bool leads = tt_daemon_leads(daemon), all_surveyed = true;
+    bool announce = !daemon->announced_at || leads != daemon->was_leading ||
+                    outputs->now - daemon->announced_at > ANNOUNCE_INTERVAL;
+    daemon->was_leading = leads;
+    if (announce) {
+        daemon->announced_at = outputs->now;
+        tt_self_emit_counters(daemon, true);
+    }
+    /* A standby takes the census too: it keeps the outliers and last successes ready. */
+    const struct tt_outlet *outlet = leads ? &outputs->outlet : &nowhere;
+    TT_EACH_WATCHED (watched, daemon) {
+        struct tt_source *source = watched->source;
+        if (!source)
+            continue;
+        if (watched->role == TT_ROLE_CLUSTER && announce && leads)
+            announce_counters(daemon, watched);
+        if (watched->role == TT_ROLE_CLUSTER && source->health.surveyed) {
+            tt_census_take(watched->tracker, tt_clock_wall(), outlet);
+            log_outliers(tt_tracker_directory(watched->tracker));
+        }
+        source->emit_gauges(source, outlet);
+        all_surveyed &= source->health.surveyed;
+    }
+    tt_self_emit_gauges(daemon);
+    tt_outputs_end_round(outputs, !leads         ? TT_ABSENT_ELSEWHERE
+                                  : all_surveyed ? TT_ABSENT_ENDED
+                                                 : TT_ABSENT_UNKNOWN);
+    tt_daemon_commit_and_send(daemon, true);
+    daemon->rests_until = tt_daemon_rest(began, daemon->gauge_timer, daemon->flush_timer);
+}

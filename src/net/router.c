@@ -1,0 +1,38 @@
+#include "net/router.h"
+
+#include <stdlib.h>
+
+struct tt_route {
+    const char *path;
+    tt_answerer *answer;
+    void *context;
+};
+
+void tt_router_add(struct tt_router *router, const char *path, tt_answerer *answer, void *context) {
+    *TT_PUSH(router->routes) = (struct tt_route){path, answer, context};
+}
+
+void tt_router_answer(void *context, struct tt_exchange *exchange) {
+    const struct tt_router *router = context;
+    const struct tt_route *routes = router->routes.items;
+    size_t count = router->routes.count;
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(exchange->path, routes[i].path) == 0) {
+            routes[i].answer(routes[i].context, exchange);
+            return;
+        }
+    }
+    exchange->status = 404;
+    tt_buf_puts(&exchange->body, "not found; there are ");
+    for (size_t i = 0; i < count; i++)
+        tt_buf_printf(&exchange->body, "%s%s",
+                      i == 0          ? ""
+                      : i + 1 < count ? ", "
+                                      : " and ",
+                      routes[i].path);
+    tt_buf_put(&exchange->body, '\n');
+}
+
+void tt_router_free(struct tt_router *router) {
+    free(router->routes.items);
+}

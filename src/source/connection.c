@@ -1,0 +1,42 @@
+#include "source/connection.h"
+
+int64_t tt_connection_go_blind(struct tt_connection *connection, const char *address,
+                               const char *why) {
+    tt_alarm_raise(&connection->blind, "blind: cannot read %s at %s: %s", connection->subject,
+                   address, why);
+    connection->health->connected = connection->health->synced = false;
+    return tt_backoff_next(&connection->backoff);
+}
+
+void tt_connection_reset_backoff(struct tt_connection *connection) {
+    connection->backoff.failures = 0;
+}
+
+bool tt_connection_synced(struct tt_connection *connection, const char *address) {
+    struct tt_health *health = connection->health;
+    bool first = !health->surveyed;
+    tt_alarm_clear(&connection->blind, "%s at %s can be read again", connection->subject, address);
+    health->connected = health->synced = health->surveyed = true;
+    health->synced_at = tt_clock_steady();
+    health->resyncs++;
+    return first;
+}
+
+void tt_connection_streaming(struct tt_connection *connection, const char *address, bool renewed) {
+    tt_alarm_clear(&connection->no_stream, "the event stream from %s is back", address);
+    connection->health->streaming = true;
+    connection->health->reconnects += connection->ever_streamed && !renewed;
+    connection->ever_streamed = true;
+}
+
+void tt_connection_lose_stream(struct tt_connection *connection, const char *address,
+                               const char *why) {
+    connection->health->streaming = false;
+    tt_alarm_raise(&connection->no_stream, "lost the event stream from %s: %s", address, why);
+}
+
+void tt_connection_polling(struct tt_connection *connection, const char *polled, const char *why) {
+    connection->health->streaming = false;
+    tt_alarm_raise(&connection->no_stream, "no event stream from %s, so %s is polled instead: %s",
+                   connection->subject, polled, why);
+}

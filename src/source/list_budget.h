@@ -1,0 +1,29 @@
+/* Keeps lists, which are what costs a server most, to a small share of the time. */
+#ifndef TASKTALLY_SOURCE_LIST_BUDGET_H
+#define TASKTALLY_SOURCE_LIST_BUDGET_H
+
+#include "base/backoff.h"
+
+#include <stdbool.h>
+
+/* All zero allows a list at once. */
+struct tt_list_budget {
+    int64_t free_at; /* steady time by which the lists so far are paid for */
+    int64_t last_took, last_price;
+    int64_t retry_at;
+    struct tt_backoff retries;
+};
+
+/* A list has just ended, after taking this long. */
+void tt_list_budget_charge(struct tt_list_budget *budget, int64_t took);
+
+/* A list has failed, after the server had worked on it for this long. */
+void tt_list_budget_charge_failure(struct tt_list_budget *budget, int64_t worked);
+
+/*
+ * The steady time at which the next list may start. An `urgent` one, which mends a gap, may start
+ * one list early; the list after it then waits that much longer.
+ */
+int64_t tt_list_budget_next(const struct tt_list_budget *budget, bool urgent);
+
+#endif

@@ -1,0 +1,29 @@
+/* Nomad's own options, and what is made from them for every command. */
+#ifndef TASKTALLY_SOURCE_NOMAD_CLIENT_H
+#define TASKTALLY_SOURCE_NOMAD_CLIENT_H
+
+#include "source/nomad/model/cluster.h"
+#include "source/nomad/watch/api.h"
+#include "source/scheduler.h"
+
+struct tt_lock_place {
+    const char *path, *namespace;
+};
+
+struct tt_nomad_settings {
+    struct tt_nomad_access access;
+    bool usage;
+    int64_t usage_rate;
+    const char *node; /* a node's ID, "local" for that of the agent, or NULL for the cluster */
+    struct tt_lock_place lock;
+};
+
+struct tt_nomad_client {
+    const struct tt_nomad_settings *settings;
+    const struct tt_watch_settings *watch;
+    struct tt_nomad_scope scope;
+    bool sends_region;
+    struct tt_nomad_api api; /* zero in `replay` */
+};
+
+#endif
