@@ -4,6 +4,7 @@ import pytest
 
 from harness import sandbox
 from harness.daemon import Daemon
+from harness.expectation import Expectation
 from harness.fake_mesos import FakeMesos
 from harness.fake_nomad import FakeNomad
 from harness.nomad import Nomad
@@ -25,11 +26,29 @@ def pytest_runtest_setup(item):
         pytest.skip(sandbox.obstacle() or "it runs only inside scripts/sandbox; use scripts/test")
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item):
+    """This follows a test's body that passed, while its servers still run."""
+    if "expect" in item.funcargs:
+        item.funcargs["expect"].confirm()
+
+
 @pytest.fixture
-def own(request):
+def owned():
+    return []
+
+
+@pytest.fixture
+def expect(owned):
+    return Expectation(owned)
+
+
+@pytest.fixture
+def own(request, owned):
     """Closes what it is given when the test ends, the last first."""
     def keep(thing):
         request.addfinalizer(thing.close)
+        owned.append(thing)
         return thing
     return keep
 

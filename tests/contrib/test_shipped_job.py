@@ -34,6 +34,12 @@ def deploy(nomad, job, statsd, **variables):
             *(f"-var={name}={value}" for name, value in variables.items()), f"{job}.nomad.hcl")
 
 
+def stop_copies(nomad, job):
+    """Nomad runs these daemons, so `expect` cannot stop them before its last check."""
+    nomad.stop_job(job)
+    wait_for(lambda: {each["ClientStatus"] for each in nomad.allocations(job)}, {"complete"})
+
+
 def checks(nomad, job):
     replies = [nomad.call("GET", f"/v1/client/allocation/{allocation['ID']}/checks")
                for allocation in nomad.allocations(job)]
@@ -49,7 +55,7 @@ def nomad(start_nomad):
     return start_nomad("1.11.3", acl=True)
 
 
-def test_job_counts_once_with_its_workload_identity(nomad, statsd):
+def test_job_counts_once_with_its_workload_identity(nomad, statsd, expect):
     nomad.add_namespace("shop")
     deploy(nomad, "tasktally", statsd, distinct_hosts="false")
     wait_for(lambda: checks(nomad, "tasktally"), ["success"] * 4)
@@ -78,7 +84,8 @@ def test_job_counts_once_with_its_workload_identity(nomad, statsd):
     nomad.wait_for_status("tasktally", "complete", "running", "running")
     nomad.run("later")
     expected["later"] = {"start": 1, "complete": 1}
-    wait_for(counted, expected)
+    expect(counted, expected)
+    stop_copies(nomad, "tasktally")
     assert nomad.ledger() == {job: counts["start"] for job, counts in expected.items()}
 
 
@@ -88,16 +95,17 @@ def test_job_keeps_its_copies_apart_by_default(nomad, statsd):
     assert len(nomad.allocations("tasktally")) == 1
 
 
-def test_usage_job_sends_usage_and_counts_nothing(nomad, statsd):
+def test_usage_job_sends_usage_and_counts_nothing(nomad, statsd, expect):
     deploy(nomad, "tasktally-usage", statsd)
     wait_for(lambda: checks(nomad, "tasktally-usage"), ["success"])
     nomad.run("sleeper", "exec sleep 600", kind="service")
     wait_for(lambda: statsd.lines().last("usage.memory", job="sleeper", node="node-0"))
     lines = statsd.lines()
     assert lines.last("usage.memory_limit", job="sleeper") == 16 << 20
-    assert lines.lifecycle() == {}
     # The alerts for a silent or blind tasktally leave these copies out by that tag.
     assert all("node" in line.tags for line in lines if line.name.startswith("self."))
+    expect(lambda: statsd.lines().lifecycle(), {})
+    stop_copies(nomad, "tasktally-usage")
 
 
 @pytest.fixture
@@ -131,7 +139,7 @@ def upgrade(nomad, root, job):
 
 
 @pytest.mark.sandboxed
-def test_job_counts_under_its_default_driver_and_upgrades(exec_nomad, root, statsd):
+def test_job_counts_under_its_default_driver_and_upgrades(exec_nomad, root, statsd, expect):
     nomad = exec_nomad
 
     def fail(job):
@@ -152,7 +160,9 @@ def test_job_counts_under_its_default_driver_and_upgrades(exec_nomad, root, stat
              [True, True])
     wait_for_a_leader()
     fail("after")
-    assert statsd.lines().by("task.failed", "job", reason="exit") == {"before": 1, "after": 1}
+    expect(lambda: statsd.lines().by("task.failed", "job", reason="exit"),
+           {"before": 1, "after": 1})
+    stop_copies(nomad, "tasktally")
 
 
 @pytest.mark.sandboxed

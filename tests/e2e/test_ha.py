@@ -30,7 +30,7 @@ class Churn(threading.Thread):
         self.join()
 
 
-def test_two_copies_never_count_twice(start_nomad, start, collector, own):
+def test_two_copies_never_count_twice(start_nomad, start, collector, own, expect):
     nomad = start_nomad("1.11.3", acl=True)
     env = {"NOMAD_ADDR": nomad.url, "NOMAD_TOKEN": nomad.new_token(POLICY)["SecretID"]}
     numbers = itertools.count()
@@ -45,7 +45,8 @@ def test_two_copies_never_count_twice(start_nomad, start, collector, own):
     def counted(churn):
         churn.close()
         nomad.wait_for_status("job-", *["complete"] * churn.count)
-        wait_for(lambda: collector.total("task.complete", job=f"job-{churn.count - 1}"))
+        expect(lambda: collector.total("task.complete", job=f"job-{churn.count - 1}"), 1)
+        expect.confirm()
         return Counter(collector.by("task.start", "job")), collector.by("task.complete", "job")
 
     first = copy()

@@ -25,7 +25,7 @@ def fail_one_task(nomad, collector, name):
 
 @pytest.mark.parametrize("older", [1, 2100])
 def test_real_allocations_on_both_sides_of_a_new_digit(start_nomad, version, watch, collector,
-                                                       older):
+                                                       older, expect):
     nomad = start_nomad(version)
     place_unstarted(nomad, "older", older)
     raise_index(nomad, 100)
@@ -34,11 +34,13 @@ def test_real_allocations_on_both_sides_of_a_new_digit(start_nomad, version, wat
     assert f"in sync with Nomad: {older + 2100} allocations known" in daemon.log
     fail_one_task(nomad, collector, "fresh")
     wait_for(lambda: collector.total("self.resyncs") >= 2, timeout=120)
-    daemon.stop()
-    assert collector.lifecycle() == {"start": 1, "failed": 1} and "warning" not in daemon.log
+    expect(collector.lifecycle, {"start": 1, "failed": 1})
+    expect.confirm()
+    assert "warning" not in daemon.log
 
 
-def test_real_jobs_in_namespaces_that_share_a_prefix(start_nomad, version, watch, collector):
+def test_real_jobs_in_namespaces_that_share_a_prefix(start_nomad, version, watch, collector,
+                                                     expect):
     nomad = start_nomad(version)
     sizes = {"prod": 1000, "prod-eu": 1050, "web": 5}
     for namespace, count in sizes.items():
@@ -47,6 +49,7 @@ def test_real_jobs_in_namespaces_that_share_a_prefix(start_nomad, version, watch
             nomad.run(f"job-{i}", Namespace=namespace, ParameterizedJob={"Payload": "optional"})
     daemon = watch(nomad, "--gauge-interval", "2s")
     fail_one_task(nomad, collector, "fresh")
+    expect(collector.lifecycle, {"start": 1, "failed": 1})
     wait_for(lambda: {namespace: len({line.tags["job"] for line in collector.named(
         "job.last_success_age", namespace=namespace)}) for namespace in sizes}, sizes)
     assert "warning" not in daemon.log
@@ -63,7 +66,8 @@ def test_a_real_job_whose_id_ends_like_a_route(start_nomad, version, watch, coll
     assert "warning" not in daemon.log
 
 
-def test_a_real_system_job_does_not_fail_on_nodes_it_is_not_for(start_nomad, watch, collector):
+def test_a_real_system_job_does_not_fail_on_nodes_it_is_not_for(start_nomad, watch, collector,
+                                                                expect):
     nomad = start_nomad("1.6.3")
     nomad.add_clients(1)
     watch(nomad)
@@ -73,7 +77,7 @@ def test_a_real_system_job_does_not_fail_on_nodes_it_is_not_for(start_nomad, wat
     wait_for(lambda: any(each.get("FailedTGAllocs")
                          for each in nomad.call("GET", "/v1/job/edge/evaluations")))
     nomad.run("huge", task={"Resources": {"CPU": 10, "MemoryMB": 10**7}})
-    wait_for(lambda: collector.by("placement.failed", "job"), {"huge": 1})
+    expect(lambda: collector.by("placement.failed", "job"), {"huge": 1})
 
 
 def outcome(index, **members):
@@ -82,14 +86,14 @@ def outcome(index, **members):
 
 
 @pytest.mark.parametrize("old_paging", [True, False])
-def test_evaluations_and_deployments_are_whole(fake, watch, collector, old_paging):
+def test_evaluations_and_deployments_are_whole(fake, watch, collector, old_paging, expect):
     fake.page_size, fake.old_paging, fake.index = 2, old_paging, 90
     watch(fake, "--resync-interval", "200ms")
     fake.evaluations = [outcome(index, Status="complete", FailedTGAllocs={"g": {}})
                         for index in range(95, 105)]
     fake.deployments = [outcome(index, Status="failed") for index in range(95, 105)]
-    wait_for(lambda: [collector.total("placement.failed"), collector.total("deployment.finished")],
-             [10, 10])
+    expect(lambda: [collector.total("placement.failed"), collector.total("deployment.finished")],
+           [10, 10])
 
 
 def test_a_part_of_many_pages_is_whole(fake, watch):

@@ -22,7 +22,7 @@ def is_list(exchange):
     return exchange.route == "/v1/allocations"
 
 
-def test_nothing_falls_between_the_stream_and_the_first_list(fake, watch, collector):
+def test_nothing_falls_between_the_stream_and_the_first_list(fake, watch, collector, expect):
     running = fake.put(allocation("web", "running"))
 
     def overtake_the_list(exchange):
@@ -35,11 +35,11 @@ def test_nothing_falls_between_the_stream_and_the_first_list(fake, watch, collec
     fake.intercept = overtake_the_list
     watch()
     assert fake.requests[0][0] == "/v1/event/stream"
-    wait_for(collector.lifecycle, {"start": 1, "complete": 1, "failed": 1})
+    expect(collector.lifecycle, {"start": 1, "complete": 1, "failed": 1})
 
 
 @pytest.mark.parametrize("lie", ["leaderless", "cut", "bad record", "second page fails", "html"])
-def test_a_lying_list_destroys_nothing(fake, watch, collector, lie):
+def test_a_lying_list_destroys_nothing(fake, watch, collector, lie, expect):
     kept, collected = (fake.put(allocation(job, "running")) for job in ("kept", "collected"))
     daemon = watch("--resync-interval", "200ms")
     told = []
@@ -63,11 +63,11 @@ def test_a_lying_list_destroys_nothing(fake, watch, collector, lie):
     assert collector.lifecycle() == {} and "warning" in daemon.log
     fake.collect(collected)
     fake.intercept = None
-    wait_for(collector.lifecycle, {"complete": 1, "destroy": 1})
+    expect(collector.lifecycle, {"complete": 1, "destroy": 1})
     assert collector.by("task.destroy", "job") == {"collected": 1}
 
 
-def test_a_lasting_stale_answer_neither_invents_nor_loses(fake, watch, collector):
+def test_a_lasting_stale_answer_neither_invents_nor_loses(fake, watch, collector, expect):
     running = fake.put(allocation("web", "running"))
     fake.put(allocation("old", "failed"))
     daemon = watch("--resync-interval", "200ms")
@@ -75,10 +75,10 @@ def test_a_lasting_stale_answer_neither_invents_nor_loses(fake, watch, collector
     daemon.wait_for_log("in sync", times=2)
     fake.put(advance(running, "complete"), streamed=False)
     fake.intercept = None
-    wait_for(collector.lifecycle, {"complete": 1})
+    expect(collector.lifecycle, {"complete": 1})
 
 
-def test_bare_text_ends_a_stream_and_old_frames_count_nothing(fake, watch, collector):
+def test_bare_text_ends_a_stream_and_old_frames_count_nothing(fake, watch, collector, expect):
     daemon = watch("--resync-interval", "200ms")
     gone = fake.put(allocation("gone"))
     fake.collect(gone)
@@ -88,12 +88,12 @@ def test_bare_text_ends_a_stream_and_old_frames_count_nothing(fake, watch, colle
     assert "event dropped from buffer" in daemon.log
     fake.push(frame(gone) + b'{"Events":[{"Payload":{"Allocation":{"ID":7}}}]}\n')
     fake.put(allocation("marker", "failed"))
-    wait_for(collector.lifecycle, {"start": 2, "complete": 1, "failed": 1, "destroy": 1})
     wait_for(lambda: [collector.total("self.reconnects"), collector.total("self.bad_records")],
              [1, 1])
+    expect(collector.lifecycle, {"start": 2, "complete": 1, "failed": 1, "destroy": 1})
 
 
-def test_it_starts_while_nomad_is_down_and_flushes_on_a_signal(own, start, collector):
+def test_it_starts_while_nomad_is_down_and_flushes_on_a_signal(own, start, collector, expect):
     port = free_port()
     daemon = start("--nomad", f"http://127.0.0.1:{port}", "--statsd", collector.url,
                    "--flush-interval", "1h", "--transitions", "-", ready=False)
@@ -104,18 +104,19 @@ def test_it_starts_while_nomad_is_down_and_flushes_on_a_signal(own, start, colle
     wait_for(lambda: collector.last("self.tracked_tasks"), 1)
     assert collector.lifecycle() == {}
     assert daemon.stop(signal.SIGTERM) == 0
-    wait_for(collector.lifecycle, {"start": 1, "complete": 1})
+    expect(collector.lifecycle, {"start": 1, "complete": 1})
     assert daemon.log.count("blind") == daemon.log.count("can be read again") == 1
 
 
-def test_requests_are_paged_slim_compressed_and_scoped(fake, watch, collector):
+def test_requests_are_paged_slim_compressed_and_scoped(fake, watch, collector, expect):
     fake.page_size = 2
     fake.put(*(allocation(Namespace="team") for _ in range(5)))
     watch("--namespace", "team", "--resync-interval", "200ms", env={
         "NOMAD_REGION": "eu", "NOMAD_TOKEN": "t0ken", "NOMAD_HTTP_AUTH": "a:b",
         "NOMAD_NAMESPACE": "ignored"})
     wait_for(lambda: collector.total("self.resyncs") >= 3)
-    assert collector.last("self.tracked_tasks") in (5, None) and collector.lifecycle() == {}
+    assert collector.last("self.tracked_tasks") in (5, None)
+    expect(collector.lifecycle, {})
     for _, query, headers, _ in list(fake.requests):
         assert query["region"] == "eu" and query.get("namespace", "team") == "team"
         assert (headers["X-Nomad-Token"], headers["Authorization"]) == ("t0ken", "Basic YTpi")
@@ -144,7 +145,7 @@ def test_secrets_reach_no_log_and_no_other_host(fake, own, start):
     assert not elsewhere.requests and "s3cret" not in daemon.log and "passw0rd" not in daemon.log
 
 
-def test_a_unix_socket(fake, start, collector, own, tmp_path):
+def test_a_unix_socket(fake, start, collector, own, tmp_path, expect):
     start("--nomad", own(Proxy(fake.port, tmp_path / "api.sock")).url, "--statsd", collector.url)
     fake.put(allocation())
-    wait_for(collector.lifecycle, {"start": 1, "complete": 1})
+    expect(collector.lifecycle, {"start": 1, "complete": 1})

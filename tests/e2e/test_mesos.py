@@ -30,7 +30,7 @@ def recorded_reply(exchange, path, leader=None):
 
 
 def test_lifecycle_through_a_redirect_refusals_a_cut_and_a_restart(master, own, start, collector,
-                                                                   tmp_path):
+                                                                   tmp_path, expect):
     events = records("lifecycle/subscribe.recordio")
 
     def first_with(*words):
@@ -62,13 +62,13 @@ def test_lifecycle_through_a_redirect_refusals_a_cut_and_a_restart(master, own, 
     master.snapshot = snapshot("lifecycle/steps/16")
     start(*options)
     master.push(b"".join(events[first_with(b"TASK_LOST"):]))
-    wait_for(collector.lifecycle,
-             {"start": 20, "complete": 11, "failed": 11, "lost": 5, "restart": 3})
+    expect(collector.lifecycle,
+           {"start": 20, "complete": 11, "failed": 11, "lost": 5, "restart": 3})
     assert set(collector.by("task.start", "node")) == {"node-a", "node-b"}
 
 
 @pytest.mark.parametrize("ending", [None, b"<html>", b"99999999999999\n", b"3\n{]}", b""])
-def test_a_new_leader_that_knows_nothing(master, start, collector, ending):
+def test_a_new_leader_that_knows_nothing(master, start, collector, ending, expect):
     old, new = (records(f"failover/subscribe-{name}-leader.recordio")
                 for name in ("1-old", "2-new"))
     master.snapshot = old[0]
@@ -76,11 +76,12 @@ def test_a_new_leader_that_knows_nothing(master, start, collector, ending):
     master.push(b"".join(old[1:]))
     master.snapshot = b"".join(new)
     master.push(ending)
-    wait_for(collector.lifecycle, {"start": 6, "complete": 2, "failed": 2})
+    expect(collector.lifecycle, {"start": 6, "complete": 2, "failed": 2})
     assert "blind" in daemon.log
 
 
-def test_a_quiet_master_without_heartbeats_is_not_blind_until_it_dies(master, start, collector):
+def test_a_quiet_master_without_heartbeats_is_not_blind_until_it_dies(master, start, collector,
+                                                                      expect):
     def state(*tasks):
         return subscribed({"get_tasks": {"tasks": tasks}})
 
@@ -90,7 +91,7 @@ def test_a_quiet_master_without_heartbeats_is_not_blind_until_it_dies(master, st
     wait_for(lambda: len(master.streams) >= 3)
     # No event tells of this task, as if the connection had broken unnoticed.
     master.snapshot = state({"id": "a", "name": "app", "state": "TASK_RUNNING"})
-    wait_for(collector.lifecycle, {"start": 1}, timeout=10)
+    expect(collector.lifecycle, {"start": 1}, timeout=10)
     assert "blind" not in daemon.log and collector.total("self.reconnects") == 0
     assert {line.value for line in collector.named("self.connected")[1:]} == {1}
 
@@ -99,7 +100,7 @@ def test_a_quiet_master_without_heartbeats_is_not_blind_until_it_dies(master, st
     wait_for(lambda: collector.last("self.connected"), 0)
 
 
-def test_counts_wait_for_the_agents_name(master, start, collector):
+def test_counts_wait_for_the_agents_name(master, start, collector, expect):
     events = records("limits/subscribe.recordio")
     agent = next(each for each in events if b"AGENT_ADDED" in each)
     master.snapshot = events[0]
@@ -108,22 +109,22 @@ def test_counts_wait_for_the_agents_name(master, start, collector):
     rounds = len(collector.named("self.up"))
     wait_for(lambda: len(collector.named("self.up")) > rounds)
     master.push(agent)
-    wait_for(lambda: collector.by("task.start", "node"), {"node-a": 6})
+    expect(lambda: collector.by("task.start", "node"), {"node-a": 6})
 
 
 @pytest.mark.parametrize("way, name", [("GET_STATE", "master-v1-get-state.json"),
                                        ("/state", "master-state.json"),
                                        ("/state.json", "master-state.json")])
-def test_polling_beside_nomad(master, fake, start, collector, way, name):
+def test_polling_beside_nomad(master, fake, start, collector, way, name, expect):
     steps = sorted(MESOS.glob(f"limits/steps/*/{name}"))
     pages = [(MESOS / "lifecycle/steps/00-empty" / name), *steps]
     master.pages[way] = lambda: (pages.pop(0) if len(pages) > 1 else pages[0]).read_bytes()
     daemon = start("--mesos", master.url, "--nomad", fake.url, "--statsd", collector.url,
                    "--resync-interval", "100ms")
     fake.put(allocation())
-    wait_for(lambda: collector.lifecycle(scheduler="mesos"),
-             {"start": 3, "complete": 1, "failed": 1, "lost": 1, "restart": 1})
-    wait_for(lambda: collector.lifecycle(scheduler="nomad"), {"start": 1, "complete": 1})
+    expect(lambda: [collector.lifecycle(scheduler=each) for each in ("mesos", "nomad")],
+           [{"start": 3, "complete": 1, "failed": 1, "lost": 1, "restart": 1},
+            {"start": 1, "complete": 1}])
     assert f"{way} is polled" in daemon.log
 
 
@@ -158,7 +159,7 @@ def test_check_over_tls(own, tmp_path):
     assert trusted.returncode == 0 and "streams 3 tasks on 1 agents" in trusted.stdout
 
 
-def test_daemon_metrics(master, start, collector):
+def test_daemon_metrics(master, start, collector, expect):
     def poll(step):
         return json.loads(next(MESOS.glob(f"{step}*/master-metrics.json")).read_text())
     first, later, restarted = map(poll, ["lifecycle/steps/05", "lifecycle/steps/22",
@@ -170,12 +171,12 @@ def test_daemon_metrics(master, start, collector):
     assert collector.total("mesos.master.tasks_failed") == 0 < first["master/tasks_failed"]
     master.pages["/metrics/snapshot"] = later
     rise = later["master/tasks_failed"] - first["master/tasks_failed"]
-    wait_for(lambda: collector.total("mesos.master.tasks_failed"), rise)
+    expect(lambda: collector.total("mesos.master.tasks_failed"), rise)
     wait_for(lambda: collector.total("mesos.master.task_lost.source_master.reason_slave_removed"),
              2)
     master.pages["/metrics/snapshot"] = restarted
-    wait_for(lambda: collector.total("mesos.master.tasks_failed"),
-             rise + restarted["master/tasks_failed"])
+    expect(lambda: collector.total("mesos.master.tasks_failed"),
+           rise + restarted["master/tasks_failed"])
     assert collector.named("mesos.master.slave_removals.all")
     assert not any("96ece014" in line.name or "services" in line.name for line in collector)
 

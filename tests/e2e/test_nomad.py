@@ -29,6 +29,7 @@ def test_the_lifecycle_reaches_statsd(version, start_nomad, start, statsd):
     wait_for(collected, [])
     wait_for(lambda: statsd.lines().total("task.destroy"), 8, 90)
     assert daemon.stop(signal.SIGINT) == 0
+    statsd.drain()
 
     lines = statsd.lines()
     assert lines.by("task.start", "job") == nomad.ledger("before")
@@ -72,22 +73,24 @@ def test_what_is_stuck_shows_and_clears(version, start_nomad, start, collector):
     wait_for(gauges("old", "group.desired", "group.running"), [0, 0])
 
 
-def test_a_deployment_that_reverts_is_counted_once(version, start_nomad, start, collector):
+def test_a_deployment_that_reverts_is_counted_once(version, start_nomad, start, collector, expect):
     nomad = start_nomad(version)
     daemon = start("--nomad", nomad.url, "--statsd", collector.url, "--resync-interval", "1s")
     update = {"Update": {"MaxParallel": 1, "MinHealthyTime": 10**9, "HealthyDeadline": 20 * 10**9,
                          "ProgressDeadline": 0, "AutoRevert": True, "HealthCheck": "task_states"}}
     nomad.run("shop", "exec sleep 600", kind="service", group=update)
-    wait_for(lambda: collector.by("deployment.finished", "status"), {"successful": 1})
+    expect(lambda: collector.by("deployment.finished", "status"), {"successful": 1})
     nomad.run("shop", "exit 1", kind="service", group=update)
-    wait_for(lambda: collector.by("deployment.finished", "status"), {"successful": 2, "failed": 1})
+    expect(lambda: collector.by("deployment.finished", "status"), {"successful": 2, "failed": 1})
     resyncs = collector.total("self.resyncs")
     wait_for(lambda: collector.total("self.resyncs") > resyncs + 1)
+    expect.confirm()
     assert collector.by("deployment.finished", "rollback") == {"true": 1, "false": 2}
     assert "cannot list" not in daemon.log
 
 
-def test_a_cron_that_starts_to_fail_grows_old(version, start_nomad, start, collector, tmp_path):
+def test_a_cron_that_starts_to_fail_grows_old(version, start_nomad, start, collector, tmp_path,
+                                              expect):
     nomad = start_nomad(version, acl=True)
     options = ["--nomad", nomad.url, "--statsd", collector.url, "--state", tmp_path / "state",
                "--token", nomad.new_token(READ_JOBS % "*")["SecretID"]]
@@ -101,7 +104,7 @@ def test_a_cron_that_starts_to_fail_grows_old(version, start_nomad, start, colle
 
     def force(counter, total):
         nomad.call("POST", "/v1/job/cron/periodic/force")
-        wait_for(lambda: collector.total(counter, job="cron"), total)
+        expect(lambda: collector.total(counter, job="cron"), total)
 
     def succeed(total):
         wait_for(lambda: age() > 4)
@@ -124,7 +127,7 @@ def test_a_cron_that_starts_to_fail_grows_old(version, start_nomad, start, colle
     succeed(1)
 
 
-def test_a_bad_node_is_told_from_a_bad_job(start_nomad, start, collector):
+def test_a_bad_node_is_told_from_a_bad_job(start_nomad, start, collector, expect):
     nomad = start_nomad("1.11.3")
     nomad.add_clients(2)
     daemon = start("--nomad", nomad.url, "--statsd", collector.url)
@@ -133,7 +136,7 @@ def test_a_bad_node_is_told_from_a_bad_job(start_nomad, start, collector):
     def run_everywhere(names, script, failures):
         for name in names:
             nomad.run(name, script, kind="sysbatch", restarts=1)
-        wait_for(lambda: collector.total("task.failed"), failures, 120)
+        expect(lambda: collector.total("task.failed"), failures, 120)
 
     run_everywhere(["bad-job-1", "bad-job-2", "bad-job-3"], "exit 1", 12)
     rounds = len(collector.named("self.up"))

@@ -70,13 +70,13 @@ def test_templates(capture):
 
 
 @pytest.mark.parametrize("kind", ["ipv6", "name", "unixgram", "unixstream", "unix stream"])
-def test_transports(own, tmp_path, many, kind):
+def test_transports(own, tmp_path, many, kind, expect):
     local = tmp_path / "s" if "unix" in kind else None
     collector = own(Collector(local, "stream" in kind, "::1" if kind == "ipv6" else "127.0.0.1"))
     url = f"{kind}://{local}" if kind in ("unixgram", "unixstream") else collector.url
     assert run("replay", many(300), "--statsd",
                url.replace("127.0.0.1", "localhost")).returncode == 0
-    wait_for(lambda: collector.total("task.failed"), 300)
+    expect(lambda: collector.total("task.failed"), 300)
     assert max(map(len, collector.packets)) in (range(7900, 8193) if local else range(1300, 1433))
 
 
@@ -87,7 +87,7 @@ def test_ten_thousand_series_reach_statsd(statsd, many):
 
 
 @pytest.mark.parametrize("kind", ["datagram", "stream", "udp"])
-def test_a_restarted_receiver_loses_no_count(fake, start, own, tmp_path, collector, kind):
+def test_a_restarted_receiver_loses_no_count(fake, start, own, tmp_path, collector, kind, expect):
     place = {"port": free_port()} if kind == "udp" else {"path": tmp_path / "s",
                                                          "stream": kind == "stream"}
     first = Collector(**place)
@@ -99,18 +99,18 @@ def test_a_restarted_receiver_loses_no_count(fake, start, own, tmp_path, collect
         fake.put(allocation())
         wait_for(lambda: collector.total("task.start"), count)
     second = own(Collector(**place))
-    wait_for(lambda: second.total("task.start"), 3)
+    expect(lambda: [each.total("task.start") for each in (first, second, collector)], [1, 3, 4])
     assert collector.total("self.send_errors") > 0 and daemon.log.count("cannot send") >= 1
     daemon.wait_for_log(f"sending to {first.url} again")
 
 
-def test_a_stalled_receiver_holds_up_no_other(fake, start, collector, tmp_path):
+def test_a_stalled_receiver_holds_up_no_other(fake, start, collector, tmp_path, expect):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as stalled:
         stalled.bind(str(tmp_path / "s"))
         start("--nomad", fake.url, "--statsd", f"unix://{tmp_path}/s,{collector.url}")
         for batch in range(1, 4):
             fake.put(*(allocation(f"job-{batch}-{i}") for i in range(200)))
-            wait_for(lambda: collector.total("task.start"), 200 * batch)
+            expect(lambda: collector.total("task.start"), 200 * batch)
 
 
 def test_the_cap_folds_and_keeps_the_total(many):
@@ -147,7 +147,7 @@ def test_filters(capture):
     assert replay(capture, "--deny-namespace", "def*").lifecycle() == {}
 
 
-def test_zeros_details_and_health(fake, start, collector, tmp_path):
+def test_zeros_details_and_health(fake, start, collector, tmp_path, expect):
     start("--nomad", fake.url, "--statsd", collector.url, "--events", "--event-rate", 2,
           "--service-check", "--transitions", tmp_path / "log")
     wait_for(lambda: collector.last("tasktally.can_connect"), 0)
@@ -155,7 +155,7 @@ def test_zeros_details_and_health(fake, start, collector, tmp_path):
             for line in collector.named("task.failed")] == [(0, "c", {"scheduler": "nomad"})]
     assert collector.last("self.up") == collector.last("self.leader") == 1
     failed = fake.put(*(allocation(AWKWARD, "failed") for _ in range(5)))
-    wait_for(lambda: collector.total("self.dropped"), 3)
+    expect(lambda: [collector.total("task.failed"), collector.total("self.dropped")], [5, 3])
     events = [line for line in collector if line.kind == "event"]
     assert len(events) == 2 and f"{failed['ID']}, exit code 1" in events[0].value
     logged = [json.loads(line) for line in (tmp_path / "log").read_text().splitlines()]
@@ -165,8 +165,8 @@ def test_zeros_details_and_health(fake, start, collector, tmp_path):
 
 
 @pytest.mark.parametrize("flush, gauges", [("1ms", "200ms"), ("200ms", "1ms")])
-def test_a_short_interval_does_not_starve_the_other(flush, gauges, fake, start, collector):
+def test_a_short_interval_does_not_starve_the_other(flush, gauges, fake, start, collector, expect):
     start("--nomad", fake.url, "--statsd", collector.url, "--flush-interval", flush,
           "--gauge-interval", gauges, bare=True)
     fake.put(allocation("web", "running"))
-    wait_for(lambda: (collector.total("task.start"), collector.last("task.running")), (1, 1))
+    expect(lambda: (collector.total("task.start"), collector.last("task.running")), (1, 1))

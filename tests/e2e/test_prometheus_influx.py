@@ -61,12 +61,12 @@ def test_slow_and_oversized_requests_are_cut_off(fake, start):
         socket.create_connection(("127.0.0.2", daemon.port))
 
 
-def test_influxdb_stores_each_delta(fake, start, influx):
+def test_influxdb_stores_each_delta(fake, start, influx, expect):
     daemon = start("--nomad", fake.url, "--statsd", "none", "--influx", influx.url + "&precision=s")
     for count in (1, 2, 3):
         fake.put(allocation("plain", "failed"), allocation(AWKWARD, "failed"))
-        wait_for(lambda: influx.lines().by("task.failed", "job"),
-                 {"plain": count, 'a "b", c=d__é': count})
+        expect(lambda: influx.lines().by("task.failed", "job"),
+               {"plain": count, 'a "b", c=d__é': count})
     assert influx.lines().last("self.up") == 1 and "warning" not in daemon.log
 
 
@@ -97,7 +97,7 @@ class FakeInfluxV2(FakeServer):
                    if key.startswith(f"tasktally.{name}"))
 
 
-def test_influx_v2_retries_cannot_double_and_are_bounded(fake, start, own, tmp_path):
+def test_influx_v2_retries_cannot_double_and_are_bounded(fake, start, own, tmp_path, expect):
     influx = own(FakeInfluxV2())
     influx.statuses = [503, 429, 204, 422]
     (tmp_path / "token").write_text("s3cret\n")
@@ -109,4 +109,5 @@ def test_influx_v2_retries_cannot_double_and_are_bounded(fake, start, own, tmp_p
     assert influx.total("task.start") == 1 and influx.total("self.dropped") == 0
     fake.put(allocation())
     wait_for(lambda: influx.total("self.dropped") > 0 and influx.total("self.send_errors"), 3)
-    assert influx.total("task.start") == 2 and "s3cret" not in daemon.log
+    expect(lambda: influx.total("task.start"), 2)
+    assert "s3cret" not in daemon.log

@@ -62,9 +62,9 @@ def task(registry):
 
 
 @pytest.fixture
-def expect(nomad, start, collector):
+def verify(nomad, start, collector, expect):
     """Starts tasktally. Gives a check of all that it counted for a job whose allocation ended."""
-    daemon = start("--nomad", nomad.url, "--statsd", collector.url)
+    start("--nomad", nomad.url, "--statsd", collector.url)
 
     def counted(job):
         totals = {name: collector.total(f"task.{name}", job=job)
@@ -75,10 +75,8 @@ def expect(nomad, start, collector):
 
     def check(job, status, **expected):
         nomad.wait_for_status(job, status)
-        wait_for(lambda: counted(job), expected)
-        # Stopping flushes whatever was counted too often.
-        daemon.stop()
-        assert counted(job) == expected
+        expect(lambda: counted(job), expected)
+        expect.confirm()
         assert len(nomad.starts(job)) == expected.get("start", 0)
     return check
 
@@ -88,37 +86,37 @@ def kill(nomad, job, name="work"):
     os.kill(process, signal.SIGKILL)
 
 
-def test_an_oom_kill_under_docker(nomad, task, expect):
+def test_an_oom_kill_under_docker(nomad, task, verify):
     # Docker now and then misses the kill if the container ends in the same moment.
     script = f"{FILL_MEMORY}; status=$?; sleep 1; exit $status"
     nomad.run("oom-docker", task=task("docker", script), restarts=1)
-    expect("oom-docker", "failed", start=2, oom=2, restart={"oom": 1}, failed={"oom": 1})
+    verify("oom-docker", "failed", start=2, oom=2, restart={"oom": 1}, failed={"oom": 1})
 
 
-def test_an_oom_kill_under_exec(version, nomad, task, expect):
+def test_an_oom_kill_under_exec(version, nomad, task, verify):
     # The pause lets Nomad begin to listen for the kill.
     nomad.run("oom-exec", task=task("exec", f"sleep 1; exec {FILL_MEMORY}"), restarts=1)
     if version == "1.6.3":  # it reports only the signal
-        expect("oom-exec", "failed", start=2, restart={"signal": 1}, failed={"signal": 1})
+        verify("oom-exec", "failed", start=2, restart={"signal": 1}, failed={"signal": 1})
     else:
-        expect("oom-exec", "failed", start=2, oom=2, restart={"oom": 1}, failed={"oom": 1})
+        verify("oom-exec", "failed", start=2, oom=2, restart={"oom": 1}, failed={"oom": 1})
 
 
 @both_drivers
-def test_a_kill_from_outside(nomad, task, expect, driver):
+def test_a_kill_from_outside(nomad, task, verify, driver):
     job = f"killed-{driver}"
     nomad.run(job, kind="service", task=task(driver, "exec sleep 600"), restarts=1)
     nomad.wait_for_starts(job, "work")
     kill(nomad, job)
     nomad.wait_for_starts(job, "work", "work")
     kill(nomad, job)
-    expect(job, "failed", start=2, restart={"signal": 1}, failed={"signal": 1})
+    verify(job, "failed", start=2, restart={"signal": 1}, failed={"signal": 1})
 
 
-def test_a_failed_pull(nomad, task, expect, collector):
+def test_a_failed_pull(nomad, task, verify, collector):
     nowhere = f"127.0.0.1:{free_port()}/absent:1"
     nomad.run("unpulled", kind="service", task=task("docker", SERVE, image=nowhere), restarts=2)
-    expect("unpulled", "failed", restart={"driver": 2}, failed={"driver": 1})
+    verify("unpulled", "failed", restart={"driver": 2}, failed={"driver": 1})
     assert collector.by("task.failed", "started", job="unpulled") == {"false": 1}
 
 
@@ -135,20 +133,20 @@ def stop_during_pull(version, nomad, registry, task):
     return play
 
 
-def test_a_stop_during_a_pull_that_succeeds(stop_during_pull, expect, collector):
+def test_a_stop_during_a_pull_that_succeeds(stop_during_pull, verify, collector):
     stop_during_pull("late", granted=True)
-    expect("late", "complete", start=1, complete={"stopped": 1})
+    verify("late", "complete", start=1, complete={"stopped": 1})
     assert collector.by("task.complete", "started", job="late") == {"true": 1}
 
 
-def test_a_stop_during_a_pull_that_fails(stop_during_pull, expect, collector):
+def test_a_stop_during_a_pull_that_fails(stop_during_pull, verify, collector):
     # Nomad decides on a restart before it heeds the stop.
     stop_during_pull("never", granted=False, restarts=1)
-    expect("never", "complete", restart={"driver": 1}, complete={"stopped": 1})
+    verify("never", "complete", restart={"driver": 1}, complete={"stopped": 1})
     assert collector.by("task.complete", "started", job="never") == {"false": 1}
 
 
-def test_a_service_outlives_its_sidecar_under_the_default_policy(nomad, task, expect, collector):
+def test_a_service_outlives_its_sidecar_under_the_default_policy(nomad, task, verify, collector):
     sidecar = task("docker", "exec sleep 600", "proxy", KillTimeout=10**9,
                    Lifecycle={"Hook": "prestart", "Sidecar": True})
     nomad.run("web", kind="service", group={
@@ -157,14 +155,14 @@ def test_a_service_outlives_its_sidecar_under_the_default_policy(nomad, task, ex
     kill(nomad, "web", "proxy")
     nomad.wait_for_starts("web", "proxy", "proxy", "work")
     nomad.stop_job("web")
-    expect("web", "complete", start=3, restart={"signal": 1}, complete={"stopped": 2})
+    verify("web", "complete", start=3, restart={"signal": 1}, complete={"stopped": 2})
     assert collector.by("task.restart", "task", job="web") == {"proxy": 1}
 
 
 # It comes last, since Nomad may take 30 s to notice that Docker is back.
-def test_a_dead_dockerd(nomad, docker, task, expect, request):
+def test_a_dead_dockerd(nomad, docker, task, verify, request):
     nomad.run("orphan", kind="service", task=task("docker", SERVE), restarts=1)
     nomad.wait_for_starts("orphan", "work")
     request.addfinalizer(docker.start)
     docker.dockerd.kill()
-    expect("orphan", "failed", start=1, restart={"driver": 1}, failed={"driver": 1})
+    verify("orphan", "failed", start=1, restart={"driver": 1}, failed={"driver": 1})

@@ -4,7 +4,7 @@ from harness.support import wait_for
 SECOND = 10**9
 
 
-def test_a_failing_check_restarts_for_health(version, start_nomad, start, collector):
+def test_a_failing_check_restarts_for_health(version, start_nomad, start, collector, expect):
     nomad = start_nomad(version)
     start("--nomad", nomad.url, "--statsd", collector.url)
     # Nothing listens on the task's own port.
@@ -14,14 +14,15 @@ def test_a_failing_check_restarts_for_health(version, start_nomad, start, collec
         "Services": [{"Name": "sick", "Provider": "nomad", "PortLabel": "web", "Checks": [check]}]})
     nomad.wait_for_status("sick", "failed")
 
-    wait_for(lambda: collector.lifecycle(job="sick"), {"start": 2, "restart": 1, "failed": 1})
+    expect(lambda: collector.lifecycle(job="sick"), {"start": 2, "restart": 1, "failed": 1})
+    expect.confirm()
     assert nomad.ledger() == {"sick": 2}
     assert collector.by("task.restart", "reason", job="sick") == {"health": 1}
     assert collector.by("task.failed", "reason", job="sick") == {"health": 1}
     assert collector.total("node.failures") == 2
 
 
-def test_a_preempted_task_has_not_failed(version, start_nomad, start, collector):
+def test_a_preempted_task_has_not_failed(version, start_nomad, start, collector, expect):
     nomad = start_nomad(version)
     nomad.call("PUT", "/v1/operator/scheduler/configuration",
                {"PreemptionConfig": {"ServiceSchedulerEnabled": True}})
@@ -31,8 +32,10 @@ def test_a_preempted_task_has_not_failed(version, start_nomad, start, collector)
     nomad.wait_for_status("meek", "running")
     nomad.run("mighty", "exec sleep 600", kind="service", task=most_of_the_node, Priority=90)
 
-    wait_for(lambda: collector.by("task.complete", "reason", job="meek"), {"preempted": 1})
-    wait_for(lambda: collector.by("task.start", "job"), {"meek": 1, "mighty": 1})
+    expect(lambda: [collector.by("task.complete", "reason", job="meek"),
+                    collector.by("task.start", "job")],
+           [{"preempted": 1}, {"meek": 1, "mighty": 1}])
     wait_for(lambda: [collector.last(f"group.{name}", job="meek")
                       for name in ("desired", "running")], [1, 0])
+    expect.confirm()
     assert collector.total("task.failed") == collector.total("node.failures") == 0

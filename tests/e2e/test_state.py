@@ -28,41 +28,42 @@ def scraped(daemon, name):
                if line.startswith(f"tasktally_{name}_total"))
 
 
-def test_totals_outlive_a_kill_and_a_copy_of_the_file(fake, watch, collector, state, tmp_path):
+def test_totals_outlive_a_kill_and_a_copy_of_the_file(fake, watch, collector, state, tmp_path,
+                                                      expect):
     daemon = watch()
     running = fake.put(allocation("web", "running"))
-    wait_for(collector.lifecycle, {"start": 1})
+    expect(collector.lifecycle, {"start": 1})
     daemon.kill()
     fake.put(advance(running, "failed"))
     daemon = watch()
-    wait_for(collector.lifecycle, {"start": 1, "failed": 1})
+    expect(collector.lifecycle, {"start": 1, "failed": 1})
     assert scraped(daemon, "task_start") == 1
     daemon.stop()
     assert state.stat().st_mode & 0o777 == 0o600
     copy = shutil.copy(state, tmp_path / "copy.db")
     fake.collect(running)
     watch("--state", copy)
-    wait_for(collector.lifecycle, {"start": 1, "failed": 1, "destroy": 1})
+    expect(collector.lifecycle, {"start": 1, "failed": 1, "destroy": 1})
 
 
-def test_a_long_outage_is_skipped_and_logged(fake, watch, collector):
+def test_a_long_outage_is_skipped_and_logged(fake, watch, collector, expect):
     running = fake.put(allocation("web", "running"))
     watch().stop()
     fake.put(advance(running, "failed"), allocation("missed", "failed"))
     time.sleep(1.1)
     daemon = watch("--max-catch-up", "1s")
     fake.put(allocation("fresh"))
-    wait_for(collector.lifecycle, {"start": 1, "complete": 1})
+    expect(collector.lifecycle, {"start": 1, "complete": 1})
     assert "1 task.start, 2 task.failed" in daemon.log
 
 
 @pytest.mark.parametrize("ending", ["recovers", "crashes"])
-def test_a_full_disk(fake, watch, collector, state, ending):
+def test_a_full_disk(fake, watch, collector, state, ending, expect):
     daemon = watch()
     limits = resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE)
     resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (4096, limits[1]))
     fake.put(allocation("while-full"))
-    wait_for(collector.lifecycle, {"start": 1, "complete": 1})
+    expect(collector.lifecycle, {"start": 1, "complete": 1})
     wait_for(lambda: collector.last("self.checkpoint_behind"), 1)
     assert "counting goes on from memory" in daemon.log
     if ending == "recovers":
@@ -73,7 +74,7 @@ def test_a_full_disk(fake, watch, collector, state, ending):
     daemon = watch()
     fake.put(allocation("after"))
     jobs = {"while-full", "after"} | ({"while-down"} if ending == "recovers" else set())
-    wait_for(lambda: collector.by("task.start", "job"), dict.fromkeys(jobs, 1))
+    expect(lambda: collector.by("task.start", "job"), dict.fromkeys(jobs, 1))
     wait_for(lambda: not state.with_suffix(".db.behind").exists())
 
 
@@ -107,7 +108,7 @@ def test_a_bad_file_is_refused_and_untouched(fake, watch, state, spoil, cause):
     assert state.read_bytes() == before
 
 
-def test_a_state_file_of_format_1_opens_whole(fake, master, watch, collector, state):
+def test_a_state_file_of_format_1_opens_whole(fake, master, watch, collector, state, expect):
     """It knows these two allocations, and the Mesos `lifecycle` recording up to step 16."""
     state.write_bytes(gzip.decompress((ROOT / "tests/data/state-format-1.db.gz").read_bytes()))
     fake.put(allocation("web", "running", ID="running", CreateTime=10**18))
@@ -117,5 +118,5 @@ def test_a_state_file_of_format_1_opens_whole(fake, master, watch, collector, st
     steps = recordings("mesos") / "lifecycle/steps"
     master.pages["GET_STATE"] = (steps / "17-partitioned/master-v1-get-state.json").read_bytes()
     daemon = watch("--mesos", master.url, "--max-catch-up", "3650d")
-    wait_for(collector.lifecycle, {"complete": 1, "destroy": 1, "lost": 3})
+    expect(collector.lifecycle, {"complete": 1, "destroy": 1, "lost": 3})
     assert scraped(daemon, "task_start") == 2

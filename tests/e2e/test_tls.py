@@ -9,7 +9,7 @@ import pytest
 
 from harness.daemon import run
 from harness.nomad import Nomad, make_certificates
-from harness.support import BINARY, clean_environment, program, wait_for
+from harness.support import BINARY, clean_environment, program
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,8 @@ def nomad_trusts(nomad, env):
                           capture_output=True, timeout=60).returncode == 0
 
 
-def test_a_plain_folder_is_read_as_nomad_reads_it(nomad, stranger, folder, env, start, collector):
+def test_a_plain_folder_is_read_as_nomad_reads_it(nomad, stranger, folder, env, start, collector,
+                                                  expect):
     (folder / "old").mkdir()
     (folder / "old/bundle").write_text(
         f"Two of them:\n{Path(stranger).read_text()}{Path(nomad.tls[0]).read_text().strip()}")
@@ -58,7 +59,7 @@ def test_a_plain_folder_is_read_as_nomad_reads_it(nomad, stranger, folder, env, 
     assert nomad_trusts(nomad, env)
     start("--statsd", collector.url, env=env)
     nomad.run("secure", "exit 3")
-    wait_for(lambda: collector.lifecycle(job="secure"), {"start": 1, "failed": 1})
+    expect(lambda: collector.lifecycle(job="secure"), {"start": 1, "failed": 1})
 
 
 def test_the_flag_takes_links(nomad, folder, env, tmp_path):
@@ -105,7 +106,8 @@ def test_an_authority_added_later_needs_no_restart(nomad, stranger, folder, env,
     daemon.wait_until_ready()
 
 
-def test_a_folder_that_goes_away_leaves_its_authorities(nomad, folder, env, start, collector):
+def test_a_folder_that_goes_away_leaves_its_authorities(nomad, folder, env, start, collector,
+                                                        expect):
     shutil.copy(nomad.tls[0], folder)
     daemon = start("--statsd", collector.url, "--usage", "--usage-interval", "1s", env=env)
     shutil.rmtree(folder)
@@ -116,7 +118,7 @@ def test_a_folder_that_goes_away_leaves_its_authorities(nomad, folder, env, star
     nomad.api_agent.start()
     nomad.wait_for_leader()
     nomad.run("afterwards", "exit 3")
-    wait_for(lambda: collector.lifecycle(job="afterwards"), {"start": 1, "failed": 1}, 90)
+    expect(lambda: collector.lifecycle(job="afterwards"), {"start": 1, "failed": 1}, 90)
 
 
 @pytest.mark.parametrize("command", ["run", "check"])

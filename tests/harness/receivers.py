@@ -54,7 +54,7 @@ class Collector(Lines):
             if self.closing and not stream and self.packets[-1:] == [b""]:
                 return
 
-    def close(self):
+    def drain(self):
         """Refuses more, and reads what was accepted."""
         self.closing = True
         for end in (self.socket, self.connection):
@@ -63,6 +63,9 @@ class Collector(Lines):
             except OSError:
                 pass
         self.thread.join()
+
+    def close(self):
+        self.drain()
         self.socket.close()
         if self.path:
             Path(self.path).unlink(missing_ok=True)
@@ -96,6 +99,14 @@ class EtsyStatsd(Process):
                 text += admin.recv(1 << 20)
         pairs = re.findall(r"'([^']+)':\s+(-?[\d.e+-]+)", text.decode())
         return {name: float(value) for name, value in pairs}
+
+    def drain(self):
+        """Waits for a packet of its own, which queues behind all that was sent before."""
+        assert self.url.startswith("udp:"), "TCP keeps no order between connections"
+        before = self.read("counters").get("harness.drained", 0)
+        with socket.socket(type=socket.SOCK_DGRAM) as sender:
+            sender.sendto(b"harness.drained:1|c", ("127.0.0.1", self.port))
+        wait_for(lambda: self.read("counters").get("harness.drained"), before + 1)
 
     def lines(self):
         counters = self.read("counters")
