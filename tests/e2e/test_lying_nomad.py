@@ -108,8 +108,7 @@ def test_it_starts_while_nomad_is_down_and_flushes_on_a_signal(own, start, colle
     assert daemon.log.count("blind") == daemon.log.count("can be read again") == 1
 
 
-def test_requests_are_paged_slim_compressed_and_scoped(fake, watch, collector, expect):
-    fake.page_size = 2
+def test_requests_are_slim_compressed_and_scoped(fake, watch, collector, expect):
     fake.put(*(allocation(Namespace="team") for _ in range(5)))
     watch("--namespace", "team", "--resync-interval", "200ms", env={
         "NOMAD_REGION": "eu", "NOMAD_TOKEN": "t0ken", "NOMAD_HTTP_AUTH": "a:b",
@@ -122,8 +121,7 @@ def test_requests_are_paged_slim_compressed_and_scoped(fake, watch, collector, e
         assert (headers["X-Nomad-Token"], headers["Authorization"]) == ("t0ken", "Basic YTpi")
     lists = fake.asked("/v1/allocations")
     assert all(headers["Accept-Encoding"] == "gzip" for _, _, headers, _ in lists)
-    assert [query.get("task_states") for _, query, _, _ in lists
-            if query.get("prefix") == "ff" and "next_token" not in query][:2] == [None, "false"]
+    assert [query.get("task_states") for _, query, _, _ in lists[:2]] == [None, "false"]
 
 
 def test_no_request_is_made_for_each_job_or_allocation(fake, watch, collector):

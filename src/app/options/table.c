@@ -12,7 +12,7 @@ static const char *const formats[] = {"text", "json", "markdown", "man", "bash",
 static const struct tt_option general[] = {
     TT_SECTION("General"),
     OPTION("config", TEXT, config, "FILE", "A JSON object of options, keyed by their names."),
-    OPTION("state", TEXT, state, "FILE", "The checkpoint. By default it is in $STATE_DIRECTORY or "
+    OPTION("state", TEXT, state, "FILE", "The state file. By default it is in $STATE_DIRECTORY or "
         "$NOMAD_ALLOC_DIR/data where one is set; none keeps all in memory."),
     OPTION("namespace", LIST, watch.namespaces, "A[,B]", "Nomad namespaces to watch; all by default."),
     OPTION("max-catch-up", DURATION, watch.max_catch_up, "D",
