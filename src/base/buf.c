@@ -1,5 +1,6 @@
 #include "base/buf.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -68,6 +69,7 @@ void tt_buf_printable(struct tt_buf *buf, struct tt_text text) {
 }
 
 void tt_buf_drop_front(struct tt_buf *buf, size_t count) {
+    assert(count <= buf->len);
     buf->len -= count;
     if (count && buf->len)
         memmove(buf->data, buf->data + count, buf->len);

@@ -2,6 +2,7 @@
 
 #include "base/mem.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <sys/random.h>
 
@@ -31,6 +32,7 @@ static size_t wrap(const struct tt_table *table, size_t slot) {
 }
 
 static void place(struct tt_table *table, uint32_t code, struct tt_entry *entry) {
+    assert(code != 0 && table->count < table->slot_count);
     size_t slot = wrap(table, code);
     while (table->hashes[slot])
         slot = wrap(table, slot + 1);
@@ -76,6 +78,7 @@ void *tt_table_find(const struct tt_table *table, struct tt_text key) {
 }
 
 void *tt_table_add(struct tt_table *table, struct tt_text key, size_t size) {
+    assert(size >= sizeof(struct tt_entry) && key.len <= UINT32_MAX);
     if (table->count == table->slot_count / 8 * 7)
         double_slots(table);
     struct tt_entry *entry = tt_alloc(size + key.len + 1);
@@ -98,9 +101,10 @@ void *tt_table_ensure(struct tt_table *table, struct tt_text key, size_t size) {
 
 void tt_table_remove(struct tt_table *table, void *item) {
     struct tt_entry *entry = item;
+    assert(table->count > 0);
     size_t slot = wrap(table, entry->hash);
-    while (table->slots[slot] != entry)
-        slot = wrap(table, slot + 1);
+    for (; table->slots[slot] != entry; slot = wrap(table, slot + 1))
+        assert(table->hashes[slot]); /* a free slot means that the item is not in this table */
     vacate(table, slot);
     *(entry->previous ? &entry->previous->next : &table->head) = entry->next;
     *(entry->next ? &entry->next->previous : &table->tail) = entry->previous;

@@ -1,5 +1,6 @@
 #include "core/lifecycle/journal.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 void tt_journal_change(struct tt_journal *journal, struct tt_row *row, enum tt_row_kind kind) {
@@ -12,6 +13,8 @@ void tt_journal_change(struct tt_journal *journal, struct tt_row *row, enum tt_r
 
 void tt_journal_remove(struct tt_journal *journal, struct tt_row *row) {
     if (row->slot) {
+        assert(row->slot <= journal->changed.count && journal->changed.items[row->slot - 1] == row);
+        /* The order of the list does not matter, so the last row fills the hole. */
         struct tt_row *last = journal->changed.items[--journal->changed.count];
         journal->changed.items[row->slot - 1] = last;
         last->slot = row->slot;

@@ -1,11 +1,13 @@
 #include "core/lifecycle/transition.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum { WORTH_COMBINING = 256, RECENT_BITS = 14 };
 
 void tt_transitions_add(struct tt_transitions *transitions,
                         const struct tt_transition *transition) {
+    assert(transition->metric < TT_METRIC_COUNT);
     *TT_PUSH(transitions->list) = *transition;
     tt_subject_hold(&transition->subject, 1);
 }
@@ -16,6 +18,7 @@ void tt_transition_release(struct tt_transition *transition) {
 }
 
 void tt_transitions_move(struct tt_transitions *to, struct tt_transitions *from) {
+    assert(to != from);
     for (size_t i = 0; i < from->list.count; i++)
         *TT_PUSH(to->list) = from->list.items[i];
     from->list.count = 0;
