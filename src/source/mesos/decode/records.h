@@ -14,13 +14,24 @@ enum tt_mesos_phase {
     TT_MESOS_FAILED
 };
 
-/* What a task's state and statuses come to. Times are 0 where there is no status to tell. */
+/* A summary of a task's state and statuses. A time is 0 where no status gives it. */
 struct tt_mesos_progress {
-    int64_t first_at, started_at, changed_at;
+    int64_t first_at;   /* of the first status */
+    int64_t started_at; /* of the first RUNNING */
+    int64_t changed_at; /* of the first end, or else of the last status */
     uint8_t phase, reason;
     bool started;
     bool begins_running; /* the first status is RUNNING, whose time can move */
 };
+
+static inline bool tt_mesos_is_under_way(const struct tt_mesos_progress *progress) {
+    return progress->phase == TT_MESOS_STAGING || progress->phase == TT_MESOS_RUNNING;
+}
+
+/* A lost task is not under way, but it has not ended either, since it may return. */
+static inline bool tt_mesos_has_ended(const struct tt_mesos_progress *progress) {
+    return progress->phase == TT_MESOS_COMPLETE || progress->phase == TT_MESOS_FAILED;
+}
 
 struct tt_mesos_task {
     struct tt_text id, name, framework_id, agent_id, message;

@@ -2,6 +2,7 @@
 
 #include "source/baseline.h"
 #include "source/mesos/model/launches.h"
+#include "source/mesos/model/restarts.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -36,7 +37,7 @@ void tt_mesos_cluster_free(struct tt_mesos_cluster *cluster) {
         remove_framework(cluster, framework);
     TT_EACH (struct tt_known_agent, agent, &cluster->agents)
         remove_agent(cluster, agent);
-    tt_mesos_claims_expire(cluster, INT64_MAX);
+    tt_mesos_expire_vacancies(cluster, INT64_MAX);
     tt_buf_free(&cluster->key);
 }
 
@@ -104,12 +105,12 @@ void tt_mesos_apply_agent(struct tt_mesos_cluster *cluster, const struct tt_meso
     node->seen_in = cluster->generation;
     tt_text_store(&agent->pid, seen->pid);
     agent->recovering = news == TT_AGENT_RECOVERING;
-    agent->unsurveyed |= agent->recovering && cluster->baseline_due;
+    agent->missed_baseline |= agent->recovering && cluster->baseline_due;
 }
 
 void tt_mesos_sweep_members(struct tt_mesos_cluster *cluster) {
     TT_EACH (struct tt_known_agent, agent, &cluster->agents) {
-        agent->unsurveyed &= agent->recovering;
+        agent->missed_baseline &= agent->recovering;
         if (tt_directory_node(tt_tracker_directory(cluster->tracker), tt_table_key(agent))
                 ->seen_in != cluster->generation)
             remove_agent(cluster, agent);
@@ -118,7 +119,7 @@ void tt_mesos_sweep_members(struct tt_mesos_cluster *cluster) {
         framework->present &= framework->seen_in == cluster->generation;
 }
 
-/* Mesos counts in thousandths, and floats do not. */
+/* Mesos keeps resources to three decimals. Rounding hides the error of adding up floats. */
 static double thousandths(double amount) {
     return round(fmax(amount, 0) * 1000) / 1000;
 }
@@ -128,8 +129,8 @@ static void emit_framework(const struct tt_known_framework *framework, struct tt
     point->tags[TT_TAG_NAMESPACE] = framework->name;
     tt_emit(outlet, point, TT_MESOS_FRAMEWORK_ACTIVE, framework->active);
     for (int i = 0; i < TT_RESOURCE_COUNT; i++) {
-        /* No event tells of an executor's end, but none outlives the framework's last task for
-         * long. */
+        /* No event tells of an executor's end. It seldom outlives the framework's last task, so
+         * its share is dropped then. */
         double used =
             framework->live_tasks ? thousandths(framework->live[i] + framework->overhead[i]) : 0;
         tt_emit(outlet, point, TT_MESOS_FRAMEWORK_USED + i, used);

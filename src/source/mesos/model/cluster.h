@@ -10,7 +10,9 @@ enum { TT_FRAMEWORK_KEY = 16 };
 struct tt_known_framework {
     struct tt_entry entry; /* keyed by a fingerprint of its ID, with which its units' IDs begin */
     char *name;
-    bool active, present, unsettled;
+    bool active;
+    bool present;   /* the master has it, and not among the completed ones */
+    bool unsettled; /* `overhead` has yet to be worked out from the latest report */
     int live_tasks;
     uint32_t seen_in;
     double live[TT_RESOURCE_COUNT];     /* reserved by its live tasks */
@@ -22,8 +24,8 @@ struct tt_known_framework {
 struct tt_known_agent {
     struct tt_entry entry;
     char *pid;
-    bool recovering; /* the master waits for it to come back */
-    bool unsurveyed; /* so it did during the baseline, which therefore lacks its tasks */
+    bool recovering;      /* the master waits for it to come back */
+    bool missed_baseline; /* it was recovering then, so its tasks may be old though never seen */
 };
 
 struct tt_mesos_cluster {
@@ -32,11 +34,12 @@ struct tt_mesos_cluster {
     bool live; /* not a replay, so the machine's clocks mean something */
     bool baseline_due, reading_snapshot;
     bool knows_all_tasks; /* a whole snapshot has been read */
-    uint32_t generation;
-    struct tt_table frameworks, agents, claims;
+    uint32_t generation;  /* numbers the snapshots; a `seen_in` holds one of these */
+    struct tt_table frameworks, agents;
+    struct tt_table vacancies;   /* see restarts.h */
     int64_t clock, clock_set_at; /* the newest status time, and when it was seen */
     size_t launches_since_forgetting;
-    struct tt_buf key;
+    struct tt_buf key; /* room in which to build an ID or a name */
 };
 
 void tt_mesos_cluster_init(struct tt_mesos_cluster *cluster, struct tt_tracker *tracker,
@@ -54,7 +57,7 @@ struct tt_known_framework *tt_mesos_framework_of(struct tt_mesos_cluster *cluste
 struct tt_known_framework *tt_mesos_learn_framework(struct tt_mesos_cluster *cluster,
                                                     const struct tt_mesos_framework *seen);
 
-/* Takes its standing and resources. The text in `seen` is not used. */
+/* Takes whether it is active, and its resources. The text in `seen` is not used. */
 void tt_mesos_describe_framework(struct tt_mesos_cluster *cluster,
                                  struct tt_known_framework *framework,
                                  const struct tt_mesos_framework *seen, bool present);

@@ -1,51 +1,22 @@
 #include "source/mesos/model/launches.h"
 
 #include "source/baseline.h"
+#include "source/mesos/model/identity.h"
+#include "source/mesos/model/restarts.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
+#include <assert.h>
 
-/* A unit's `version` is the time of its first status, which endpoints round differently. */
-#define SAME_TIME TT_MILLISECOND
-#define MEMORY (24 * TT_HOUR)
+enum { FORGET_EVERY = 10000 };
 
-enum { MAX_REMEMBERED = 100000, FORGET_EVERY = 10000 };
+static const struct tt_sighting silently = {.silent = true};
 
-/* What happened up to this time is either remembered or not to be counted. */
-static int64_t horizon(struct tt_mesos_cluster *cluster) {
-    return tt_kv_get(tt_tracker_kv(cluster->tracker), "marks", tt_text_of("horizon"));
+static bool has_started(const struct tt_unit *unit) {
+    return unit->tasks->flags & TT_TASK_HAS_STARTED;
 }
 
-static void raise_horizon(struct tt_mesos_cluster *cluster, int64_t time) {
-    tt_kv_set(tt_tracker_kv(cluster->tracker), "marks", tt_text_of("horizon"),
-              TT_MAX(time, horizon(cluster)));
-}
-
-/* Mesos forbids '/' in IDs. A time of 0 gives the newest launch's. */
-static struct tt_text unit_id(struct tt_mesos_cluster *cluster, const struct tt_launch *launch,
-                              int64_t first_at) {
-    cluster->key.len = 0;
-    tt_buf_add(&cluster->key, tt_table_key(launch->framework));
-    tt_buf_put(&cluster->key, '/');
-    tt_buf_add(&cluster->key, launch->id);
-    if (first_at)
-        tt_buf_printf(&cluster->key, "/%" PRId64, first_at / SAME_TIME);
-    return tt_buf_text(&cluster->key);
-}
-
-static struct tt_unit *find_earlier(struct tt_mesos_cluster *cluster,
-                                    const struct tt_launch *launch) {
-    struct tt_unit *unit = NULL;
-    for (int64_t off = -SAME_TIME;
-         launch->progress.first_at > SAME_TIME && !unit && off <= SAME_TIME; off += SAME_TIME)
-        unit = tt_tracker_find(cluster->tracker,
-                               unit_id(cluster, launch, launch->progress.first_at + off));
-    return unit && llabs((int64_t)unit->version - launch->progress.first_at) < SAME_TIME / 10
-               ? unit
-               : NULL;
-}
-
-static void account(struct tt_mesos_cluster *cluster, const struct tt_unit *unit, int sign) {
+/* Adds a live unit's resources to its framework's sums, or takes them off if `sign` is -1. */
+static void add_to_framework(struct tt_mesos_cluster *cluster, const struct tt_unit *unit,
+                             int sign) {
     if (!tt_unit_is_live(unit))
         return;
     struct tt_known_framework *framework = tt_mesos_framework_of(cluster, unit);
@@ -54,54 +25,37 @@ static void account(struct tt_mesos_cluster *cluster, const struct tt_unit *unit
         framework->live[i] += sign * (double)unit->tasks->reserved[i];
 }
 
-static void orphan(struct tt_mesos_cluster *cluster, struct tt_unit *unit) {
+/* Takes a live unit out of the gauges, without counting an end. */
+static void make_orphan(struct tt_mesos_cluster *cluster, struct tt_unit *unit) {
     if (!tt_unit_is_live(unit))
         return;
-    account(cluster, unit, -1);
+    add_to_framework(cluster, unit, -1);
     unit->flags |= TT_UNIT_ORPHAN;
     unit->since = TT_MAX(unit->since, cluster->clock);
     tt_tracker_touch(cluster->tracker, unit);
 }
 
-static bool continues(const struct tt_mesos_cluster *cluster, const struct tt_unit *unit,
-                      const struct tt_launch *launch, enum tt_launch_origin origin) {
-    const struct tt_mesos_progress *seen = &launch->progress;
-    int64_t first_at = (int64_t)unit->version;
-    bool ended = tt_unit_has_ended(unit), started = unit->tasks->flags & TT_TASK_HAS_STARTED;
-    if (seen->first_at && llabs(seen->first_at - first_at) < SAME_TIME / 10)
-        return true;
-    if (origin == TT_FROM_SNAPSHOT && unit->seen_in == cluster->generation)
-        return false; /* two records of one snapshot */
-    if (unit->status == TT_STATUS_LOST && !started && seen->phase < TT_MESOS_LOST)
-        return unit->node == launch->node; /* its only status, the loss, is gone when it returns */
-    if (!seen->first_at)
-        return ended ? seen->phase > TT_MESOS_LOST : !first_at || seen->phase != TT_MESOS_STAGING;
-    if (!first_at)
-        return !ended || seen->phase > TT_MESOS_LOST;
-    if (seen->first_at < first_at)
-        return seen->changed_at >= first_at || (!ended && seen->phase < TT_MESOS_LOST);
-    if (ended || unit->status == TT_STATUS_LOST)
-        return seen->first_at <= unit->since;
-    return unit->node == launch->node && (seen->begins_running || !started);
-}
-
+/* Moves the newest unit of an ID aside, since `successor` is a newer launch of that ID. */
 static void retire(struct tt_mesos_cluster *cluster, struct tt_unit *unit,
                    const struct tt_launch *successor) {
-    orphan(cluster, unit);
-    struct tt_text id = unit_id(cluster, successor,
-                                unit->version ? (int64_t)unit->version : TT_MAX(unit->since, 1));
+    make_orphan(cluster, unit);
+    int64_t first_at = tt_mesos_first_status_at(unit);
+    struct tt_text id =
+        tt_mesos_earlier_id(cluster, successor, first_at ? first_at : TT_MAX(unit->since, 1));
     if (tt_tracker_find(cluster->tracker, id))
-        tt_tracker_remove(cluster->tracker, unit, (struct tt_sighting){.silent = true});
-    else
-        tt_mesos_claim(cluster, tt_tracker_rename(cluster->tracker, unit, id));
+        tt_tracker_remove(cluster->tracker, unit, silently);
+    else /* a vacancy names its unit by ID, so it is opened again under the new one */
+        tt_mesos_open_vacancy(cluster, tt_tracker_rename(cluster->tracker, unit, id));
 }
 
+/* NULL if its ID is taken. */
 static struct tt_unit *add_unit(struct tt_mesos_cluster *cluster, const struct tt_launch *launch,
                                 bool newest) {
     struct tt_text rest = launch->names;
     struct tt_task_report task = {0};
     struct tt_observation names = {
-        .id = unit_id(cluster, launch, newest ? 0 : launch->progress.first_at),
+        .id = newest ? tt_mesos_newest_id(cluster, launch)
+                     : tt_mesos_earlier_id(cluster, launch, launch->progress.first_at),
         .namespace = tt_text_of(launch->framework->name ? launch->framework->name : "unknown"),
         .node_id = tt_table_key(launch->node),
         .tasks = &task,
@@ -119,82 +73,105 @@ static struct tt_unit *add_unit(struct tt_mesos_cluster *cluster, const struct t
                                                  : cluster->clock;
     cluster->launches_since_forgetting++;
     struct tt_unit *unit = tt_tracker_add(cluster->tracker, &names);
-    account(cluster, unit, 1);
+    add_to_framework(cluster, unit, 1);
     return unit;
 }
 
-static void observe(struct tt_mesos_cluster *cluster, struct tt_unit *unit,
-                    const struct tt_launch *launch, struct tt_observation *seen, bool silent) {
-    static const enum tt_status statuses[] = {TT_STATUS_PENDING, TT_STATUS_RUNNING, TT_STATUS_LOST,
-                                              TT_STATUS_COMPLETE, TT_STATUS_FAILED};
-    const struct tt_mesos_progress *progress = &launch->progress;
-    const struct tt_task *task = unit->tasks;
-    bool over = progress->phase > TT_MESOS_LOST,
-         started = progress->started || (task->flags & TT_TASK_HAS_STARTED);
-    /* The diff knows an event by its time, so these must rise. */
-    int64_t time = task->last_event_at + 1,
-            changed_at = progress->changed_at ? progress->changed_at : cluster->clock;
-    struct tt_event events[2];
-    struct tt_task_report report = {.name = tt_text_of(task->workload->name),
-                                    .events = events,
-                                    .failed = progress->phase == TT_MESOS_FAILED};
-    if (progress->started && !(task->flags & TT_TASK_HAS_STARTED)) {
-        time = TT_MAX(time, progress->started_at ? progress->started_at : changed_at);
-        events[report.event_count++] = (struct tt_event){.time = time++, .kind = TT_EVENT_STARTED};
-    }
-    if (over)
-        events[report.event_count++] = (struct tt_event){.time = TT_MAX(time, changed_at),
-                                                         .kind = TT_EVENT_EXITED,
-                                                         .reason = progress->reason,
-                                                         .message = launch->message};
-    report.phase = over ? TT_PHASE_DEAD : started ? TT_PHASE_RUNNING : TT_PHASE_PENDING;
-    memcpy(report.reserved, launch->reserved, sizeof report.reserved);
-    seen->status = progress->phase >= TT_MESOS_LOST ? statuses[progress->phase] : statuses[started];
-    seen->updated_at =
-        unit->status == TT_STATUS_PENDING ? changed_at : TT_MAX(changed_at, unit->since);
-    seen->tasks = &report;
-    seen->task_count = 1;
-    uint8_t status_before = unit->status;
-    account(cluster, unit, -1);
-    tt_tracker_observe(cluster->tracker, unit, seen, (struct tt_sighting){.silent = silent});
-    account(cluster, unit, 1);
-    if (status_before == TT_STATUS_LOST && seen->status == TT_STATUS_RUNNING)
-        unit->flags &= (uint8_t)~TT_UNIT_REPLACED;
-    if (status_before != unit->status)
-        tt_mesos_claim(cluster, unit);
-    *seen = (struct tt_observation){.version = seen->version, .rescheduled = seen->rescheduled};
+static enum tt_status status_of(const struct tt_unit *unit,
+                                const struct tt_mesos_progress *progress) {
+    if (tt_mesos_is_under_way(progress))
+        return progress->started || has_started(unit) ? TT_STATUS_RUNNING : TT_STATUS_PENDING;
+    if (progress->phase == TT_MESOS_LOST)
+        return TT_STATUS_LOST;
+    return progress->phase == TT_MESOS_FAILED ? TT_STATUS_FAILED : TT_STATUS_COMPLETE;
 }
 
+/* Makes up the events that the diff has yet to see: a start, an exit, or both. Gives how many. */
+static size_t make_events(const struct tt_unit *unit, const struct tt_launch *launch,
+                          int64_t changed_at, struct tt_event events[static 2]) {
+    const struct tt_mesos_progress *progress = &launch->progress;
+    size_t count = 0;
+    /* The diff knows an event by its time, so these must rise. */
+    int64_t time = unit->tasks->last_event_at + 1;
+    if (progress->started && !has_started(unit)) {
+        time = TT_MAX(time, progress->started_at ? progress->started_at : changed_at);
+        events[count++] = (struct tt_event){.time = time++, .kind = TT_EVENT_STARTED};
+    }
+    if (tt_mesos_has_ended(progress))
+        events[count++] = (struct tt_event){.time = TT_MAX(time, changed_at),
+                                            .kind = TT_EVENT_EXITED,
+                                            .reason = progress->reason,
+                                            .message = launch->message};
+    return count;
+}
+
+/* Hands the record to the diff. `seen` has what the caller knows: its version, and any restart. */
+static void observe(struct tt_mesos_cluster *cluster, struct tt_unit *unit,
+                    const struct tt_launch *launch, struct tt_observation seen, bool silent) {
+    assert(unit->task_count > 0);
+    const struct tt_mesos_progress *progress = &launch->progress;
+    int64_t changed_at = progress->changed_at ? progress->changed_at : cluster->clock;
+    struct tt_event events[2];
+    struct tt_task_report report = {
+        .name = tt_text_of(unit->tasks->workload->name),
+        .phase = progress->started || has_started(unit) ? TT_PHASE_RUNNING : TT_PHASE_PENDING,
+        .failed = progress->phase == TT_MESOS_FAILED,
+        .events = events,
+        .event_count = make_events(unit, launch, changed_at, events),
+    };
+    if (tt_mesos_has_ended(progress))
+        report.phase = TT_PHASE_DEAD;
+    memcpy(report.reserved, launch->reserved, sizeof report.reserved);
+    seen.status = status_of(unit, progress);
+    /* A pending unit's `since` may be a guess. Any other must not go back. */
+    seen.updated_at =
+        unit->status == TT_STATUS_PENDING ? changed_at : TT_MAX(changed_at, unit->since);
+    seen.tasks = &report;
+    seen.task_count = 1;
+
+    uint8_t status_before = unit->status;
+    add_to_framework(cluster, unit, -1);
+    tt_tracker_observe(cluster->tracker, unit, &seen, (struct tt_sighting){.silent = silent});
+    add_to_framework(cluster, unit, 1);
+    /* A launch that is back can fail and be replaced once more. */
+    if (status_before == TT_STATUS_LOST && seen.status == TT_STATUS_RUNNING)
+        unit->flags &= (uint8_t)~TT_UNIT_REPLACED;
+    if (status_before != unit->status)
+        tt_mesos_open_vacancy(cluster, unit);
+}
+
+/* Most records repeat what is known, since every snapshot and health check brings them again. */
 static bool is_news(const struct tt_unit *unit, const struct tt_mesos_progress *seen) {
     if (tt_unit_has_ended(unit))
         return false;
+    if (seen->phase == TT_MESOS_LOST && unit->status == TT_STATUS_LOST)
+        return seen->started && !has_started(unit);
+    /* A loss from before the launch returned has been counted already. */
     if (seen->phase == TT_MESOS_LOST)
-        return unit->status == TT_STATUS_LOST
-                   ? seen->started && !(unit->tasks->flags & TT_TASK_HAS_STARTED)
-                   : !seen->changed_at || !unit->tasks->troubled_at ||
-                         seen->changed_at > unit->since;
-    return seen->phase > TT_MESOS_LOST || (unit->flags & TT_UNIT_ORPHAN) ||
-           (seen->first_at && !unit->version) ||
-           unit->status != (seen->started || (unit->tasks->flags & TT_TASK_HAS_STARTED)
-                                ? TT_STATUS_RUNNING
-                                : TT_STATUS_PENDING);
+        return !seen->changed_at || !unit->tasks->troubled_at || seen->changed_at > unit->since;
+    return tt_mesos_has_ended(seen) || (unit->flags & TT_UNIT_ORPHAN) ||
+           (seen->first_at && !tt_mesos_first_status_at(unit)) ||
+           unit->status != status_of(unit, seen);
 }
 
+/* Applies a record of a launch that is known. */
 static void advance(struct tt_mesos_cluster *cluster, struct tt_unit *unit,
                     const struct tt_launch *launch, enum tt_launch_origin origin) {
     const struct tt_mesos_progress *progress = &launch->progress;
-    bool first_moves = progress->first_at &&
-                       (!unit->version || (origin != TT_FROM_UPDATED && !tt_unit_has_ended(unit)));
-    struct tt_observation seen = {.version =
-                                      first_moves ? (uint64_t)progress->first_at : unit->version};
+    bool gets_first_status = progress->first_at && !tt_mesos_first_status_at(unit);
+    /* An update has only the latest status, so it cannot show that the first one has moved. */
+    bool first_status_may_move =
+        progress->first_at && origin != TT_FROM_UPDATED && !tt_unit_has_ended(unit);
+    struct tt_observation seen = {.version = unit->version};
+    if (gets_first_status || first_status_may_move)
+        seen.version = (uint64_t)progress->first_at;
     if (origin == TT_FROM_SNAPSHOT)
         unit->seen_in = cluster->generation;
-    /* With a reused ID, only the first status shows that it is a launch and not a repeat. */
-    if (!unit->version && progress->first_at && (unit->flags & TT_UNIT_RESCHEDULED))
-        tt_mesos_redeem_claim(cluster, unit, progress->first_at, &seen);
+    if (gets_first_status && (unit->flags & TT_UNIT_RESCHEDULED)) /* begin() put this off */
+        tt_mesos_fill_vacancy(cluster, unit, progress->first_at, &seen);
     bool lost_again = unit->status == TT_STATUS_LOST && progress->changed_at > unit->since;
     if (is_news(unit, progress)) {
-        observe(cluster, unit, launch, &seen, cluster->baseline_due);
+        observe(cluster, unit, launch, seen, cluster->baseline_due);
     } else if (seen.version != unit->version || lost_again) {
         unit->version = seen.version;
         unit->since = lost_again ? progress->changed_at : unit->since;
@@ -202,74 +179,106 @@ static void advance(struct tt_mesos_cluster *cluster, struct tt_unit *unit,
     }
 }
 
+/* True if the launch ended before the horizon, so that it has been counted or passed over. */
+static bool ended_before_horizon(struct tt_mesos_cluster *cluster,
+                                 const struct tt_mesos_progress *progress) {
+    return progress->first_at && tt_mesos_has_ended(progress) &&
+           progress->changed_at <= tt_mesos_horizon(cluster);
+}
+
+/* Applies the first record of a launch. Only what it did after the horizon is counted. */
 static void begin(struct tt_mesos_cluster *cluster, const struct tt_launch *launch,
                   enum tt_launch_origin origin, bool newest, bool id_reused) {
     const struct tt_mesos_progress *progress = &launch->progress;
     const struct tt_known_agent *agent =
         tt_table_find(&cluster->agents, tt_table_key(launch->node));
-    int64_t past = agent && agent->unsurveyed ? TT_LATEST_TIME : horizon(cluster);
-    bool began_before = progress->first_at && progress->first_at <= past;
-    bool all_before =
+    /* An agent that missed the baseline gets its own now: all that it brings is in the past. */
+    int64_t past = agent && agent->missed_baseline ? TT_LATEST_TIME : tt_mesos_horizon(cluster);
+    bool start_is_past = progress->first_at && progress->first_at <= past;
+    bool all_is_past =
         cluster->baseline_due ||
-        (began_before && (progress->phase < TT_MESOS_LOST || progress->changed_at <= past));
-    if (!cluster->baseline_due && began_before && progress->phase > TT_MESOS_LOST &&
-        progress->changed_at <= horizon(cluster))
+        (start_is_past && (tt_mesos_is_under_way(progress) || progress->changed_at <= past));
+    if (!cluster->baseline_due && start_is_past && ended_before_horizon(cluster, progress))
         return;
     struct tt_unit *unit = add_unit(cluster, launch, newest);
     if (!unit)
         return;
     unit->seen_in = origin == TT_FROM_SNAPSHOT ? cluster->generation : 0;
+    /*
+     * A reused ID with no status may be an old event that has come again, so it must not count as
+     * a restart until its first status. TT_UNIT_RESCHEDULED, which has no other use for Mesos,
+     * remembers that in the state file.
+     */
     struct tt_observation seen = {.version = (uint64_t)progress->first_at,
                                   .rescheduled = id_reused && !progress->first_at};
     if (!seen.rescheduled)
-        tt_mesos_redeem_claim(
+        tt_mesos_fill_vacancy(
             cluster, unit, progress->first_at ? progress->first_at : tt_mesos_now(cluster), &seen);
-    if (began_before && !all_before) { /* its start is past, and its end is news */
+    if (start_is_past && !all_is_past) {
+        /* Its start, and any restart, is learnt silently, so that only its end or loss counts. */
         struct tt_launch so_far = *launch;
         so_far.progress.phase = TT_MESOS_STAGING;
-        observe(cluster, unit, &so_far, &seen, true);
+        observe(cluster, unit, &so_far, seen, true);
+        seen = (struct tt_observation){.version = seen.version};
     }
-    observe(cluster, unit, launch, &seen, all_before);
+    observe(cluster, unit, launch, seen, all_is_past);
+}
+
+/* An update is always about the newest launch of its ID. */
+static void apply_update(struct tt_mesos_cluster *cluster, const struct tt_launch *launch,
+                         struct tt_unit *newest, struct tt_unit *earlier) {
+    /* The first status of the "new" launch is that of a known one, so its events have come twice.
+     */
+    if (earlier && !tt_mesos_first_status_at(newest)) {
+        add_to_framework(cluster, newest, -1);
+        tt_tracker_remove(cluster->tracker, newest, silently);
+        newest = tt_tracker_rename(cluster->tracker, earlier, tt_mesos_newest_id(cluster, launch));
+    }
+    advance(cluster, newest, launch, TT_FROM_UPDATED);
+}
+
+/* The record is about the newest launch of its ID, or about one that is not known yet. */
+static void apply_record(struct tt_mesos_cluster *cluster, const struct tt_launch *launch,
+                         enum tt_launch_origin origin, struct tt_unit *newest) {
+    int64_t first_at = launch->progress.first_at;
+    if (!newest) {
+        begin(cluster, launch, origin, true, false);
+    } else if (tt_mesos_is_same_launch(cluster, newest, launch, origin)) {
+        advance(cluster, newest, launch, origin);
+    } else if (first_at && first_at < tt_mesos_first_status_at(newest)) {
+        begin(cluster, launch, origin, false, true);
+    } else {
+        retire(cluster, newest, launch);
+        begin(cluster, launch, origin, true, true);
+    }
 }
 
 bool tt_mesos_apply_launch(struct tt_mesos_cluster *cluster, const struct tt_launch *launch,
                            enum tt_launch_origin origin) {
     const struct tt_mesos_progress *progress = &launch->progress;
-    struct tt_tracker *tracker = cluster->tracker;
     if (progress->changed_at > cluster->clock) {
         cluster->clock = progress->changed_at;
         cluster->clock_set_at = cluster->live ? tt_clock_steady() : 0;
     }
-    struct tt_unit *newest = tt_tracker_find(tracker, unit_id(cluster, launch, 0));
-    bool is_newest =
-        newest && progress->first_at && newest->version == (uint64_t)progress->first_at;
-    struct tt_unit *earlier = newest && !is_newest ? find_earlier(cluster, launch) : NULL;
-    if (origin == TT_FROM_UPDATED && earlier &&
-        !newest->version) { /* events that were seen before */
-        account(cluster, newest, -1);
-        tt_tracker_remove(tracker, newest, (struct tt_sighting){.silent = true});
-        newest = tt_tracker_rename(tracker, earlier, unit_id(cluster, launch, 0));
-    }
+    struct tt_unit *newest = tt_tracker_find(cluster->tracker, tt_mesos_newest_id(cluster, launch));
+    struct tt_unit *earlier = newest && tt_mesos_first_status_at(newest) != progress->first_at
+                                  ? tt_mesos_find_earlier(cluster, launch)
+                                  : NULL;
+    bool applies = origin != TT_FROM_UPDATED || newest != NULL;
     if (origin == TT_FROM_UPDATED) {
-        if (newest)
-            advance(cluster, newest, launch, origin);
+        if (applies)
+            apply_update(cluster, launch, newest, earlier);
     } else if (earlier) {
         advance(cluster, earlier, launch, origin);
-    } else if (newest && progress->first_at && !newest->version &&
-               progress->phase > TT_MESOS_LOST && progress->changed_at <= horizon(cluster)) {
-        return true; /* a forgotten launch of the same ID */
-    } else if (newest && continues(cluster, newest, launch, origin)) {
-        advance(cluster, newest, launch, origin);
+    } else if (newest && !tt_mesos_first_status_at(newest) &&
+               ended_before_horizon(cluster, progress)) {
+        return true; /* a forgotten launch, which must not be taken for the one that is staging */
     } else {
-        bool is_older =
-            newest && progress->first_at && progress->first_at < (int64_t)newest->version;
-        if (newest && !is_older)
-            retire(cluster, newest, launch);
-        begin(cluster, launch, origin, !is_older, newest != NULL);
+        apply_record(cluster, launch, origin, newest);
     }
     if (origin != TT_FROM_SNAPSHOT && cluster->launches_since_forgetting >= FORGET_EVERY)
         tt_mesos_forget_launches(cluster);
-    return origin != TT_FROM_UPDATED || newest != NULL;
+    return applies;
 }
 
 void tt_mesos_end_snapshot(struct tt_mesos_cluster *cluster, bool whole) {
@@ -279,52 +288,26 @@ void tt_mesos_end_snapshot(struct tt_mesos_cluster *cluster, bool whole) {
         const struct tt_known_agent *agent =
             tt_table_find(&cluster->agents, tt_table_key(unit->node));
         if (!agent || !agent->recovering)
-            orphan(cluster, unit);
+            make_orphan(cluster, unit);
     }
     if (cluster->baseline_due || tt_tracker_is_muted(cluster->tracker))
-        raise_horizon(cluster, cluster->clock);
+        tt_mesos_raise_horizon(cluster, cluster->clock);
     cluster->baseline_due = false;
     cluster->knows_all_tasks |= whole;
     tt_baseline_complete(cluster->tracker);
-    /* What is forgotten can no longer count, and the next agent's or page's tasks may be older. */
+    /* Forgetting raises the horizon. A replay of one agent or page puts that off if it can, since
+     * the next file's tasks may be older, and would not be counted. */
     if (whole || cluster->live ||
-        tt_table_count(tt_tracker_units(cluster->tracker)) > MAX_REMEMBERED)
+        tt_table_count(tt_tracker_units(cluster->tracker)) > TT_MESOS_MAX_REMEMBERED)
         tt_mesos_forget_launches(cluster);
-}
-
-static int compare_times(const void *left, const void *right) {
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
-void tt_mesos_forget_launches(struct tt_mesos_cluster *cluster) {
-    struct tt_tracker *tracker = cluster->tracker;
-    TT_VECTOR(int64_t) ends = {0};
-    TT_EACH (struct tt_unit, unit, tt_tracker_units(tracker))
-        if (!tt_unit_is_live(unit))
-            *TT_PUSH(ends) = unit->since;
-    int64_t cutoff = tt_mesos_now(cluster) - MEMORY;
-    if (ends.count > MAX_REMEMBERED) {
-        qsort(ends.items, ends.count, sizeof *ends.items, compare_times);
-        cutoff = TT_MAX(cutoff, ends.items[ends.count - MAX_REMEMBERED - 1]);
-    }
-    free(ends.items);
-    TT_EACH (struct tt_unit, unit, tt_tracker_units(tracker)) {
-        if (tt_unit_is_live(unit) || unit->since > cutoff)
-            continue;
-        raise_horizon(cluster, unit->since + SAME_TIME);
-        tt_tracker_remove(tracker, unit, (struct tt_sighting){.silent = true});
-    }
-    tt_mesos_claims_expire(cluster, tt_mesos_now(cluster));
-    cluster->launches_since_forgetting = 0;
 }
 
 void tt_mesos_launches_restore(struct tt_mesos_cluster *cluster) {
     TT_EACH (struct tt_unit, unit, tt_tracker_units(cluster->tracker)) {
         struct tt_known_framework *framework = tt_mesos_framework_of(cluster, unit);
         tt_text_store(&framework->name, tt_text_of(unit->group->job->namespace));
-        account(cluster, unit, 1);
-        tt_mesos_claim(cluster, unit);
+        add_to_framework(cluster, unit, 1);
+        tt_mesos_open_vacancy(cluster, unit);
         cluster->clock =
             TT_MAX(cluster->clock, TT_MAX(unit->tasks->last_event_at, unit->tasks->troubled_at));
     }

@@ -1,4 +1,4 @@
-#include "source/mesos/model/launches.h"
+#include "source/mesos/model/restarts.h"
 
 #include <stdlib.h>
 
@@ -6,18 +6,18 @@ enum { MAX_SEARCHED = 256 };
 
 #define RESTART_WINDOW (10 * TT_MINUTE)
 
-struct claim {
+struct vacancy {
     char *unit_id;
     int64_t time;
 };
 
-struct claims {
+struct vacancies {
     struct tt_entry entry; /* keyed by namespace, job, group and task */
-    TT_VECTOR(struct claim) list;
+    TT_VECTOR(struct vacancy) list;
 };
 
-/* Without the labels: a new image is still the same task. */
-static struct tt_text claim_key(const struct tt_unit *unit) {
+/* The workload's key without its labels, since a new image is still the same task. */
+static struct tt_text vacancy_key(const struct tt_unit *unit) {
     const struct tt_workload *workload = unit->tasks->workload;
     return (struct tt_text){tt_table_key(workload).data,
                             tt_table_key(workload).len - workload->labels.len};
@@ -28,50 +28,52 @@ static bool wants_replacing(const struct tt_unit *unit) {
            ((unit->tasks->flags & TT_TASK_IS_FAILED) || unit->status == TT_STATUS_LOST);
 }
 
-void tt_mesos_claim(struct tt_mesos_cluster *cluster, const struct tt_unit *unit) {
+void tt_mesos_open_vacancy(struct tt_mesos_cluster *cluster, const struct tt_unit *unit) {
     if (!wants_replacing(unit))
         return;
-    struct claims *claims = tt_table_ensure(&cluster->claims, claim_key(unit), sizeof *claims);
-    *TT_PUSH(claims->list) =
-        (struct claim){tt_text_copy(tt_table_key(unit)), unit->tasks->troubled_at};
+    struct vacancies *vacancies =
+        tt_table_ensure(&cluster->vacancies, vacancy_key(unit), sizeof *vacancies);
+    *TT_PUSH(vacancies->list) =
+        (struct vacancy){tt_text_copy(tt_table_key(unit)), unit->tasks->troubled_at};
 }
 
-void tt_mesos_redeem_claim(struct tt_mesos_cluster *cluster, const struct tt_unit *unit,
+void tt_mesos_fill_vacancy(struct tt_mesos_cluster *cluster, const struct tt_unit *unit,
                            int64_t launched_at, struct tt_observation *seen) {
-    struct claims *claims = tt_table_find(&cluster->claims, claim_key(unit));
-    for (size_t i = claims ? claims->list.count : 0, searched = 0;
+    struct vacancies *vacancies = tt_table_find(&cluster->vacancies, vacancy_key(unit));
+    /* The newest vacancy goes first. Each that is looked at is used up, or else void. */
+    for (size_t i = vacancies ? vacancies->list.count : 0, searched = 0;
          i-- && searched < MAX_SEARCHED && !seen->restarts_after; searched++) {
-        struct claim *claim = &claims->list.items[i];
-        if (claim->time > launched_at)
-            continue;
-        /* A lost launch that has returned has withdrawn its claim. */
-        struct tt_unit *claimant = tt_tracker_find(cluster->tracker, tt_text_of(claim->unit_id));
-        if (claimant && claimant->tasks->troubled_at == claim->time && wants_replacing(claimant) &&
-            launched_at - claim->time <= RESTART_WINDOW) {
+        struct vacancy *vacancy = &vacancies->list.items[i];
+        if (vacancy->time > launched_at)
+            continue; /* a launch cannot replace one that ended after it began */
+        /* The vacancy is void if a lost launch has returned meanwhile. */
+        struct tt_unit *previous = tt_tracker_find(cluster->tracker, tt_text_of(vacancy->unit_id));
+        if (previous && previous->tasks->troubled_at == vacancy->time &&
+            wants_replacing(previous) && launched_at - vacancy->time <= RESTART_WINDOW) {
             seen->restarts_after =
-                claimant->status == TT_STATUS_LOST ? TT_REASON_LOST : claimant->tasks->end_reason;
-            seen->failure_streak = claimant->tasks->failure_streak;
-            claimant->flags |= TT_UNIT_REPLACED;
-            tt_tracker_touch(cluster->tracker, claimant);
+                previous->status == TT_STATUS_LOST ? TT_REASON_LOST : previous->tasks->end_reason;
+            seen->failure_streak = previous->tasks->failure_streak;
+            previous->flags |= TT_UNIT_REPLACED;
+            tt_tracker_touch(cluster->tracker, previous);
         }
-        free(claim->unit_id);
-        memmove(claim, claim + 1, (--claims->list.count - i) * sizeof *claim);
+        free(vacancy->unit_id);
+        memmove(vacancy, vacancy + 1, (--vacancies->list.count - i) * sizeof *vacancy);
     }
 }
 
-void tt_mesos_claims_expire(struct tt_mesos_cluster *cluster, int64_t now) {
-    TT_EACH (struct claims, claims, &cluster->claims) {
+void tt_mesos_expire_vacancies(struct tt_mesos_cluster *cluster, int64_t now) {
+    TT_EACH (struct vacancies, vacancies, &cluster->vacancies) {
         size_t kept = 0;
-        for (size_t i = 0; i < claims->list.count; i++) {
-            if (now - claims->list.items[i].time > RESTART_WINDOW)
-                free(claims->list.items[i].unit_id);
+        for (size_t i = 0; i < vacancies->list.count; i++) {
+            if (now - vacancies->list.items[i].time > RESTART_WINDOW)
+                free(vacancies->list.items[i].unit_id);
             else
-                claims->list.items[kept++] = claims->list.items[i];
+                vacancies->list.items[kept++] = vacancies->list.items[i];
         }
-        claims->list.count = kept;
+        vacancies->list.count = kept;
         if (kept == 0) {
-            free(claims->list.items);
-            tt_table_remove(&cluster->claims, claims);
+            free(vacancies->list.items);
+            tt_table_remove(&cluster->vacancies, vacancies);
         }
     }
 }

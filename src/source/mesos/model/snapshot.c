@@ -1,0 +1,106 @@
+#include "source/mesos/model/snapshot.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+struct held_launch {
+    struct tt_launch launch;
+    bool lacks_framework;
+    char text[]; /* its ID and its message */
+};
+
+struct held_framework {
+    struct tt_known_framework *known;
+    struct tt_mesos_framework figures; /* its text is no longer valid */
+    bool present;
+};
+
+struct tt_mesos_snapshot {
+    TT_VECTOR(struct held_launch *) launches;
+    TT_VECTOR(struct held_framework) frameworks;
+    struct tt_table names; /* many launches have the same names, so each is stored once */
+};
+
+struct tt_mesos_snapshot *tt_mesos_snapshot_new(void) {
+    return tt_alloc(sizeof(struct tt_mesos_snapshot));
+}
+
+void tt_mesos_snapshot_add_launch(struct tt_mesos_snapshot *snapshot, struct tt_launch launch,
+                                  bool lacks_framework) {
+    struct held_launch *held = tt_alloc(sizeof *held + launch.id.len + launch.message.len);
+    launch.id.data = memcpy(held->text, launch.id.data, launch.id.len);
+    launch.message.data =
+        memcpy(held->text + launch.id.len, launch.message.data, launch.message.len);
+    launch.names =
+        tt_table_key(tt_table_ensure(&snapshot->names, launch.names, sizeof(struct tt_entry)));
+    launch.node->holds++;
+    held->launch = launch;
+    held->lacks_framework = lacks_framework;
+    *TT_PUSH(snapshot->launches) = held;
+}
+
+size_t tt_mesos_snapshot_count(const struct tt_mesos_snapshot *snapshot) {
+    return snapshot->launches.count;
+}
+
+void tt_mesos_snapshot_set_framework(struct tt_mesos_snapshot *snapshot, size_t first,
+                                     struct tt_known_framework *framework) {
+    for (size_t i = first; i < snapshot->launches.count; i++)
+        if (snapshot->launches.items[i]->lacks_framework)
+            snapshot->launches.items[i]->launch.framework = framework;
+}
+
+/* A launch with no status yet is the newest. */
+static int64_t launch_time(const void *item) {
+    int64_t first_at = (*(struct held_launch *const *)item)->launch.progress.first_at;
+    return first_at ? first_at : INT64_MAX;
+}
+
+static int compare_launches(const void *left, const void *right) {
+    int64_t a = launch_time(left), b = launch_time(right);
+    return (a > b) - (a < b);
+}
+
+void tt_mesos_snapshot_sort(struct tt_mesos_snapshot *snapshot) {
+    if (snapshot->launches.count)
+        qsort(snapshot->launches.items, snapshot->launches.count, sizeof(struct held_launch *),
+              compare_launches);
+}
+
+const struct tt_launch *tt_mesos_snapshot_launch(const struct tt_mesos_snapshot *snapshot,
+                                                 size_t index) {
+    assert(index < snapshot->launches.count);
+    return &snapshot->launches.items[index]->launch;
+}
+
+void tt_mesos_snapshot_add_framework(struct tt_mesos_snapshot *snapshot,
+                                     struct tt_known_framework *known,
+                                     const struct tt_mesos_framework *seen, bool present) {
+    *TT_PUSH(snapshot->frameworks) = (struct held_framework){known, *seen, present};
+}
+
+void tt_mesos_snapshot_describe_frameworks(const struct tt_mesos_snapshot *snapshot,
+                                           struct tt_mesos_cluster *cluster) {
+    for (size_t i = 0; i < snapshot->frameworks.count; i++) {
+        const struct held_framework *held = &snapshot->frameworks.items[i];
+        tt_mesos_describe_framework(cluster, held->known, &held->figures, held->present);
+    }
+}
+
+void tt_mesos_snapshot_clear(struct tt_mesos_snapshot *snapshot) {
+    for (size_t i = 0; i < snapshot->launches.count; i++) {
+        struct held_launch *held = snapshot->launches.items[i];
+        assert(held->launch.node->holds > 0);
+        held->launch.node->holds--;
+        free(held);
+    }
+    snapshot->launches.count = snapshot->frameworks.count = 0;
+    tt_table_clear(&snapshot->names);
+}
+
+void tt_mesos_snapshot_free(struct tt_mesos_snapshot *snapshot) {
+    tt_mesos_snapshot_clear(snapshot);
+    free(snapshot->launches.items);
+    free(snapshot->frameworks.items);
+    free(snapshot);
+}
