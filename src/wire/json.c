@@ -3,7 +3,6 @@
 #include "base/buf.h"
 #include "wire/json_scan.h"
 
-#include <endian.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdarg.h>
@@ -171,32 +170,13 @@ double tt_json_number(struct tt_json *json) {
     return 0;
 }
 
-/* Eight digits at once, since times have nineteen. False if the bytes are not all digits. */
-static inline bool read_eight_digits(const char *at, uint64_t *value) {
-    const uint64_t each_byte = 0x0101010101010101;
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    word = le64toh(word) ^ (each_byte * '0');
-    if (((word + each_byte * (0x7F - 9)) | word) & (each_byte * 0x80))
-        return false;
-    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
-    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
-    *value = (uint32_t)(word * 10000 + (word >> 32));
-    return true;
-}
-
 int64_t tt_json_integer(struct tt_json *json) {
-    if (tt_scan_sees(json->at, "0,")) {
-        json->at++;
-        return 0;
-    }
     bool negative = tt_json_peek(json) == '-';
     const char *digits = json->at + negative, *at = digits;
     uint64_t magnitude = 0;
-    for (uint64_t eight; read_eight_digits(at, &eight); at += 8)
-        magnitude = magnitude * 100000000 + eight;
     for (; tt_is_digit(*at); at++)
         magnitude = magnitude * 10 + (uint64_t)(*at - '0');
+    /* A double would lose the last digits of a time, so a plain integer is read without one. */
     bool plain = at > digits && at - digits <= 19 && magnitude <= INT64_MAX &&
                  (*digits != '0' || at == digits + 1) && *at != '.' && tt_lower(*at) != 'e' &&
                  at != json->end;
@@ -223,9 +203,7 @@ int64_t tt_json_natural(struct tt_json *json, int64_t limit) {
 
 bool tt_json_bool(struct tt_json *json) {
     char first = tt_json_peek(json);
-    if (tt_scan_sees(json->at, "false"))
-        json->at += strlen("false");
-    else if (first == 't' || first == 'f')
+    if (first == 't' || first == 'f')
         tt_json_skip(json);
     else
         expect_null(json, "true or false");

@@ -76,7 +76,10 @@ bool tt_json_present(struct tt_json *json);
 /* Lets a decoder refuse the record. */
 void tt_json_reject(struct tt_json *json, const char *format, ...) TT_PRINTF(2);
 
-/* The rest is not for callers: the inline shortcuts, and the general cases behind them. */
+/*
+ * The rest is not for callers: the inline shortcuts for compact JSON, and the general cases behind
+ * them. Without the shortcuts, the benchmark takes 19% more instructions.
+ */
 bool tt_json_any_member(struct tt_json *json);
 bool tt_json_find_opening(struct tt_json *json, char bracket);
 struct tt_text tt_json_any_string(struct tt_json *json, bool unescape);

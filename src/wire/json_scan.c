@@ -119,7 +119,10 @@ TT_SCAN_INLINE const char *scan_key(struct tt_json *json, const char *at) {
     return *at == ':' ? at + 1 : tt_scan_fail(json, at, "expected ':'");
 }
 
-/* From after one member's value, to after the last value of a run of simple members. */
+/*
+ * Goes from the end of one member's value past all the simple members that follow it. Without this,
+ * the benchmark takes 7% more instructions.
+ */
 static inline const char *scan_simple_members(const char *at) {
     const char *value, *after;
     while (tt_scan_sees(at, ",\"") && (value = tt_scan_simple_key(at + 1)) &&

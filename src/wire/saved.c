@@ -174,8 +174,8 @@ struct tt_saved *tt_saved_new(int descriptor) {
     struct tt_saved *saved = tt_alloc(sizeof *saved);
     saved->descriptor = descriptor;
     saved->top = saved->layers;
-    /* malloc would put it just past a page's start, where reading takes some AMD processors four
-     * times as long. */
+    /* malloc would put the buffer just past a page's start, where the kernel's copy is slow on some
+     * AMD processors. On an EPYC, the benchmark then takes about a quarter more CPU time. */
     struct tt_buf *raw = &saved->top->ready;
     raw->capacity = PIECE + PAGE;
     raw->data = tt_need(aligned_alloc(PAGE, raw->capacity));

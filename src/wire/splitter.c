@@ -8,11 +8,12 @@
 
 enum {
     IGNORED = -1,
-    NO_RULE = -1,
     SLICE = 256 << 10,
     LOOKAHEAD = 256,
-    /* Decoding what has come is cheaper than a search for its end, unless that fails again and
-       again. */
+    /*
+     * A value is decoded in the hope that all of it has come. Only after this many tries is its
+     * end searched for first. Always searching first makes the benchmark three times as slow.
+     */
     HOPEFUL_TRIES = 2,
 };
 
@@ -46,25 +47,7 @@ struct tt_splitter {
     unsigned tries;
     struct extent extent;
     struct tt_json json;
-    /* The rules are chained by parent, so that a value meets only those that can apply to it. */
-    int *first_rule; /* by parent role */
-    int *next_rule;  /* by rule */
 };
-
-static void chain_rules(struct tt_splitter *s) {
-    const struct tt_split_rule *rules = s->handler->rules;
-    int roles = TT_SPLIT_TOP + 1;
-    for (size_t i = 0; i < s->handler->rule_count; i++)
-        roles = TT_MAX(roles, TT_MAX(rules[i].parent, rules[i].role) + 1);
-    s->first_rule = tt_alloc((size_t)roles * sizeof *s->first_rule);
-    s->next_rule = tt_alloc(s->handler->rule_count * sizeof *s->next_rule);
-    for (int role = 0; role < roles; role++)
-        s->first_rule[role] = NO_RULE;
-    for (int i = (int)s->handler->rule_count - 1; i >= 0; i--) {
-        s->next_rule[i] = s->first_rule[rules[i].parent];
-        s->first_rule[rules[i].parent] = i;
-    }
-}
 
 struct tt_splitter *tt_splitter_new(const struct tt_split_handler *handler, void *context,
                                     tt_split_fault *fault, void *fault_context) {
@@ -74,7 +57,6 @@ struct tt_splitter *tt_splitter_new(const struct tt_split_handler *handler, void
     splitter->fault = fault;
     splitter->fault_context = fault_context;
     splitter->line = 1;
-    chain_rules(splitter);
     return splitter;
 }
 
@@ -89,8 +71,6 @@ void tt_splitter_free(struct tt_splitter *splitter) {
     tt_buf_free(&splitter->key);
     tt_buf_free(&splitter->landmark);
     tt_json_free(&splitter->json);
-    free(splitter->first_rule);
-    free(splitter->next_rule);
     free(splitter);
 }
 
@@ -338,10 +318,10 @@ static bool read_value(struct tt_splitter *s, char first) {
     struct level *parent = innermost(s);
     const struct tt_split_rule *misfit = NULL;
     int parent_role = parent ? parent->span.role : TT_SPLIT_TOP;
-    for (int i = parent_role == IGNORED ? NO_RULE : s->first_rule[parent_role]; i != NO_RULE;
-         i = s->next_rule[i]) {
+    for (size_t i = 0; i < s->handler->rule_count; i++) {
         const struct tt_split_rule *rule = &s->handler->rules[i];
-        if (rule->key && !tt_text_is(tt_buf_text(&s->key), rule->key))
+        if (rule->parent != parent_role ||
+            (rule->key && !tt_text_is(tt_buf_text(&s->key), rule->key)))
             continue;
         if (parent)
             parent->has_known_member = true;

@@ -36,6 +36,7 @@ static size_t recent_slot(const struct tt_transition *transition) {
     return (size_t)((mixed * 0x9E3779B97F4A7C15U) >> (64 - RECENT_BITS));
 }
 
+/* `recent` is a cache, not a full table. A collision only leaves two counts uncombined. */
 void tt_transitions_combine(struct tt_transitions *transitions) {
     if (transitions->list.count < WORTH_COMBINING)
         return;

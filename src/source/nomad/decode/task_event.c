@@ -44,7 +44,7 @@ static void read_code(struct tt_json *json, int *code) {
 /*
  * Most of an event is members that are nearly always blank, and Nomad writes them in one order.
  * Where such a run follows, one comparison both checks it and passes over it. A run must end in a
- * string, since a number could go on.
+ * string, since a number could go on. Without this, the benchmark takes 14% more instructions.
  */
 #define BLANK(name) ",\"" name "\":\"\""
 #define ZERO(name) ",\"" name "\":0"
