@@ -19,6 +19,7 @@ bool tt_address_parse_host(struct tt_address *address, struct tt_text text,
                            struct tt_error *error) {
     struct tt_text host = text, port = {0};
     const char *colon = memrchr(text.data, ':', text.len);
+    /* A bare IPv6 address has several colons, and can have a port only if it is in brackets. */
     if (colon && (colon == memchr(text.data, ':', text.len) || colon[-1] == ']')) {
         host.len = (size_t)(colon - text.data);
         port = tt_text_from(text, host.len + 1);
@@ -35,6 +36,7 @@ bool tt_address_parse_host(struct tt_address *address, struct tt_text text,
 }
 
 bool tt_address_parse(struct tt_address *address, struct tt_text text, struct tt_error *error) {
+    /* In the order of enum tt_transport. */
     static const char *const schemes[] = {"udp://", "tcp://", "unix://", "unixgram://",
                                           "unixstream://"};
     *address = (struct tt_address){.port = STATSD_PORT};

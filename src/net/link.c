@@ -2,6 +2,7 @@
 
 #include "net/resolver.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <event2/event.h>
 #include <limits.h>
@@ -19,10 +20,12 @@ struct tt_link {
     struct tt_link_state state;
     struct tt_resolver *resolver;
     struct tt_peers peers;
-    size_t peer;
+    size_t peer; /* moves on at each failure, so that all of a name's addresses get a turn */
     int socket;
     struct event *readable, *writable;
-    struct tt_timer *retry, *refresh, *deadline;
+    struct tt_timer *retry;    /* the next try at connecting */
+    struct tt_timer *refresh;  /* the next lookup of the name, while the link is up */
+    struct tt_timer *deadline; /* for a connection to be made, or a probe to be refused */
     struct tt_backoff backoff;
     struct tt_alarm alarm;
     bool quiet, always_probe;
@@ -65,6 +68,7 @@ static int take_socket_error(const struct tt_link *link) {
 }
 
 static const struct tt_peer *current_peer(const struct tt_link *link) {
+    assert(link->peers.count > 0);
     return &link->peers.items[link->peer % link->peers.count];
 }
 
@@ -107,21 +111,22 @@ static void on_deadline(void *context) {
         come_up(link); /* the probe was not refused */
 }
 
+/* Gives 0, or an errno. */
 static int open_socket(struct tt_link *link, bool stream) {
     const struct tt_peer *peer = current_peer(link);
     disconnect(link);
     link->state.stream = stream;
     link->socket = socket(peer->address.ss_family,
                           (stream ? SOCK_STREAM : SOCK_DGRAM) | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    return link->socket >= 0 &&
-                   connect(link->socket, (const struct sockaddr *)&peer->address, peer->len) == 0
-               ? 0
-               : errno;
+    if (link->socket < 0)
+        return errno;
+    return connect(link->socket, (const struct sockaddr *)&peer->address, peer->len) ? errno : 0;
 }
 
 static void connect_to_peer(struct tt_link *link) {
     enum tt_transport transport = link->address.transport;
     int code = open_socket(link, transport == TT_TCP || transport == TT_UNIX_STREAM);
+    /* unix:// does not say which kind of socket it is, and this error means the other kind. */
     if (code == EPROTOTYPE && transport == TT_UNIX_EITHER)
         code = open_socket(link, true);
     if (code && code != EINPROGRESS) {
@@ -132,7 +137,8 @@ static void connect_to_peer(struct tt_link *link) {
         tt_need(event_new(link->loop, link->socket, EV_READ | EV_PERSIST, on_readable, link));
     link->writable = tt_need(event_new(link->loop, link->socket, EV_WRITE, on_writable, link));
     event_add(link->readable, NULL);
-    /* A distant refusal comes too late to save its packet, so an empty one goes first. */
+    /* Another host's refusal of a UDP packet comes after the counts in it are gone. So after a
+     * failure an empty packet goes first, and the link is up only if that is not refused. */
     bool probe = transport == TT_UDP &&
                  (link->always_probe ||
                   (link->backoff.failures && !tt_peer_is_loopback(current_peer(link))));
@@ -143,6 +149,7 @@ static void connect_to_peer(struct tt_link *link) {
     tt_timer_set(link->deadline, probe ? PROBE_WAIT : CONNECT_LIMIT);
 }
 
+/* A connection is kept for as long as the name still has its address, or cannot be looked up. */
 static void on_resolved(void *context, const struct tt_peers *peers, const char *failure) {
     struct tt_link *link = context;
     bool connected = link->socket >= 0, still_listed = failure != NULL;
@@ -229,7 +236,7 @@ size_t tt_link_write(struct tt_link *link, struct tt_text bytes) {
         return 0;
     }
     link->state.refusals += code == ECONNREFUSED && transport == TT_UDP;
-    /* On loopback the refusal is there at once, so it is this very packet that did not arrive. */
+    /* On loopback a refusal comes at once, so it is about this packet, which can be sent again. */
     if (!code && transport == TT_UDP && tt_peer_is_loopback(current_peer(link)))
         code = take_socket_error(link);
     if (code) {

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
+enum { MAX_RETRY_AFTER_SECONDS = 300, MAX_BODY_SHOWN = 200 };
+
 struct tt_text tt_reply_header(const struct tt_reply *reply, const char *name) {
     size_t len = strlen(name);
     struct tt_text rest = tt_buf_text(&reply->headers), line;
@@ -16,13 +18,13 @@ struct tt_text tt_reply_header(const struct tt_reply *reply, const char *name) {
 int64_t tt_reply_retry_after(const struct tt_reply *reply) {
     struct tt_text value = tt_reply_header(reply, "Retry-After");
     unsigned long seconds = value.len ? strtoul(value.data, NULL, 10) : 0;
-    return (int64_t)TT_MIN(seconds, 300) * TT_SECOND;
+    return (int64_t)TT_MIN(seconds, MAX_RETRY_AFTER_SECONDS) * TT_SECOND;
 }
 
 bool tt_reply_explain(const struct tt_reply *reply, struct tt_error *error) {
     if (reply->failure && reply->status < 300)
         return tt_fail(error, "%s", reply->failure);
-    struct tt_text body = tt_text_trim(tt_text_cut(tt_buf_text(&reply->body), 200));
+    struct tt_text body = tt_text_trim(tt_text_cut(tt_buf_text(&reply->body), MAX_BODY_SHOWN));
     if (reply->status / 100 == 3)
         return tt_fail(error, "HTTP %ld: a redirect, which is not followed", reply->status);
     if (tt_text_starts(body, "<"))
@@ -34,6 +36,7 @@ bool tt_reply_explain(const struct tt_reply *reply, struct tt_error *error) {
 void tt_answer_keep(void *answer, const struct tt_reply *reply) {
     struct tt_answer *kept = answer;
     kept->arrived = true;
+    /* The reply dies with its request, so all that it points to is copied. */
     kept->reply = *reply;
     kept->reply.body = kept->reply.headers = (struct tt_buf){0};
     tt_buf_add(&kept->reply.body, tt_buf_text(&reply->body));

@@ -39,6 +39,7 @@ static void add_family(struct tt_peers *peers, const struct evutil_addrinfo *fou
 static void on_answer(int code, struct evutil_addrinfo *found, void *context) {
     struct tt_resolver *resolver = context;
     struct tt_peers peers = {0};
+    /* IPv4 goes first, since many receivers listen only there. */
     add_family(&peers, found, AF_INET);
     add_family(&peers, found, AF_INET6);
     if (found)
@@ -54,13 +55,15 @@ static void keep_quiet(int is_warning, const char *message) {
 void tt_resolver_start(struct tt_resolver *resolver) {
     if (resolver->busy)
         return;
+    /* A numeric address needs no lookup, and is answered at once. */
     struct evutil_addrinfo hints = {.ai_socktype = SOCK_DGRAM, .ai_flags = EVUTIL_AI_NUMERICHOST},
                            *found = NULL;
     if (evutil_getaddrinfo(resolver->host, resolver->port, &hints, &found) == 0) {
         on_answer(0, found, resolver);
         return;
     }
-    /* Made anew each time, so that changes to resolv.conf and hosts are noticed. */
+    /* The DNS client is made anew each time, so that changes to resolv.conf and hosts are noticed.
+     */
     evdns_set_log_fn(keep_quiet);
     if (resolver->dns)
         evdns_base_free(resolver->dns, 0);

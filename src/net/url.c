@@ -5,7 +5,8 @@
 #include <curl/curl.h>
 #include <stdlib.h>
 
-static char *part(CURLU *parsed, CURLUPart which, unsigned flags) {
+/* NULL if the URL has no such part. */
+static char *copy_part(CURLU *parsed, CURLUPart which, unsigned flags) {
     char *value = NULL;
     curl_url_get(parsed, which, &value, flags);
     char *copy = value ? tt_strdup(value) : NULL;
@@ -13,6 +14,7 @@ static char *part(CURLU *parsed, CURLUPart which, unsigned flags) {
     return copy;
 }
 
+/* The caller frees the result. If `second` is NULL, `between` is left out too. */
 static char *joined(const char *first, const char *between, const char *second) {
     struct tt_buf text = {0};
     tt_buf_printf(&text, "%s%s%s", first, second ? between : "", second ? second : "");
@@ -20,13 +22,13 @@ static char *joined(const char *first, const char *between, const char *second) 
 }
 
 static void take_parts(struct tt_url *url, CURLU *parsed, const char *scheme) {
-    char *user = part(parsed, CURLUPART_USER, CURLU_URLDECODE),
-         *password = part(parsed, CURLUPART_PASSWORD, CURLU_URLDECODE);
-    char *given_port = part(parsed, CURLUPART_PORT, 0);
-    url->host = tt_need(part(parsed, CURLUPART_HOST, 0));
-    url->port = part(parsed, CURLUPART_PORT, CURLU_DEFAULT_PORT);
-    url->query = part(parsed, CURLUPART_QUERY, 0);
-    url->path = tt_need(part(parsed, CURLUPART_PATH, 0));
+    char *user = copy_part(parsed, CURLUPART_USER, CURLU_URLDECODE),
+         *password = copy_part(parsed, CURLUPART_PASSWORD, CURLU_URLDECODE);
+    char *given_port = copy_part(parsed, CURLUPART_PORT, 0);
+    url->host = tt_need(copy_part(parsed, CURLUPART_HOST, 0));
+    url->port = copy_part(parsed, CURLUPART_PORT, CURLU_DEFAULT_PORT);
+    url->query = copy_part(parsed, CURLUPART_QUERY, 0);
+    url->path = tt_need(copy_part(parsed, CURLUPART_PATH, 0));
     for (size_t len = strlen(url->path); len && url->path[len - 1] == '/'; len--)
         url->path[len - 1] = '\0';
     url->credentials = user ? joined(user, ":", password ? password : "") : NULL;
@@ -44,13 +46,12 @@ bool tt_url_parse(struct tt_url *url, const char *text, struct tt_error *error) 
     bool local = tt_text_starts(tt_text_of(text), "unix://");
     if (local && text[strlen("unix://")] == '\0')
         return tt_fail(error, "unix:// needs the socket's path");
-    char *full = joined(local                 ? "http://localhost"
-                        : strstr(text, "://") ? ""
-                                              : "http://",
-                        "", local ? NULL : text);
+    /* A request over a Unix socket still needs a URL. Any other address is HTTP by default. */
+    char *full = local ? tt_strdup("http://localhost")
+                       : joined(strstr(text, "://") ? "" : "http://", "", text);
     CURLU *parsed = tt_need(curl_url());
     CURLUcode code = curl_url_set(parsed, CURLUPART_URL, full, CURLU_NON_SUPPORT_SCHEME);
-    char *scheme = code == CURLUE_OK ? part(parsed, CURLUPART_SCHEME, 0) : NULL;
+    char *scheme = code == CURLUE_OK ? copy_part(parsed, CURLUPART_SCHEME, 0) : NULL;
     bool usable = scheme && (strcmp(scheme, "http") == 0 || strcmp(scheme, "https") == 0);
     if (usable)
         take_parts(url, parsed, scheme);

@@ -36,22 +36,34 @@ static char *put_utf8(char *to, uint32_t c) {
     return to;
 }
 
-static inline bool datadog_keeps(char c) {
+/* These need no cleaning for Datadog, Prometheus or InfluxDB. The range is "-./", 0-9 and ':'. */
+static inline bool is_plain(char c) {
     return (c >= 'a' && c <= 'z') || (c >= '-' && c <= ':');
 }
 
+/* What Datadog makes of a character. */
+static uint32_t datadog_form(uint32_t c) {
+    if (c >= 0x80)
+        c = lower_letter(c);
+    else
+        c = is_plain(tt_lower((char)c)) ? (uint32_t)tt_lower((char)c) : 0;
+    return c ? c : '_';
+}
+
 void tt_clean_datadog(struct tt_buf *out, const char *value, size_t limit) {
-    char *start = tt_buf_reserve(out, limit + 4), *to = start;
-    while (to < start + limit && (datadog_keeps(*value) || (*value == '_' && value[1] != '_')))
+    enum { LONGEST_CHARACTER = 4 };
+    char *start = tt_buf_reserve(out, limit + LONGEST_CHARACTER), *to = start;
+    /* Most values are clean already, and are only copied. */
+    while (to < start + limit && (is_plain(*value) || (*value == '_' && value[1] != '_')))
         *to++ = *value++;
     for (struct tt_text rest = *value ? tt_text_of(value) : (struct tt_text){0};
          rest.len && to < start + limit;) {
         uint32_t c;
         take_character(&rest, &c);
-        c = c >= 0x80                          ? lower_letter(c)
-            : datadog_keeps(tt_lower((char)c)) ? (uint32_t)tt_lower((char)c)
-                                               : 0;
-        char *after = c || to == start || to[-1] != '_' ? put_utf8(to, c ? c : '_') : to;
+        c = datadog_form(c);
+        if (c == '_' && to > start && to[-1] == '_')
+            continue; /* a run of underscores becomes one */
+        char *after = put_utf8(to, c);
         if (after > start + limit)
             break;
         to = after;
@@ -78,7 +90,7 @@ static void escape(struct tt_buf *out, const char *value, const char *escaped,
                    const char *replaced) {
     char *start = tt_buf_reserve(out, TT_MAX_TAG);
     size_t plain = 0;
-    for (; plain < TT_MAX_TAG && (datadog_keeps(value[plain]) || value[plain] == '_'); plain++)
+    for (; plain < TT_MAX_TAG && (is_plain(value[plain]) || value[plain] == '_'); plain++)
         start[plain] = value[plain];
     out->len += plain;
     if (!value[plain])

@@ -3,6 +3,7 @@
 #include "sink/clean.h"
 #include "sink/template.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum { MAX_EVENT_TITLE = 100, MAX_EVENT_MESSAGE = 300 };
@@ -42,7 +43,7 @@ static void put_datadog_tags(const struct tt_dialect *dialect, const struct tt_p
         tt_buf_puts(out, separator);
         tt_buf_add(out, key);
         tt_buf_put(out, ':');
-        if (value && *value) /* an empty host: means none */
+        if (value && *value) /* a bare "host:" tells Datadog to attach no host */
             tt_clean_datadog(out, value, TT_MAX_TAG - key.len - 1);
         separator = ",";
     }
@@ -83,11 +84,17 @@ void tt_dialect_name(void *context, const struct tt_point *point, struct tt_buf 
         put_datadog_tags(dialect, point, key);
 }
 
+static const char *type_suffix(const struct tt_metric *metric, bool datadog) {
+    if (metric->kind == TT_TIMING)
+        return datadog ? "|d" : "|ms";
+    return metric->kind == TT_COUNTER ? "|c" : "|g";
+}
+
 void tt_dialect_line(const struct tt_dialect *dialect, const struct tt_series *series, double value,
                      struct tt_buf *out) {
     struct tt_text key = tt_table_key(series), name = {key.data, strlen(key.data)};
     bool gauge = tt_metric_is_gauge(series->metric), datadog = dialect->id == TT_DOGSTATSD;
-    /* Outside Datadog a sign makes a gauge a change, so it is set to zero first. */
+    /* Other receivers read "-3" as "subtract 3", so the gauge is set to zero first. */
     if (gauge && value < 0 && !datadog) {
         tt_buf_add(out, name);
         tt_buf_puts(out, ":0|g\n");
@@ -95,10 +102,7 @@ void tt_dialect_line(const struct tt_dialect *dialect, const struct tt_series *s
     tt_buf_add(out, name);
     tt_buf_put(out, ':');
     tt_buf_number(out, value);
-    tt_buf_puts(out, gauge                                ? "|g"
-                     : series->metric->kind == TT_COUNTER ? "|c"
-                     : datadog                            ? "|d"
-                                                          : "|ms");
+    tt_buf_puts(out, type_suffix(series->metric, datadog));
     tt_buf_add(out, tt_text_from(key, name.len + 1));
     tt_buf_put(out, '\n');
 }
@@ -115,6 +119,7 @@ static void put_free_text(struct tt_buf *out, const char *text, size_t limit) {
 void tt_dialect_event(struct tt_dialect *dialect, const struct tt_transition *failure,
                       const struct tt_point *point, struct tt_buf *out) {
     const struct tt_detail *detail = failure->detail;
+    assert(detail);
     struct tt_buf whole = {0}, title = {0}, text = {0};
     tt_buf_printf(&whole, "Task failed (%s): %s/%s on %s", failure->outcome,
                   point->tags[TT_TAG_JOB], point->tags[TT_TAG_TASK], point->tags[TT_TAG_NODE]);

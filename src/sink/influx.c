@@ -48,10 +48,10 @@ static void name_series(void *context, const struct tt_point *point, struct tt_b
 
 static void compress_into(struct tt_buf *out, struct tt_text plain) {
     z_stream z = {.next_in = (Bytef *)plain.data, .avail_in = (uInt)plain.len};
-    tt_need(deflateInit2(&z, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY) ==
-                    Z_OK
-                ? &z
-                : NULL);
+    enum { WITH_GZIP_HEADER = MAX_WBITS + 16, MEMORY_LEVEL = 8 };
+    int result = deflateInit2(&z, Z_BEST_SPEED, Z_DEFLATED, WITH_GZIP_HEADER, MEMORY_LEVEL,
+                              Z_DEFAULT_STRATEGY);
+    tt_need(result == Z_OK ? &z : NULL); /* it fails only for lack of memory */
     z.avail_out = (uInt)deflateBound(&z, plain.len);
     z.next_out = (Bytef *)tt_buf_reserve(out, z.avail_out);
     deflate(&z, Z_FINISH);
@@ -60,7 +60,7 @@ static void compress_into(struct tt_buf *out, struct tt_text plain) {
 }
 
 static void make_batch(struct influx *influx) {
-    /* Never the same time twice, or a later delta would overwrite an earlier one. */
+    /* Each batch gets a later time than the last, or its counts would overwrite that one's. */
     influx->stamp = TT_MAX(influx->stamp + 1, tt_clock_wall() / TT_MILLISECOND);
     struct tt_buf lines = {0};
     struct tt_series *series;
@@ -90,6 +90,7 @@ static void post(struct influx *influx) {
     struct tt_error ignored; /* the last good token stays */
     tt_secret_refresh(&influx->token, &ignored);
     const char *token = tt_secret_value(&influx->token);
+    /* A token of the form USER:PASSWORD is sent as basic authentication. */
     bool basic = token && strchr(token, ':');
     struct tt_buf authorization = {0};
     if (token && !basic)
@@ -112,11 +113,11 @@ static void post(struct influx *influx) {
     tt_buf_free(&authorization);
 }
 
-static void pump(void *context) {
+static void send_next(void *context) {
     struct influx *influx = context;
     if (influx->request || tt_timer_is_set(influx->retry))
         return;
-    /* While it is down, an empty batch asks whether it is back, and the counts add up meanwhile. */
+    /* While the server is down, only empty batches are sent, and the counts add up in the table. */
     if (!influx->batch.len && influx->backoff.failures)
         compress_into(&influx->batch, tt_text_of(""));
     else if (!influx->batch.len && tt_sink_next(&influx->sink))
@@ -125,7 +126,7 @@ static void pump(void *context) {
         post(influx);
 }
 
-static void note_failure(struct influx *influx, const struct tt_reply *reply) {
+static void report_failure(struct influx *influx, const struct tt_reply *reply) {
     tt_reply_explain(reply, &influx->failure);
     influx->sink.send_errors++;
     influx->failing = true;
@@ -136,7 +137,8 @@ static void note_failure(struct influx *influx, const struct tt_reply *reply) {
 
 static void on_reply(void *context, const struct tt_reply *reply) {
     struct influx *influx = context;
-    /* These refuse the lines, not us; and version 2 refuses an empty batch so. */
+    /* These statuses mean that the lines are bad, so sending them again is no use. Version 2 also
+     * answers an empty batch with one, which shows that the server is up. */
     bool refused = reply->status == 400 || reply->status == 413 || reply->status == 422;
     bool done = tt_reply_ok(reply) || (refused && !influx->batch_lines);
     if (done) {
@@ -144,16 +146,18 @@ static void on_reply(void *context, const struct tt_reply *reply) {
         if (influx->batch_lines)
             tt_alarm_clear(&influx->alarm, "writing to %s again", influx->sink.label);
     } else {
-        note_failure(influx, reply);
+        report_failure(influx, reply);
     }
-    influx->tries -= reply->status == 0 && !reply->timed_out; /* it was not even reached */
+    /* A try that never reached the server does not count against the batch. */
+    if (reply->status == 0 && !reply->timed_out)
+        influx->tries--;
     if (done || refused || influx->tries >= MAX_TRIES) {
         influx->sink.dropped += done ? 0 : influx->batch_lines;
         influx->batch.len = influx->batch_lines = influx->tries = 0;
     }
     if (done || refused) {
         influx->backoff.failures = 0;
-        pump(influx);
+        send_next(influx);
     } else {
         int64_t wait = tt_backoff_next(&influx->backoff);
         tt_timer_set(influx->retry, TT_MAX(wait, tt_reply_retry_after(reply)));
@@ -166,7 +170,7 @@ static void flush(struct tt_sink *sink, bool last) {
         influx->failing = false;
         tt_timer_stop(influx->retry);
     }
-    pump(influx);
+    send_next(influx);
 }
 
 static bool settled(struct tt_sink *sink, struct tt_error *error) {
@@ -226,7 +230,7 @@ struct tt_sink *tt_influx_new(struct tt_http *http, const struct tt_schema *sche
     influx->quiet = settings->quiet;
     influx->token = (struct tt_secret){.given = settings->token, .file = settings->token_file};
     influx->backoff = (struct tt_backoff){.least = 500 * TT_MILLISECOND, .most = 15 * TT_SECOND};
-    influx->retry = tt_timer_new(tt_http_loop(http), pump, influx);
+    influx->retry = tt_timer_new(tt_http_loop(http), send_next, influx);
     if (!tt_url_parse(&influx->url, settings->url, error) || !make_path(influx, error) ||
         !tt_secret_refresh(&influx->token, error)) {
         tt_fail(error, "--influx: %s", error->text);

@@ -14,7 +14,7 @@ struct piece {
 struct template {
     char *glob; /* NULL stands for the task.* lifecycle counters */
     TT_VECTOR(struct piece) pieces;
-    bool names_metric;
+    bool names_metric; /* if not, the pattern is appended to the prefix and the metric */
 };
 
 struct tt_templates {
@@ -99,6 +99,7 @@ static const struct template *template_for(const struct tt_templates *templates,
     return NULL;
 }
 
+/* A level of a name cannot be left out, so a missing value becomes "_none". */
 static void put_level(struct tt_buf *name, const struct tt_column *column,
                       const struct tt_point *point) {
     const char *value = tt_column_value(column, point);
@@ -150,9 +151,9 @@ void tt_templates_name(struct tt_templates *templates, const struct tt_point *po
             put_level(name, piece->column, point);
         else if (piece->kind == LITERAL)
             tt_buf_add(name, piece->text);
+        else if (piece->kind == METRIC)
+            tt_buf_puts(name, point->metric->name);
         else
-            tt_buf_puts(name, piece->kind == METRIC ? point->metric->name
-                              : *prefix             ? prefix
-                                                    : "_none");
+            tt_buf_puts(name, *prefix ? prefix : "_none");
     }
 }

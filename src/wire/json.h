@@ -17,7 +17,7 @@ enum {
 
 enum tt_json_fault {
     TT_JSON_OK,
-    TT_JSON_TRUNCATED, /* more input may mend it */
+    TT_JSON_TRUNCATED, /* it may be valid once more input has come */
     TT_JSON_INVALID,
     TT_JSON_UNEXPECTED, /* perhaps valid, but not what the decoder can use */
 };

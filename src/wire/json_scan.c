@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* After a fault the cursor points here. Every scan stops at a NUL, so none needs another check. */
 static const char nothing[TT_JSON_PADDING];
 
 const char *tt_scan_fail(struct tt_json *json, const char *at, const char *why) {
@@ -37,6 +38,7 @@ static const char *scan_escape(struct tt_json *json, const char *at) {
     const char *misfit = match_shape(at, "\\uxxxx");
     if (misfit)
         return tt_scan_fail(json, misfit, "a string has an invalid escape");
+    /* D800 to DBFF must be followed by DC00 to DFFF, which must not stand alone. */
     if (tt_lower(at[2]) != 'd' || at[3] < '8')
         return at + 6;
     misfit = tt_lower(at[3]) >= 'c' ? at : match_shape(at + 6, "\\ud[xx");
@@ -48,6 +50,8 @@ static const char *scan_non_ascii(struct tt_json *json, const char *at) {
     size_t len = tt_text_decode((struct tt_text){at, 4}, &code_point);
     if (len)
         return at + len;
+    /* The fault is put after the character, so that one which the input cuts short can be waited
+     * for. */
     const char *stop = at + 1;
     while (stop < at + 3 && ((unsigned char)*stop & 0xC0) == 0x80)
         stop++;
@@ -131,6 +135,9 @@ static inline const char *scan_simple_members(const char *at) {
     return at;
 }
 
+/*
+ * A loop with its own stack of closing brackets, so that deep input cannot overflow the real one.
+ */
 const char *tt_scan_value(struct tt_json *json, const char *at) {
     char closers[TT_JSON_MAX_DEPTH];
     unsigned depth = 0;
@@ -150,6 +157,7 @@ const char *tt_scan_value(struct tt_json *json, const char *at) {
         } else {
             at = scan_scalar(json, at);
         }
+        /* A value has ended. Leave each container that ends with it. */
         for (; depth; depth--, at++) {
             at = tt_scan_space(closers[depth - 1] == '}' ? scan_simple_members(at) : at);
             if (*at != closers[depth - 1])

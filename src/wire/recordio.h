@@ -12,7 +12,8 @@ struct tt_recordio {
     void (*piece)(void *context, struct tt_text bytes);
     void (*end)(void *context);
     void *context;
-    uint64_t records, count;
+    uint64_t records; /* that have ended */
+    uint64_t count;   /* the length as read so far; within a record, the bytes that are left */
     bool has_digits, in_record;
 };
 

@@ -1,3 +1,10 @@
+/*
+ * Wrappings come in any order: gzip around a saved reply, or a gzipped body inside one. So each one
+ * that is found at the start of the content adds a decoding layer, until plain text is left.
+ *
+ * zlib's gzread cannot do this. It knows gzip only at the very start of a file, silently drops any
+ * text after the gzip data, and withholds what it has decoded when it meets damage.
+ */
 #include "wire/saved.h"
 
 #include "base/buf.h"
@@ -8,13 +15,20 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { PAGE = 4096, PIECE = 128 << 10, MAX_LAYERS = 4, MAX_HEADER_LINE = 64 << 10, SIGNATURE = 8 };
+enum {
+    PAGE = 4096,
+    PIECE = 128 << 10,
+    MAX_LAYERS = 4,
+    MAX_HEADER_LINE = 64 << 10,
+    SIGNATURE = 8, /* enough bytes to recognise any wrapping */
+};
 
 /* One decoding step. It reads from the layer below it, and the lowest from the descriptor. */
 struct layer {
     enum { RAW, GZIP, UTF16 } kind;
-    struct tt_buf ready;
-    bool ended, mid_member;
+    struct tt_buf ready; /* decoded, and not yet taken */
+    bool ended;
+    bool mid_member; /* gzip data is a row of members, and may end only between two */
     z_stream inflater;
     iconv_t converter;
 };
@@ -30,7 +44,7 @@ struct tt_saved {
 
 static void fill(struct tt_saved *saved, struct layer *layer, size_t wanted);
 
-/* What was decoded before a fault is still delivered. */
+/* Ends the layer. `why` is NULL at a proper end. What it has decoded is still delivered. */
 static void stop(struct tt_saved *saved, struct layer *layer, const char *why) {
     layer->ended = true;
     if (why && !saved->failed) {
@@ -86,6 +100,7 @@ static void read_utf16(struct tt_saved *saved, struct layer *layer) {
     tt_buf_drop_front(&below->ready, below->ready.len - left);
 }
 
+/* Decodes until `wanted` bytes are ready, or the layer ends. */
 static void fill(struct tt_saved *saved, struct layer *layer, size_t wanted) {
     while (layer->ready.len < wanted && !layer->ended) {
         if (layer->kind == RAW)
@@ -97,7 +112,8 @@ static void fill(struct tt_saved *saved, struct layer *layer, size_t wanted) {
     }
 }
 
-static const char *utf16_flavour(struct tt_text start) {
+/* Gives iconv's name for the text, or NULL. Without a BOM, the zero bytes of ASCII give it away. */
+static const char *utf16_encoding(struct tt_text start) {
     if (start.len < 4)
         return NULL;
     const char *s = start.data;
@@ -107,6 +123,7 @@ static const char *utf16_flavour(struct tt_text start) {
                                                                                  : NULL;
 }
 
+/* Adds a layer for the given kind of UTF-16, or for gzip if that is NULL. */
 static bool add_layer(struct tt_saved *saved, const char *utf16) {
     if (saved->top == &saved->layers[MAX_LAYERS - 1])
         return false;
@@ -146,6 +163,7 @@ static void skip_headers(struct tt_saved *saved) {
     fill(saved, saved->top, SIGNATURE);
     const char *status = status_line ? strchr(status_line, ' ') : NULL;
     struct tt_text body = tt_buf_text(&saved->top->ready);
+    /* A redirect or a 100 Continue is no error if another reply follows it. */
     if (status && status[1] != '2' && !tt_text_starts(body, "HTTP/")) {
         tt_fail(&saved->error, "this is a saved error reply, HTTP%s: %.*s", status,
                 TT_TEXT_ARGS(tt_text_trim(tt_text_cut(body, 100))));
@@ -160,7 +178,7 @@ static void unwrap(struct tt_saved *saved) {
     for (;;) {
         fill(saved, saved->top, SIGNATURE);
         struct tt_text start = tt_buf_text(&saved->top->ready);
-        const char *utf16 = utf16_flavour(start);
+        const char *utf16 = utf16_encoding(start);
         if (tt_text_starts(start, "\xEF\xBB\xBF"))
             tt_buf_drop_front(&saved->top->ready, 3);
         else if (tt_text_starts(start, "HTTP/"))

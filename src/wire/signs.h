@@ -1,4 +1,4 @@
-/* Looks for telling members in the start of a JSON text, to learn whose it is. */
+/* Searches the start of a JSON text for members that show which scheduler wrote it. */
 #ifndef TASKTALLY_WIRE_SIGNS_H
 #define TASKTALLY_WIRE_SIGNS_H
 

@@ -1,31 +1,28 @@
 #include "wire/splitter.h"
 
 #include "base/buf.h"
+#include "wire/extent.h"
 #include "wire/json_scan.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum {
-    IGNORED = -1,
-    SLICE = 256 << 10,
+    IGNORED = -1,      /* the role of a value that no rule names */
+    SLICE = 256 << 10, /* how much input is copied in at a time */
     LOOKAHEAD = 256,
     /*
      * A value is decoded in the hope that all of it has come. Only after this many tries is its
      * end searched for first. Always searching first makes the benchmark three times as slow.
      */
-    HOPEFUL_TRIES = 2,
+    TRIES_BEFORE_SEARCH = 2,
 };
 
+/* An object or array that is open. */
 struct level {
     struct tt_split_span span;
     bool is_object, has_members, has_known_member;
-};
-
-/* Follows brackets and quotes, to tell when a slowly arriving value is all there. */
-struct extent {
-    size_t scanned, depth;
-    bool in_string, escaped;
 };
 
 struct tt_splitter {
@@ -37,15 +34,16 @@ struct tt_splitter {
     struct tt_buf input;
     size_t at, lines_counted_to;
     uint64_t line;
-    bool line_start, ending;
+    bool line_start;
+    bool ending; /* no more input will come, so nothing may wait for it */
     enum { VALUE, VALUE_OR_END, KEY, KEY_OR_END, COLON, COMMA_OR_END, RECOVERING } expecting;
     struct level levels[TT_JSON_MAX_DEPTH];
     size_t depth;
     struct tt_buf key;
-    struct tt_buf landmark; /* how the latest element began, and so how the next one will */
+    struct tt_buf landmark; /* the first member name of the array's latest element */
     bool seek_landmark;
-    unsigned tries;
-    struct extent extent;
+    unsigned tries; /* at decoding the value in hand */
+    struct tt_extent extent;
     struct tt_json json;
 };
 
@@ -107,10 +105,11 @@ void tt_splitter_complain(struct tt_splitter *splitter, const char *why) {
 }
 
 static void advance(struct tt_splitter *s, size_t count) {
+    assert(count <= s->input.len - s->at);
     s->at += count;
     s->line_start = false;
     s->tries = 0;
-    s->extent = (struct extent){0};
+    s->extent = (struct tt_extent){0};
 }
 
 static void end_value(struct tt_splitter *s) {
@@ -118,6 +117,7 @@ static void end_value(struct tt_splitter *s) {
 }
 
 static void leave(struct tt_splitter *s, bool closed) {
+    assert(s->depth > 0);
     struct level *level = &s->levels[--s->depth];
     level->span.closed = closed;
     level->span.foreign = level->has_members && !level->has_known_member;
@@ -148,6 +148,11 @@ static bool starts_document(const struct tt_splitter *s, char c) {
     return s->line_start && (c == '[' || (c == '{' && (s->depth == 0 || s->levels[0].is_object)));
 }
 
+/*
+ * After damage, skips to a place where reading can go on. That is a new document at the start of a
+ * line or, within an array, an object that begins with the same member as the last element did.
+ * False if more input is needed.
+ */
 static bool recover(struct tt_splitter *s) {
     for (struct tt_text rest = unread(s); rest.len; rest = tt_text_from(rest, 1), s->at++) {
         if (starts_document(s, *rest.data)) {
@@ -168,31 +173,6 @@ static bool recover(struct tt_splitter *s) {
     return false;
 }
 
-static bool value_is_complete(struct extent *extent, struct tt_text value) {
-    while (extent->scanned < value.len) {
-        char c = value.data[extent->scanned++];
-        if (extent->in_string) {
-            if ((unsigned char)c < ' ')
-                return true;
-            extent->in_string = extent->escaped || c != '"';
-            extent->escaped = !extent->escaped && c == '\\';
-            if (!extent->in_string && extent->depth == 0)
-                return true;
-        } else if (c == '"') {
-            extent->in_string = true;
-        } else if (c == '{' || c == '[') {
-            if (++extent->depth > TT_JSON_MAX_DEPTH)
-                return true;
-        } else if (c == '}' || c == ']') {
-            if (extent->depth-- <= 1)
-                return true;
-        } else if (extent->depth == 0 && (c == ',' || tt_is_space(c))) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static void remember_landmark(struct tt_splitter *s) {
     const char *start = unread(s).data;
     if (*start != '{')
@@ -205,6 +185,7 @@ static void remember_landmark(struct tt_splitter *s) {
     }
 }
 
+/* A document that begins inside a value shows that the value was cut short, whatever the fault. */
 static void report_json_fault(struct tt_splitter *s) {
     const char *start = unread(s).data;
     const char *at = s->json.fault_at;
@@ -232,15 +213,18 @@ static void decode(struct tt_splitter *s, int role) {
     }
     if (json->fault != TT_JSON_UNEXPECTED)
         return;
-    /* If it is sound JSON, this value alone is lost, and the next one is easy to find. */
+    /* The decoder refused the value. If it is valid JSON, skipping it finds the next one. */
     struct tt_json check = {0};
     tt_json_start(&check, unread(s));
     tt_json_skip(&check);
     json->at = check.at;
-    if (!tt_json_ok(&check))
-        tt_scan_fail((json->fault = TT_JSON_OK, json), check.fault_at, check.why);
+    if (!tt_json_ok(&check)) {
+        json->fault = TT_JSON_OK; /* only a first fault is recorded, and this one matters more */
+        tt_scan_fail(json, check.fault_at, check.why);
+    }
 }
 
+/* False, to ask for more input, unless the value has outgrown its limit and is given up. */
 static bool wait_for_more(struct tt_splitter *s) {
     if (unread(s).len <= TT_SPLIT_MAX_ELEMENT)
         return false;
@@ -250,7 +234,8 @@ static bool wait_for_more(struct tt_splitter *s) {
 
 /* Reads a member's name or a whole value. False if more input is needed. */
 static bool take(struct tt_splitter *s, int role) {
-    if (s->tries >= HOPEFUL_TRIES && !s->ending && !value_is_complete(&s->extent, unread(s)))
+    if (s->tries >= TRIES_BEFORE_SEARCH && !s->ending &&
+        !tt_extent_is_complete(&s->extent, unread(s)))
         return wait_for_more(s);
     decode(s, role);
     if (s->json.fault == TT_JSON_TRUNCATED && !s->ending) {
@@ -314,9 +299,13 @@ static enum choice choose(struct tt_splitter *s, int role) {
     return wait ? UNDECIDED : chosen ? CHOSEN : DECLINED;
 }
 
+/*
+ * Deals with the value that begins with `first`, by the first rule that fits. False if more input
+ * is needed.
+ */
 static bool read_value(struct tt_splitter *s, char first) {
     struct level *parent = innermost(s);
-    const struct tt_split_rule *misfit = NULL;
+    const struct tt_split_rule *misfit = NULL; /* one that wants another kind of container */
     int parent_role = parent ? parent->span.role : TT_SPLIT_TOP;
     for (size_t i = 0; i < s->handler->rule_count; i++) {
         const struct tt_split_rule *rule = &s->handler->rules[i];
@@ -355,7 +344,7 @@ static bool read_value(struct tt_splitter *s, char first) {
     return true;
 }
 
-static void expect_mark(struct tt_splitter *s, char found, char wanted) {
+static void expect_separator(struct tt_splitter *s, char found, char wanted) {
     if (found != wanted) {
         lose_track(s, wanted == ':' ? "expected ':'" : "expected ',' or a closing bracket");
         return;
@@ -384,7 +373,7 @@ static bool step(struct tt_splitter *s) {
         advance(s, 1);
         leave(s, true);
     } else if (s->expecting == COLON || s->expecting == COMMA_OR_END) {
-        expect_mark(s, c, s->expecting == COLON ? ':' : ',');
+        expect_separator(s, c, s->expecting == COLON ? ':' : ',');
     } else if (s->expecting == VALUE || s->expecting == VALUE_OR_END) {
         s->expecting = VALUE;
         return read_value(s, c);

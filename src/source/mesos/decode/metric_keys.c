@@ -19,7 +19,7 @@ void tt_mesos_fold_key(struct tt_text key, struct tt_buf *out) {
     }
     const char *roles = memmem(key.data, key.len, "roles/", strlen("roles/"));
     if (roles) {
-        /* A role may itself hold slashes, so it ends where a known tail begins. */
+        /* A role's name may have slashes in it, so it runs up to a level that is known. */
         size_t head = (size_t)(roles - key.data) + strlen("roles/");
         tt_buf_add(out, (struct tt_text){key.data, head});
         key = tt_text_from(key, head);
@@ -37,6 +37,10 @@ static bool matches(const char *key, const char *const *patterns) {
     return *patterns;
 }
 
+/*
+ * Mesos does not say what kind a metric is, so that is known by its name. Levels, such as a
+ * percentage, cannot be added up; counters only rise; all the rest are amounts.
+ */
 static enum tt_metric_kind kind_of(struct tt_text key) {
     static const char *const levels[] = {"*_percent", "*_secs",     "*_ms",          "*_ms/m??",
                                          "*_ms/p*",   "*/shares/*", "system/load_*", NULL};
@@ -94,7 +98,7 @@ const struct tt_metric *tt_mesos_key_metric(struct tt_text key, bool of_master, 
     }
     struct tt_buf name = {0};
     tt_buf_puts(&name, tt_metrics[pattern].name);
-    name.len--;
+    name.len--; /* drops the pattern's '*' */
     for (size_t i = 0; i < rest.len; i++) {
         char c = (char)(tt_is_alnum(rest.data[i]) ? tt_lower(rest.data[i])
                         : rest.data[i] == '/'     ? '.'

@@ -73,6 +73,7 @@ static void substitute(const char *subject, const regmatch_t *groups, const char
     tt_buf_puts(out, subject + groups[0].rm_eo);
 }
 
+/* Applies the first of the user's rules that matches. False if none does. */
 static bool rewrite(struct tt_mesos_namer *namer, struct tt_text name, struct tt_buf *out) {
     namer->subject.len = 0;
     tt_buf_add(&namer->subject, name);
@@ -131,7 +132,7 @@ static size_t match_shape(struct tt_text text, const char *shape) {
 }
 
 /* The length of the run ID that the text starts with, or 0. Each begins with the time of launch. */
-static size_t run_id(struct tt_text text) {
+static size_t run_id_len(struct tt_text text) {
     /* Where one shape is the start of another, the longer comes first. */
     static const char *const shapes[] = {
         "##############?????",         /* Metronome */
@@ -172,12 +173,12 @@ static struct tt_text without_launch_number(struct tt_text name) {
 }
 
 /* The length of the ID, address or counter that the text starts with, or 0. */
-static size_t noise(struct tt_text text, bool after_space) {
+static size_t varying_part_len(struct tt_text text, bool after_space) {
     size_t word = span(text, is_in_word), digits = span(text, tt_is_digit),
            host = span(text, is_in_host);
     if (starts_with_uuid(text))
         return UUID_LEN;
-    size_t run = digits >= YEAR_DIGITS ? run_id(text) : 0;
+    size_t run = digits >= YEAR_DIGITS ? run_id_len(text) : 0;
     if (run)
         return run;
     if (after_space && host && tt_text_starts(tt_text_from(text, host), ":")) {
@@ -192,7 +193,7 @@ static size_t noise(struct tt_text text, bool after_space) {
                : 0;
 }
 
-/* Noise goes together with the separator before it. */
+/* Copies the name word by word. A part that varies is left out, with the separator before it. */
 static void clean(struct tt_text name, struct tt_buf *out) {
     size_t start = out->len;
     for (bool first = true; name.len; first = false) {
@@ -200,7 +201,7 @@ static void clean(struct tt_text name, struct tt_buf *out) {
         while (gap < name.len && !is_in_word(name.data[gap]))
             gap++;
         struct tt_text rest = tt_text_from(name, gap);
-        size_t skipped = noise(rest, gap && name.data[gap - 1] == ' '),
+        size_t skipped = varying_part_len(rest, gap && name.data[gap - 1] == ' '),
                word = span(rest, is_in_word);
         if (!skipped)
             tt_buf_add(out, out->len == start && !first ? (struct tt_text){rest.data, word}
@@ -209,12 +210,14 @@ static void clean(struct tt_text name, struct tt_buf *out) {
     }
 }
 
-static void finish(struct tt_buf *out, size_t start) {
+/* Cuts the name that begins at `start` to the limit, and makes an empty one "unknown". */
+static void limit_name(struct tt_buf *out, size_t start) {
     out->len = start + tt_text_cut(tt_text_from(tt_buf_text(out), start), TT_MAX_NAME).len;
     if (out->len == start)
         tt_buf_puts(out, "unknown");
 }
 
+/* Cuts off a version and all after it: "marathon-1.4.2" becomes "marathon". */
 static struct tt_text without_version(struct tt_text name) {
     for (size_t at = 1; at < name.len; at++) {
         if (!strchr("-_ ", name.data[at - 1]))
@@ -233,7 +236,7 @@ void tt_mesos_name_framework(struct tt_mesos_namer *namer, struct tt_text name,
     size_t start = out->len;
     if (!rewrite(namer, name, out))
         clean(without_version(name), out);
-    finish(out, start);
+    limit_name(out, start);
 }
 
 void tt_mesos_name_task(struct tt_mesos_namer *namer, struct tt_text name, struct tt_buf *out) {
@@ -242,7 +245,7 @@ void tt_mesos_name_task(struct tt_mesos_namer *namer, struct tt_text name, struc
         clean(tt_text_starts(name, "ChronosTask:") ? tt_text_from(name, strlen("ChronosTask:"))
                                                    : without_launch_number(name),
               out);
-    finish(out, start);
+    limit_name(out, start);
 }
 
 /* What stands before ".<uuid>", ".instance-<uuid>" or ".marathon-<uuid>"; empty for other IDs. */

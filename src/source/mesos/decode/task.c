@@ -22,6 +22,17 @@ static struct tt_text read_enum(struct tt_json *json, const char *prefix) {
     return tt_text_starts(name, prefix) ? tt_text_from(name, strlen(prefix)) : name;
 }
 
+/* Mesos gives seconds as a double, which is exact to about a microsecond. */
+static int64_t read_time(struct tt_json *json) {
+    const double latest_seconds = 4e9;
+    return (int64_t)(fmax(0, fmin(tt_json_number(json), latest_seconds)) * 1e6) * 1000;
+}
+
+static bool read_is_false(struct tt_json *json) {
+    bool is_null = tt_json_peek(json) == 'n';
+    return !tt_json_bool(json) && !is_null;
+}
+
 static enum tt_mesos_phase phase_of(const struct status *status) {
     struct tt_text state = status->state;
     if (tt_text_is(state, "RUNNING") || tt_text_is(state, "KILLING"))
@@ -31,7 +42,8 @@ static enum tt_mesos_phase phase_of(const struct status *status) {
     if (tt_text_is(state, "FAILED") || tt_text_is(state, "KILLED") ||
         tt_text_is(state, "DROPPED") || tt_text_is(state, "GONE") || tt_text_is(state, "ERROR"))
         return TT_MESOS_FAILED;
-    if (tt_text_is(state, "LOST")) /* only the agent knows that it is over */
+    /* If the agent says LOST, the task is over. If the master does, it may still be running. */
+    if (tt_text_is(state, "LOST"))
         return tt_text_is(status->source, "AGENT") || tt_text_is(status->source, "SLAVE")
                    ? TT_MESOS_FAILED
                    : TT_MESOS_LOST;
@@ -87,6 +99,7 @@ static enum tt_reason failure_reason(const struct status *status) {
         {"TASK_GROUP_", TT_REASON_CONFIG},
         {"INVALID_", TT_REASON_CONFIG},
     };
+    /* A kill is a failure only if the task was unhealthy. */
     if (tt_text_is(status->state, "KILLED"))
         return TT_REASON_HEALTH;
     if (tt_text_is(status->reason, "COMMAND_EXECUTOR_FAILED"))
@@ -94,7 +107,8 @@ static enum tt_reason failure_reason(const struct status *status) {
     for (size_t i = 0; i < TT_COUNT_OF(reasons); i++)
         if (tt_text_starts(status->reason, reasons[i].prefix))
             return reasons[i].reason;
-    /* A plain exit has no reason; nor has anything from the old endpoints, which give no source. */
+    /* A plain exit comes from the executor with no reason. The legacy endpoints give no reasons
+     * either, but no source, so their failures stay unknown. */
     if (status->reason.len || !tt_text_is(status->source, "EXECUTOR"))
         return TT_REASON_UNKNOWN;
     return exit_reason(status->message);
@@ -112,13 +126,12 @@ static void read_status(struct tt_json *json, struct tt_mesos_task *task, struct
         else if (tt_json_at(json, "message"))
             status.message = tt_json_raw_string(json);
         else if (tt_json_at(json, "timestamp"))
-            status.time = (int64_t)(fmax(0, fmin(tt_json_number(json), 4e9)) * 1e6) * 1000;
+            status.time = read_time(json);
         else if ((tt_json_at(json, "agent_id") || tt_json_at(json, "slave_id")) &&
                  !task->agent_id.len)
             task->agent_id = tt_mesos_decode_id(json);
         else if (tt_json_at(json, "healthy"))
-            history->unhealthy = status.unhealthy =
-                tt_json_peek(json) != 'n' ? !tt_json_bool(json) : tt_json_bool(json);
+            history->unhealthy = status.unhealthy = read_is_false(json);
         else if (tt_json_at(json, "task_id") && !task->id.len)
             task->id = tt_mesos_decode_id(json);
         else
@@ -139,8 +152,8 @@ static void read_status(struct tt_json *json, struct tt_mesos_task *task, struct
 }
 
 /* Only the first end counts, and `state` can be ahead of the statuses. */
-static void conclude(struct tt_mesos_task *task, const struct history *history,
-                     struct tt_text state) {
+static void sum_up(struct tt_mesos_task *task, const struct history *history,
+                   struct tt_text state) {
     struct status status = history->first_end.state.len ? history->first_end : history->last;
     if (!history->first_end.state.len && !tt_text_equal(status.state, state))
         status =
@@ -257,5 +270,5 @@ void tt_mesos_decode_task(struct tt_json *json, const struct tt_mesos_naming *na
     }
     if (task->id.len == 0)
         tt_json_reject(json, "a task has no ID");
-    conclude(task, &history, state.len ? state : history.last.state);
+    sum_up(task, &history, state.len ? state : history.last.state);
 }

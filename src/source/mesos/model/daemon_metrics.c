@@ -12,7 +12,7 @@ struct key {
     const struct tt_metric *metric;
     double value, previous, unsent;
     uint32_t poll;   /* the latest that had it */
-    bool of_process; /* a standby's figure means something too */
+    bool of_process; /* it is about the process, so it is sent for a standby master too */
 };
 
 struct tt_daemon_metrics {
@@ -47,6 +47,10 @@ static void read_values(struct tt_daemon_metrics *metrics, struct tt_json *json)
     }
 }
 
+/*
+ * Finds the metric of each key. A key that is also the parent of others gets a name of its own, so
+ * all keys are named again whenever there is a new one.
+ */
 static void name_new_keys(struct tt_daemon_metrics *metrics) {
     struct tt_table parents = {0};
     struct tt_buf folded = {0};
@@ -77,6 +81,7 @@ static double value_of(const struct tt_daemon_metrics *metrics, const char *name
     return key && key->poll == metrics->polls ? key->value : otherwise;
 }
 
+/* Mesos gives totals, and counters are sent as increases. A restart sets the totals back to 0. */
 static void take_deltas(struct tt_daemon_metrics *metrics) {
     double uptime = value_of(
         metrics, metrics->of_master ? "master/uptime_secs" : "slave/uptime_secs", metrics->uptime);

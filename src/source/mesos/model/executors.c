@@ -68,7 +68,7 @@ static struct tt_text executor_key(struct tt_executors *executors, struct tt_tex
     return tt_buf_text(&executors->scratch);
 }
 
-/* Field by field: what the executor's tasks agree on, and "_multiple" where they do not. */
+/* An executor can run several tasks. Each name that they do not share becomes "_multiple". */
 static void merge_names(struct tt_buf *names, struct tt_text more) {
     struct tt_buf merged = {0};
     struct tt_text known = names->len ? tt_buf_text(names) : more, ours, theirs;
@@ -150,7 +150,8 @@ static void leave(void *context, const struct tt_split_span *span) {
 static void on_fault(void *context, uint64_t line, const char *why, bool outside) {
     (void)line, (void)outside;
     struct tt_executors *executors = context;
-    executors->state_faulted = !tt_fail(&executors->fault, "%s", why);
+    executors->state_faulted = true;
+    tt_fail(&executors->fault, "%s", why);
 }
 
 struct tt_executors *tt_executors_new(struct tt_mesos_namer *namer, bool raw) {
@@ -192,7 +193,7 @@ static void forget_absent(struct tt_executors *executors) {
 void tt_executors_free(struct tt_executors *executors) {
     struct tt_error ignored;
     tt_executors_end_state(executors, &ignored);
-    executors->poll++;
+    executors->poll++; /* now all are absent */
     forget_absent(executors);
     free(executors->hostname);
     free(executors->framework_id);
@@ -212,12 +213,13 @@ static void record_sample(struct tt_executors *executors, struct tt_text key,
         !isnan(now->perf_time) && now->perf_time != executor->statistics.perf_time;
     executor->statistics = *now;
     executor->poll = executors->poll;
+    /* The caller frees `raw`, so it gets the old figures in exchange. */
     struct tt_raw_figures old = executor->raw;
     executor->raw = *raw;
     *raw = old;
 }
 
-/* Never by `source`, which is free text. */
+/* An executor is known by its two IDs. Its `source` is free text, and is not used. */
 static void read_entry(struct tt_executors *executors, struct tt_json *json) {
     struct tt_text framework_id = {0}, id = {0};
     struct tt_statistics statistics = tt_statistics_none();
@@ -279,7 +281,7 @@ void tt_executors_emit(struct tt_executors *executors, const char *node,
         tt_point_set_labels(&point, tt_text_from(tt_buf_text(&executor->names),
                                                  (size_t)(task - job) + strlen(task) + 1));
         tt_usage_emit(&executor->usage, &point, outlet);
-        /* For all at once, so that those which share tags are summed whole. */
+        /* All executors are sent when any has new figures, or a sum over them would be partial. */
         if (executors->new_perf_window)
             tt_statistics_emit_perf(&executor->statistics, &point, outlet);
         for (size_t i = 0; i < executor->raw.list.count; i++) {
