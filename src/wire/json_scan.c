@@ -50,8 +50,7 @@ static const char *scan_non_ascii(struct tt_json *json, const char *at) {
     size_t len = tt_text_decode((struct tt_text){at, 4}, &code_point);
     if (len)
         return at + len;
-    /* The fault is put after the character, so that one which the input cuts short can be waited
-     * for. */
+    /* The fault goes after the bytes, so that a cut character counts as truncated input. */
     const char *stop = at + 1;
     while (stop < at + 3 && ((unsigned char)*stop & 0xC0) == 0x80)
         stop++;
@@ -135,9 +134,7 @@ static inline const char *scan_simple_members(const char *at) {
     return at;
 }
 
-/*
- * A loop with its own stack of closing brackets, so that deep input cannot overflow the real one.
- */
+/* It keeps a stack of the closing brackets that are due, instead of calling itself. */
 const char *tt_scan_value(struct tt_json *json, const char *at) {
     char closers[TT_JSON_MAX_DEPTH];
     unsigned depth = 0;

@@ -4,8 +4,6 @@
 #include "source/mesos/model/identity.h"
 #include "source/mesos/model/restarts.h"
 
-#include <assert.h>
-
 enum { FORGET_EVERY = 10000 };
 
 static const struct tt_sighting silently = {.silent = true};
@@ -108,7 +106,6 @@ static size_t make_events(const struct tt_unit *unit, const struct tt_launch *la
 /* Hands the record to the diff. `seen` has what the caller knows: its version, and any restart. */
 static void observe(struct tt_mesos_cluster *cluster, struct tt_unit *unit,
                     const struct tt_launch *launch, struct tt_observation seen, bool silent) {
-    assert(unit->task_count > 0);
     const struct tt_mesos_progress *progress = &launch->progress;
     int64_t changed_at = progress->changed_at ? progress->changed_at : cluster->clock;
     struct tt_event events[2];
