@@ -1,0 +1,267 @@
+#include "allowances.h"
+
+#include "../machine/disk.h"
+#include "../nomad/api.h"
+#include "../world.h"
+#include "receiver.h"
+
+#define NEVER INT64_MAX
+
+/* A count may wait two seconds for its node's tags, and then crosses the network. */
+#define FLUSH_SLACK (3 * TT_SECOND)
+
+/* A removal has no event, so it is noticed by the next whole list at the latest. */
+#define REMOVAL_DELAY (75 * TT_SECOND)
+
+#define READY_POLL (100 * TT_MILLISECOND)
+
+struct gap {
+    int faults;
+    int64_t since, until;
+    enum duty duty;  /* for all that happens in it */
+    bool had_an_end; /* the copy's process ended in it */
+
+    /* While a silent baseline is due, the time from which it hides what happens; or NEVER. */
+    int64_t baseline_since;
+    struct sim_event ready_poll;
+};
+
+struct period {
+    int64_t from, to;
+    enum duty duty;
+    bool removals_only;
+};
+
+static struct gap gaps[MAX_COPIES];
+static TT_VECTOR(struct period) periods;
+static int64_t receiver_down_since, receiver_up_since;
+
+static struct gap *gap_of(const struct copy *copy) {
+    return &gaps[copy - copies];
+}
+
+static struct gap *other_gap(const struct copy *copy) {
+    return &gaps[1 - (copy - copies)];
+}
+
+static bool is_open(const struct gap *gap) {
+    return gap->faults || now() < gap->until;
+}
+
+bool any_copy_is_in_gap(void) {
+    return is_open(&gaps[0]) || is_open(&gaps[1]);
+}
+
+int64_t gaps_end_at(void) {
+    return TT_MAX(gaps[0].until, gaps[1].until);
+}
+
+static int64_t one_flush_ago(void) {
+    return now() - settings.flush_interval - FLUSH_SLACK;
+}
+
+/* What happened before this time has been sent. After a gap, one flush holds all of the gap. */
+static int64_t sent_up_to(const struct gap *gap) {
+    return is_open(gap) ? gap->since : one_flush_ago();
+}
+
+static int64_t sent_by_all_up_to(void) {
+    return TT_MIN(sent_up_to(&gaps[0]), sent_up_to(&gaps[1]));
+}
+
+void set_duty(int64_t from, int64_t to, enum duty duty) {
+    *TT_PUSH(periods) = (struct period){from, to, duty, false};
+}
+
+/* Removals from a little before `from` were not yet noticed by then, so they share its fate. */
+static void allow(int64_t from, int64_t to, enum duty duty) {
+    set_duty(from, to, duty);
+    *TT_PUSH(periods) = (struct period){from - REMOVAL_DELAY, to, duty, true};
+}
+
+static void raise_duty(struct gap *gap, enum duty duty) {
+    gap->duty = TT_MAX(gap->duty, duty);
+}
+
+static void settle(struct gap *gap) {
+    /* "After an outage longer than --max-catch-up, nothing from it is counted." */
+    if (gap->until - gap->since > MAX_CATCH_UP && !settings.two_copies)
+        raise_duty(gap, MAY_COUNT);
+    if (gap->duty != MUST_COUNT)
+        allow(gap->since, gap->until, gap->duty);
+    gap->duty = MUST_COUNT;
+    gap->since = gap->until;
+    gap->had_an_end = false;
+}
+
+/*
+ * While both copies are in a gap, each learns from lists, and a new holder cannot tell what the
+ * old one sent. It must then say what it drops, unless a process took what it knew to its grave.
+ */
+static void allow_for_overlap(void) {
+    if (!is_open(&gaps[0]) || !is_open(&gaps[1]))
+        return;
+    for (int i = 0; i < MAX_COPIES; i++)
+        raise_duty(&gaps[i],
+                   gaps[0].had_an_end || gaps[1].had_an_end ? MAY_COUNT : MUST_COUNT_OR_ADMIT);
+}
+
+void gap_open(struct copy *copy) {
+    struct gap *gap = gap_of(copy);
+    if (!is_open(gap)) {
+        settle(gap);
+        gap->since = one_flush_ago();
+    }
+    gap->faults++;
+    allow_for_overlap();
+}
+
+void gap_close(struct copy *copy, int64_t recovery_time) {
+    struct gap *gap = gap_of(copy);
+    gap->faults--;
+    gap->until = TT_MAX(gap->until, now() + recovery_time);
+}
+
+/* "What happened before tasktally's first list is not counted." */
+static void poll_readiness(void *context) {
+    struct copy *copy = context;
+    struct gap *gap = gap_of(copy);
+    if (!copy->process)
+        return;
+    if (now() < copy->process->paused_until || process_get(copy->process, "/readyz", NULL) != 200) {
+        schedule(&gap->ready_poll, READY_POLL);
+        return;
+    }
+    /* With a second copy in view, one copy's baseline hides nothing. */
+    if (!settings.two_copies || gap->baseline_since == 0)
+        allow(gap->baseline_since, now(), MAY_COUNT);
+    gap->baseline_since = NEVER;
+}
+
+void allow_for_start(struct copy *copy) {
+    struct gap *gap = gap_of(copy);
+    gap->ready_poll.fire = poll_readiness;
+    gap->ready_poll.context = copy;
+    if (gap->baseline_since != NEVER)
+        schedule(&gap->ready_poll, READY_POLL);
+}
+
+/* Since when counts may be waiting for the receiver, or NEVER. */
+static int64_t waiting_since(void) {
+    bool reconnecting = receiver_up_since && now() < receiver_up_since + FLUSH_SLACK;
+    return receiver_is_down || reconnecting ? receiver_down_since : NEVER;
+}
+
+void allow_for_receiver(bool is_down) {
+    if (is_down)
+        receiver_down_since = TT_MIN(waiting_since(), sent_by_all_up_to());
+    else
+        receiver_up_since = now();
+    /* A holder whose lease ends meanwhile gives up what waits, and says so. */
+    if (!is_down && settings.two_copies && gaps_end_at() > receiver_down_since)
+        allow(receiver_down_since, now() + FLUSH_SLACK, MUST_COUNT_OR_ADMIT);
+}
+
+/* The holder records a flush in the lock before it sends it, so that flush can be lost. */
+void allow_for_losing_the_lock(struct copy *copy) {
+    if (!settings.two_copies)
+        return;
+    allow(sent_up_to(gap_of(copy)), now() + FLUSH_SLACK, MAY_COUNT);
+    if (waiting_since() != NEVER)
+        allow(waiting_since(), now(), MUST_COUNT_OR_ADMIT);
+}
+
+void allow_for_end(const struct process *process) {
+    struct copy *copy = process->copy;
+    struct gap *gap = gap_of(copy);
+    int64_t unsent_since = sent_up_to(gap);
+    /* "A kill -9 loses at most one flush, plus what waited for a receiver that was down." */
+    if (process->crashed && (!settings.two_copies || lock_holder() == copy))
+        allow(unsent_since, now(), MAY_COUNT);
+    if (waiting_since() != NEVER)
+        allow(waiting_since(), now(), MAY_COUNT);
+    /* A handover keeps "what the event stream showed", and removals are not among that. */
+    if (settings.two_copies)
+        *TT_PUSH(periods) =
+            (struct period){unsent_since - REMOVAL_DELAY, now(), MUST_COUNT_OR_ADMIT, true};
+    if (settings.two_copies && is_open(gap) && !is_open(other_gap(copy)))
+        allow(unsent_since, now(), MUST_COUNT_OR_ADMIT);
+    /* "A start that finds FILE.behind takes a silent baseline", as does one with no file. */
+    if (!settings.state || disk_is_marked_behind(copy))
+        gap->baseline_since = TT_MIN(gap->baseline_since, unsent_since);
+    gap_open(copy);
+    gap->had_an_end = true;
+    allow_for_overlap();
+}
+
+/* "The index goes back twice running: takes a new silent baseline." */
+void allow_for_restore(void) {
+    for (int i = 0; i < copy_count(); i++)
+        raise_duty(&gaps[i], MAY_COUNT);
+}
+
+/* "If new work hides both [...], the allocations that the restore removed count as destroyed." */
+void allow_for_unnoticed_restore(struct allocation *vanished) {
+    for (int i = 0; i < task_count(vanished); i++) {
+        ledger_record(vanished, i, COUNT_COMPLETE)->duty = MAY_COUNT;
+        ledger_record(vanished, i, COUNT_DESTROY)->duty = MAY_COUNT;
+    }
+    ledger_record(vanished, WHOLE_ALLOCATION, COUNT_ALLOC_DESTROY)->duty = MAY_COUNT;
+}
+
+static bool is_removal(const struct fact *fact) {
+    return fact->counter == COUNT_DESTROY || fact->counter == COUNT_ALLOC_DESTROY;
+}
+
+/* Steps back through the allocation's facts that a copy may have missed. Start with NULL. */
+static struct fact *unseen_fact_before(struct fact *fact, const struct allocation *allocation) {
+    size_t count;
+    struct fact *facts = ledger_facts(&count);
+    if (!any_copy_is_in_gap())
+        return NULL;
+    int64_t since = sent_by_all_up_to();
+    for (size_t i = fact ? (size_t)(fact - facts) : count; i && facts[i - 1].time >= since; i--)
+        if (facts[i - 1].allocation == allocation->serial)
+            return &facts[i - 1];
+    return NULL;
+}
+
+/*
+ * "After a break in the stream, it counts all that the cluster still remembers." The removal
+ * itself is still owed, unless the allocation was "created and collected while tasktally is blind".
+ */
+void allow_for_removal(const struct allocation *allocation) {
+    bool was_known = allocation->created_at < sent_by_all_up_to();
+    for (struct fact *fact = NULL; (fact = unseen_fact_before(fact, allocation));)
+        if (!is_removal(fact) || !was_known)
+            fact->duty = TT_MAX(fact->duty, MAY_COUNT);
+}
+
+/* "Nor is a loss that has healed by the next list." */
+void allow_for_healed_loss(const struct allocation *allocation) {
+    for (struct fact *fact = NULL; (fact = unseen_fact_before(fact, allocation));)
+        if (fact->counter == COUNT_LOST)
+            fact->duty = TT_MAX(fact->duty, MAY_COUNT);
+}
+
+bool may_have_failed_unseen(const struct allocation *allocation) {
+    for (struct fact *fact = NULL; (fact = unseen_fact_before(fact, allocation));)
+        if (fact->counter == COUNT_FAILED || fact->counter == COUNT_LOST)
+            return true;
+    return false;
+}
+
+void apply_allowances(void) {
+    for (int i = 0; i < copy_count(); i++)
+        settle(&gaps[i]);
+    size_t count;
+    struct fact *facts = ledger_facts(&count);
+    for (size_t i = 0; i < periods.count; i++) {
+        const struct period *period = &periods.items[i];
+        for (size_t f = 0; f < count; f++)
+            if (facts[f].time >= period->from && facts[f].time <= period->to &&
+                (!period->removals_only || is_removal(&facts[f])))
+                facts[f].duty = TT_MAX(facts[f].duty, period->duty);
+    }
+    periods.count = 0;
+}

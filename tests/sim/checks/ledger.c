@@ -1,0 +1,87 @@
+#include "ledger.h"
+
+#include "../trace.h"
+#include "base/table.h"
+
+#include <stdio.h>
+
+/* One counter of one task of one job, on one node. Its key says which. */
+struct account {
+    struct tt_entry entry;
+    int happened, received;
+    int least, most;
+};
+
+const char *const counter_names[COUNTER_COUNT] = {
+    "task.start",   "task.restart", "task.complete", "task.failed",     "task.lost",
+    "task.destroy", "alloc.start",  "alloc.destroy", "alloc.reschedule"};
+
+struct ledger_totals totals;
+
+static struct tt_table accounts;
+static TT_VECTOR(struct fact) facts;
+
+static struct account *account_of(enum counter counter, const struct account_tags *tags) {
+    char key[256];
+    snprintf(key, sizeof key, "%s of %.*s/%.*s/%.*s/%.*s on %.*s", counter_names[counter],
+             TT_TEXT_ARGS(tags->namespace), TT_TEXT_ARGS(tags->job), TT_TEXT_ARGS(tags->group),
+             TT_TEXT_ARGS(tags->task), TT_TEXT_ARGS(tags->node));
+    return tt_table_ensure(&accounts, tt_text_of(key), sizeof(struct account));
+}
+
+static const char *name_of(const struct account *account) {
+    return tt_table_key(account).data;
+}
+
+struct fact *ledger_facts(size_t *count) {
+    *count = facts.count;
+    return facts.items;
+}
+
+struct fact *ledger_record(const struct allocation *allocation, int task, enum counter counter) {
+    const struct job_spec *job = &allocation->job->spec;
+    char node[MAX_NAME];
+    snprintf(node, sizeof node, "node%d", allocation->node);
+    struct account *account = account_of(
+        counter, &(struct account_tags){tt_text_of(cluster.namespaces[job->namespace]),
+                                        tt_text_of(job->name), tt_text_of(job->group),
+                                        tt_text_of(task == WHOLE_ALLOCATION ? "" : task_name(task)),
+                                        tt_text_of(node)});
+    account->happened++;
+    totals.happened[counter]++;
+    trace(TRACE_STORY, "happens: %s (allocation %u)", name_of(account), allocation->serial);
+    struct fact *fact = TT_PUSH(facts);
+    *fact = (struct fact){account, counter, allocation->serial, now(), MUST_COUNT};
+    return fact;
+}
+
+void ledger_receive(enum counter counter, const struct account_tags *tags, int amount) {
+    struct account *account = account_of(counter, tags);
+    account->received += amount;
+    totals.received[counter] += amount;
+    if (account->received > account->happened)
+        fail("doubled or invented: %s was counted %d times since the last audit, but happened %d",
+             name_of(account), account->received, account->happened);
+}
+
+void ledger_audit(bool loss_was_admitted) {
+    for (size_t i = 0; i < facts.count; i++) {
+        const struct fact *fact = &facts.items[i];
+        bool owed =
+            fact->duty == MUST_COUNT || (fact->duty == MUST_COUNT_OR_ADMIT && !loss_was_admitted);
+        fact->account->least += owed;
+        fact->account->most += fact->duty != MUST_NOT_COUNT;
+        totals.facts++;
+        totals.excused += !owed && fact->duty != MUST_NOT_COUNT;
+    }
+    TT_EACH (struct account, account, &accounts) {
+        if (account->received < account->least)
+            fail("lost: %s was counted %d times since the last audit, but at least %d were owed",
+                 name_of(account), account->received, account->least);
+        if (account->received > account->most)
+            fail("counted from the past: %s was counted %d times, but only %d were recent enough",
+                 name_of(account), account->received, account->most);
+    }
+    facts.count = 0;
+    tt_table_clear(&accounts);
+}

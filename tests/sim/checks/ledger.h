@@ -1,0 +1,67 @@
+/* The truth: all that happened in the cluster, set against the counts that arrived. */
+#ifndef TASKTALLY_SIM_CHECKS_LEDGER_H
+#define TASKTALLY_SIM_CHECKS_LEDGER_H
+
+#include "../nomad/cluster.h"
+
+enum counter {
+    COUNT_START,
+    COUNT_RESTART,
+    COUNT_COMPLETE,
+    COUNT_FAILED,
+    COUNT_LOST,
+    COUNT_DESTROY,
+    COUNT_ALLOC_START,
+    COUNT_ALLOC_DESTROY,
+    COUNT_RESCHEDULE,
+    COUNTER_COUNT
+};
+
+/* The metrics' names, without the prefix. */
+extern const char *const counter_names[COUNTER_COUNT];
+
+enum { WHOLE_ALLOCATION = -1 };
+
+/* What the daemon owes for a fact. Where several apply, the latest in this list holds. */
+enum duty {
+    MUST_COUNT,
+    MUST_COUNT_OR_ADMIT, /* it may be lost if self.dropped says so */
+    MAY_COUNT,
+    MUST_NOT_COUNT,
+};
+
+/* One thing that happened, and that moves one counter by one. */
+struct fact {
+    struct account *account;
+    enum counter counter;
+    unsigned allocation; /* its serial */
+    int64_t time;
+    enum duty duty;
+};
+
+/* The facts since the last audit, the oldest first. */
+struct fact *ledger_facts(size_t *count);
+
+/* The result is valid until the next call. */
+struct fact *ledger_record(const struct allocation *allocation, int task, enum counter counter);
+
+/* The tags that tell one account from another. */
+struct account_tags {
+    struct tt_text namespace, job, group, task, node;
+};
+
+/* Fails at once if the count is more than has happened. */
+void ledger_receive(enum counter counter, const struct account_tags *tags, int amount);
+
+/* Checks each account against its facts' duties, and then starts afresh. */
+void ledger_audit(bool loss_was_admitted);
+
+/* Totals over the whole run. */
+struct ledger_totals {
+    long happened[COUNTER_COUNT], received[COUNTER_COUNT];
+    long facts, excused; /* of those audited, and how many of them could be lost */
+};
+
+extern struct ledger_totals totals;
+
+#endif

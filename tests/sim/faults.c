@@ -1,0 +1,268 @@
+#include "faults.h"
+
+#include "checks/allowances.h"
+#include "checks/promises.h"
+#include "checks/receiver.h"
+#include "nomad/api.h"
+#include "nomad/workload.h"
+#include "random.h"
+#include "trace.h"
+#include "world.h"
+
+/* The servers come back first, and the clients find them a little later. */
+#define CLIENTS_RECONNECT_TIME (30 * TT_SECOND)
+
+/* Lists may take a twentieth of the time, so slow ones come seldom for a while. */
+#define RECOVERY_FROM_SLOW_LISTS (10 * TT_MINUTE)
+
+/* Two faults cannot have the same part at the same time. */
+enum part { PROCESS, ROUTE, DISK, RECEIVER, STREAMS, SERVER, TOKEN, PAGES, HISTORY, PART_COUNT };
+
+enum effect {
+    SEES_ALL,
+    MAY_MISS_NEWS,
+    IS_BLIND,
+};
+
+static const struct {
+    const char *name;
+    enum part part;
+    enum effect effect;
+} kinds[FAULT_COUNT] = {
+    /* The end of a process opens its own gap. */
+    [CLEAN_STOP] = {"clean stop", PROCESS, SEES_ALL},
+    [KILL] = {"kill", PROCESS, SEES_ALL},
+    [CRASH_AT_A_STEP] = {"crash at a step", PROCESS, SEES_ALL},
+    [POWER_CUT] = {"power cut", PROCESS, SEES_ALL},
+    [PAUSE] = {"pause", PROCESS, MAY_MISS_NEWS},
+    [REFUSED_ROUTE] = {"refused route", ROUTE, IS_BLIND},
+    [SILENT_ROUTE] = {"silent route", ROUTE, IS_BLIND},
+    [ONE_WAY_ROUTE] = {"one-way route", ROUTE, IS_BLIND},
+    [SLOW_ROUTE] = {"slow route", ROUTE, MAY_MISS_NEWS},
+    [FULL_DISK] = {"full disk", DISK, SEES_ALL},
+    [RECEIVER_DOWN] = {"receiver down", RECEIVER, SEES_ALL},
+    [CUT_STREAMS] = {"cut streams", STREAMS, MAY_MISS_NEWS},
+    [SILENT_STREAMS] = {"silent streams", STREAMS, MAY_MISS_NEWS},
+    [CLOSED_SUBSCRIPTIONS] = {"closed subscriptions", STREAMS, MAY_MISS_NEWS},
+    [BROKER_OFF] = {"broker off", STREAMS, MAY_MISS_NEWS},
+    [SERVER_DOWN] = {"server down", SERVER, IS_BLIND},
+    [SERVER_LEADERLESS] = {"server leaderless", SERVER, IS_BLIND},
+    [TOKEN_REFUSED] = {"token refused", TOKEN, IS_BLIND},
+    [HIDDEN_NAMESPACE] = {"hidden namespace", TOKEN, MAY_MISS_NEWS},
+    [BAD_PAGES] = {"bad pages", PAGES, MAY_MISS_NEWS},
+    [SHORT_PAGES] = {"short pages", PAGES, MAY_MISS_NEWS},
+    [NEW_NAMESPACE] = {"new namespace", STREAMS, MAY_MISS_NEWS},
+    [RESTORE] = {"restore", HISTORY, SEES_ALL},
+    [REBUILD] = {"rebuild", HISTORY, SEES_ALL},
+};
+
+struct incident {
+    enum fault fault;
+    struct copy *copy; /* NULL if it strikes all */
+    int64_t began_at;
+    struct sim_event end;
+};
+
+static struct incident incidents[PART_COUNT][MAX_COPIES];
+static struct sim_event clients_reconnect;
+
+static bool strikes(const struct incident *incident, const struct copy *copy) {
+    return !incident->copy || incident->copy == copy;
+}
+
+static void reconnect_clients(void *context) {
+    (void)context;
+    clients_report_again();
+}
+
+static void forbid_counting(struct allocation *vanished) {
+    (void)vanished; /* it has no fact in the ledger, so any count of its removal is invented */
+}
+
+static void restore(bool rebuilt) {
+    bool may_go_unnoticed = any_copy_is_in_gap();
+    for (int i = 0; i < copy_count(); i++) {
+        gap_open(&copies[i]);
+        gap_close(&copies[i], CLIENTS_RECONNECT_TIME + RECOVERY_TIME);
+    }
+    allow_for_restore();
+    cluster_restore_snapshot(rebuilt,
+                             may_go_unnoticed ? allow_for_unnoticed_restore : forbid_counting);
+    workload.held_until = now() + CLIENTS_RECONNECT_TIME + 1;
+    clients_reconnect.fire = reconnect_clients;
+    schedule(&clients_reconnect, CLIENTS_RECONNECT_TIME);
+}
+
+static void add_namespace(void) {
+    static const char *const names[MAX_NAMESPACES] = {NULL,    NULL,    "team2", "team3",
+                                                      "team4", "team5", "team6", "team7"};
+    if (cluster.namespace_count == MAX_NAMESPACES)
+        return;
+    int namespace = cluster.namespace_count++;
+    cluster.namespaces[namespace] = names[namespace];
+    job_run((struct job_spec){.name = "newcomer", .namespace = namespace});
+}
+
+static void strike_process(enum fault fault, struct copy *copy, int64_t duration) {
+    copy->crash_cuts_power = fault == POWER_CUT;
+    if (fault == CLEAN_STOP)
+        process_terminate(copy->process);
+    else if (fault == KILL)
+        process_kill(copy->process);
+    else if (fault == PAUSE)
+        copy->process->paused_until = now() + duration;
+    else if (!copy->steps_to_crash) /* a scenario may have chosen the step */
+        copy->steps_to_crash = 1 + random_below(FOR_PLAN, 20);
+}
+
+/* Turns on or off a fault of anything but a process. */
+static void set_fault(enum fault fault, struct copy *copy, bool on) {
+    static const enum route routes[] = {ROUTE_REFUSED, ROUTE_SILENT, ROUTE_ONE_WAY, ROUTE_SLOW};
+    switch (fault) {
+    case REFUSED_ROUTE:
+    case SILENT_ROUTE:
+    case ONE_WAY_ROUTE:
+    case SLOW_ROUTE:
+        copy->route = on ? routes[fault - REFUSED_ROUTE] : ROUTE_OPEN;
+        break;
+    case FULL_DISK:
+        copy->disk_full = on;
+        break;
+    case RECEIVER_DOWN:
+        allow_for_receiver(on);
+        receiver_is_down = on;
+        break;
+    case BROKER_OFF:
+        api.broker_is_off = on;
+        break;
+    case SERVER_DOWN:
+        api.is_down[0] = on;
+        break;
+    case SERVER_LEADERLESS:
+        api.is_leaderless[0] = on;
+        break;
+    case TOKEN_REFUSED:
+        api.token_is_refused = on;
+        break;
+    case HIDDEN_NAMESPACE:
+        api.hidden_namespace = on ? 1 : NO_NAMESPACE;
+        break;
+    case BAD_PAGES:
+        api.spoiled_percent = on ? 50 : 0;
+        break;
+    case SHORT_PAGES:
+        api.page_limit = on ? 1 : 0;
+        break;
+    default:
+        break;
+    }
+}
+
+/* What a fault does once, as it begins. */
+static void strike(enum fault fault) {
+    if (fault == CUT_STREAMS || fault == BROKER_OFF || fault == SERVER_DOWN)
+        stream_end_all(fault == SERVER_DOWN ? 0 : ANY_SERVER, BY_CUTTING);
+    else if (fault == SILENT_STREAMS)
+        stream_end_all(ANY_SERVER, BY_SILENCE);
+    else if (fault == CLOSED_SUBSCRIPTIONS || kinds[fault].part == TOKEN)
+        stream_end_all(ANY_SERVER, BY_CLOSING_SUBSCRIPTION);
+    else if (fault == NEW_NAMESPACE)
+        add_namespace();
+    else if (kinds[fault].part == HISTORY)
+        cluster_take_snapshot();
+}
+
+static bool must_say_blind(const struct incident *incident, const struct copy *copy) {
+    const struct process *process = copy->process;
+    if (kinds[incident->fault].effect != IS_BLIND || !process || process->signalled ||
+        (kinds[incident->fault].part == SERVER && settings.two_servers))
+        return false;
+    int64_t since = TT_MAX(incident->began_at, TT_MAX(process->started_at, process->paused_until));
+    return now() - since >= time_to_notice_blindness();
+}
+
+/* False if the copy cannot be started yet. */
+static bool revive(struct copy *copy) {
+    if (copy->process && copy->process->signalled)
+        return false;
+    if (copy->process) /* it never took the step at which it was to crash */
+        process_kill(copy->process);
+    copy->crash_cuts_power = false;
+    /* The daemon refuses to start on a full disk, so whoever starts it makes room first. */
+    bool was_full = copy->disk_full;
+    copy->disk_full = false;
+    start_copy(copy);
+    copy->disk_full = was_full;
+    return true;
+}
+
+static void heal(void *context) {
+    struct incident *incident = context;
+    enum fault fault = incident->fault;
+    if (fault < PAUSE && !revive(incident->copy)) {
+        schedule(&incident->end, 100 * TT_MILLISECOND);
+        return;
+    }
+    trace(TRACE_STORY, "fault ends: %s", kinds[fault].name);
+    for (struct copy *copy = copies; copy < copies + copy_count(); copy++) {
+        if (!strikes(incident, copy) || kinds[fault].effect == SEES_ALL)
+            continue;
+        if (must_say_blind(incident, copy))
+            expect_to_say_blind(copy);
+        bool slow = fault == SLOW_ROUTE || fault == SHORT_PAGES;
+        gap_close(copy, slow ? RECOVERY_FROM_SLOW_LISTS : RECOVERY_TIME);
+    }
+    set_fault(fault, incident->copy, false);
+    if (fault == SERVER_LEADERLESS)
+        stream_replay(0);
+    else if (kinds[fault].part == HISTORY)
+        restore(fault == REBUILD);
+}
+
+/* A list in 256 parts over a slow route would keep the next one away for hours, as it should. */
+static bool would_make_lists_crawl(enum fault fault) {
+    bool any_slow = copies[0].route == ROUTE_SLOW || copies[1].route == ROUTE_SLOW;
+    return (fault == SLOW_ROUTE && api.page_limit) || (fault == SHORT_PAGES && any_slow);
+}
+
+bool begin_fault(enum fault fault, struct copy *copy, int64_t duration) {
+    enum part part = kinds[fault].part;
+    copy = part <= DISK ? copy : NULL;
+    struct incident *incident = &incidents[part][copy ? copy - copies : 0];
+    if (is_scheduled(&incident->end) || would_make_lists_crawl(fault))
+        return false;
+    trace(TRACE_STORY, "fault begins: %s of %s, for %s", kinds[fault].name,
+          copy ? copy->name : "all", tt_duration_format(duration).text);
+    *incident = (struct incident){fault, copy, now(), {.fire = heal, .context = incident}};
+    schedule(&incident->end, duration);
+    for (struct copy *each = copies; each < copies + copy_count(); each++) {
+        if (!strikes(incident, each) || kinds[fault].effect == SEES_ALL)
+            continue;
+        if (fault == PAUSE || part == ROUTE || part == SERVER)
+            allow_for_losing_the_lock(each);
+        gap_open(each);
+    }
+    if (part == PROCESS)
+        strike_process(fault, copy, duration);
+    set_fault(fault, copy, true);
+    strike(fault);
+    return true;
+}
+
+void suffer(enum fault fault, struct copy *copy, int64_t duration) {
+    EXPECT(begin_fault(fault, copy, duration));
+    run_for(duration);
+}
+
+bool any_fault_is_under_way(void) {
+    for (int part = 0; part < PART_COUNT; part++)
+        for (int i = 0; i < MAX_COPIES; i++)
+            if (is_scheduled(&incidents[part][i].end))
+                return true;
+    return is_scheduled(&clients_reconnect);
+}
+
+void step_clock(struct copy *copy, int64_t step) {
+    trace(TRACE_STORY, "the clock of %s steps by %.0f s", copy->name, tt_seconds(step));
+    copy->clock_error += step;
+}

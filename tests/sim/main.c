@@ -1,0 +1,173 @@
+/* The simulator's command line. Each run has a process and a folder of its own. */
+#include "random.h"
+#include "scenarios/scenario.h"
+#include "seed.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+/* A run that takes this many real seconds is stuck. */
+enum { RUN_LIMIT = 300 };
+
+static const char usage[] =
+    "Usage: sim scenarios                    run every scenario\n"
+    "       sim seeds FIRST COUNT [SECONDS]  run seeds in order, for at most that long\n"
+    "       sim scenario NAME [OPTION...]    run one, with a trace\n"
+    "       sim seed N [OPTION...]           run one, with a trace\n"
+    "Options: --requests      trace every request too\n"
+    "         --known-faults  do not keep clear of the known faults\n";
+
+static const struct scenario *const lists[] = {nomad_fault_scenarios, restart_scenarios,
+                                               time_rule_scenarios, two_copy_scenarios,
+                                               known_faults};
+
+static const char *program;
+
+/* The runs add to this, in memory that they share with their parent. */
+static struct ledger_totals *all_runs;
+
+static _Noreturn void give_up(const char *what) {
+    perror(what);
+    exit(EXIT_FAILURE);
+}
+
+static int remove_entry(const char *path, const struct stat *facts, int type, struct FTW *walk) {
+    (void)facts, (void)type, (void)walk;
+    return remove(path);
+}
+
+static _Noreturn void run_in_child(void (*run)(void), uint64_t seed, const char *folder) {
+    if (chdir(folder) != 0)
+        give_up(folder);
+    alarm(RUN_LIMIT);
+    random_seed(seed);
+    run();
+    all_runs->facts += totals.facts;
+    all_runs->excused += totals.excused;
+    /* Crashed daemons have left their memory behind, so there is no point in a leak check. */
+    _exit(EXIT_SUCCESS);
+}
+
+/* Gives the exit status. What the run prints goes to `output`, or for NULL to standard output. */
+static int run_apart(void (*run)(void), uint64_t seed, struct tt_buf *output) {
+    enum { PIECE = 4096 };
+    char folder[64];
+    snprintf(folder, sizeof folder, "%s/tasktally-sim-XXXXXX",
+             access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp");
+    int ends[2];
+    fflush(stdout);
+    pid_t child = mkdtemp(folder) && pipe(ends) == 0 ? fork() : -1;
+    if (child < 0)
+        give_up("cannot start a run");
+    if (child == 0) {
+        if (output)
+            dup2(ends[1], STDOUT_FILENO);
+        run_in_child(run, seed, folder);
+    }
+    close(ends[1]);
+    for (ssize_t got; output && (got = read(ends[0], tt_buf_reserve(output, PIECE), PIECE)) > 0;)
+        output->len += (size_t)got;
+    close(ends[0]);
+    int status;
+    waitpid(child, &status, 0);
+    nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    if (WIFEXITED(status))
+        return WEXITSTATUS(status);
+    printf("The run was ended by a signal: %s\n", strsignal(WTERMSIG(status)));
+    return EXIT_FAILURE;
+}
+
+/* A known fault must fail, and in its known way, so that the list cannot go stale. */
+static bool passes(const struct scenario *scenario) {
+    struct tt_buf output = {0};
+    int status = run_apart(scenario->run, 0, &output);
+    const char *known = scenario->known_failure;
+    bool passed = known ? status == EXIT_BROKEN_PROMISE && strstr(tt_buf_string(&output), known)
+                        : status == EXIT_SUCCESS;
+    if (!passed)
+        printf("FAILED: scenario %s\n%s", scenario->name, tt_buf_string(&output));
+    if (!passed && known)
+        printf("It is listed as a known fault that fails with \"%s\".\n", known);
+    if (!passed)
+        printf("Replay it with: %s scenario %s\n", program, scenario->name);
+    tt_buf_free(&output);
+    return passed;
+}
+
+static int run_scenarios(void) {
+    int passed = 0, known = 0, failed = 0;
+    for (size_t i = 0; i < TT_COUNT_OF(lists); i++)
+        for (const struct scenario *scenario = lists[i]; scenario->name; scenario++)
+            ++*(!passes(scenario) ? &failed : scenario->known_failure ? &known : &passed);
+    printf("Scenarios: %d passed, %d failed, %d known faults\n", passed, failed, known);
+    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int run_scenario(const char *name) {
+    for (size_t i = 0; i < TT_COUNT_OF(lists); i++)
+        for (const struct scenario *scenario = lists[i]; scenario->name; scenario++)
+            if (strcmp(scenario->name, name) == 0)
+                return run_apart(scenario->run, 0, NULL);
+    fprintf(stderr, "There is no scenario %s\n", name);
+    return 2;
+}
+
+static int run_seeds(unsigned long first, unsigned long count, unsigned long seconds) {
+    time_t began = time(NULL);
+    unsigned long ran = 0, failed = 0;
+    for (; ran < count && (!seconds || time(NULL) - began < (time_t)seconds); ran++) {
+        struct tt_buf output = {0};
+        if (run_apart(run_seeded_day, first + ran, &output) != EXIT_SUCCESS) {
+            failed++;
+            printf("FAILED: seed %lu\n%sReplay it with: %s seed %lu\n", first + ran,
+                   tt_buf_string(&output), program, first + ran);
+        }
+        tt_buf_free(&output);
+    }
+    printf("Seeds: %lu ran from %lu in %ld s, %lu failed; of %ld counts, %ld had to be exact\n",
+           ran, first, (long)(time(NULL) - began), failed, all_runs->facts,
+           all_runs->facts - all_runs->excused);
+    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int refuse_usage(void) {
+    fputs(usage, stderr);
+    return 2;
+}
+
+static unsigned long number(const char *text) {
+    if (!*text || text[strspn(text, "0123456789")])
+        exit(refuse_usage());
+    return strtoul(text, NULL, 10);
+}
+
+int main(int argc, char **argv) {
+    program = argv[0];
+    all_runs =
+        mmap(NULL, sizeof *all_runs, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (all_runs == MAP_FAILED)
+        give_up("mmap");
+    if (argc == 2 && strcmp(argv[1], "scenarios") == 0)
+        return run_scenarios();
+    if ((argc == 4 || argc == 5) && strcmp(argv[1], "seeds") == 0)
+        return run_seeds(number(argv[2]), number(argv[3]), argc == 5 ? number(argv[4]) : 0);
+    trace_level = TRACE_STORY;
+    for (int i = 3; i < argc; i++) {
+        if (strcmp(argv[i], "--requests") == 0)
+            trace_level = TRACE_REQUESTS;
+        else if (strcmp(argv[i], "--known-faults") == 0)
+            avoid = (struct known_fault_switches){0};
+        else
+            return refuse_usage();
+    }
+    if (argc >= 3 && strcmp(argv[1], "scenario") == 0)
+        return run_scenario(argv[2]);
+    if (argc >= 3 && strcmp(argv[1], "seed") == 0)
+        return run_apart(run_seeded_day, number(argv[2]), NULL);
+    return refuse_usage();
+}

@@ -1,0 +1,67 @@
+/* The model Nomad's HTTP API, and the ways in which it can be made to mislead. */
+#ifndef TASKTALLY_SIM_NOMAD_API_H
+#define TASKTALLY_SIM_NOMAD_API_H
+
+#include "../machine/connection.h"
+
+enum { SERVER_COUNT = 2, ANY_SERVER = -1, ALL_NAMESPACES = -1, NO_NAMESPACE = -2 };
+
+enum spoilage {
+    SPOIL_CUT,       /* the connection breaks in the body */
+    SPOIL_TRUNCATE,  /* the body ends early, and a proxy hides that */
+    SPOIL_STALE,     /* 200 and an empty list, from a server with no leader */
+    SPOIL_BUSY,      /* 429 */
+    SPOIL_ERROR,     /* 500 */
+    SPOIL_ONE_RECORD /* one allocation cannot be decoded */
+};
+
+struct api {
+    bool is_down[SERVER_COUNT], is_leaderless[SERVER_COUNT];
+    bool broker_is_off;
+    bool token_is_refused;
+    int hidden_namespace; /* the token may not read it; or NO_NAMESPACE */
+    int page_limit;       /* makes a small cluster need pages; or 0 */
+    int spoiled_percent;  /* of the lists */
+    enum spoilage spoilage;
+
+    /* If set, it is called once: when the next whole allocation list has been answered. */
+    void (*after_next_list)(struct copy *client);
+    int allocation_lists; /* how many requests for a whole list or a part of it have come */
+};
+
+extern struct api api;
+
+int api_server_named(const char *host);
+void api_serve(struct connection *connection);
+
+/* For the routes in stream.c and lock.c. A parameter that is absent has no `data`. */
+struct tt_text api_parameter(const struct connection *connection, const char *name);
+uint64_t api_number(const struct connection *connection, const char *name);
+int api_namespace(const struct connection *connection);
+void api_reply(struct connection *connection, long status, const char *body);
+
+enum stream_end {
+    BY_CUTTING,
+    BY_SILENCE,
+    BY_CLOSING_SUBSCRIPTION, /* bare text on 1.6, and silence on 1.11 */
+};
+
+void stream_serve(struct connection *connection);
+void stream_publish(const char *topic, int namespace, struct tt_text payload);
+void stream_end_all(int server, enum stream_end how);
+
+/* Sends the whole buffer again on that server's streams, as when it finds its leader again. */
+void stream_replay(int server);
+void stream_empty_buffer(void);
+
+/* Does nothing if the connection is no stream. */
+void stream_forget(struct connection *connection);
+
+void lock_serve(struct connection *connection);
+
+/* The copy that holds the lock, or NULL. */
+struct copy *lock_holder(void);
+void lock_take_snapshot(void);
+void lock_restore_snapshot(void);
+
+#endif

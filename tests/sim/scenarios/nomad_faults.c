@@ -1,0 +1,156 @@
+/* Nomad and the network mislead one copy that keeps running. */
+#include "scenario.h"
+
+static void a_healthy_cluster_is_counted_exactly(void) {
+    job_run((struct job_spec){.name = "old", .count = 2});
+    run_for(TT_MINUTE);
+    start_world((struct settings){0});
+    struct job *web = job_run((struct job_spec){.name = "web", .sidecar = true});
+    for (int failures = 0; failures < 3; failures++) {
+        run_for(TT_MINUTE);
+        job_fail_tasks(web);
+    }
+    run_for(TT_MINUTE);
+    collect_garbage(0);
+    audit();
+    EXPECT_EQUAL(counted("task.start", "job:old"), 0);
+    EXPECT_EQUAL(counted("task.start", "task:main"), 4);
+    EXPECT_EQUAL(counted("task.restart", "reason:exit"), 2);
+    EXPECT_EQUAL(counted("task.failed", "task:main"), 1);
+    EXPECT_EQUAL(counted("task.complete", "reason:sibling"), 1);
+    EXPECT_EQUAL(counted("alloc.reschedule", NULL), 1);
+    EXPECT_EQUAL(counted("task.destroy", NULL), 2);
+    EXPECT_EQUAL(gauge("group.desired", "job:old"), 2);
+}
+
+static void a_lost_task_does_not_complete_when_it_is_collected(void) {
+    start_world((struct settings){0});
+    struct job *web = job_run((struct job_spec){.name = "web", .count = 3});
+    run_for(TT_MINUTE);
+    for (int node = 0; node < NODE_COUNT; node++)
+        node_lose(node);
+    job_stop(web);
+    run_for(TT_MINUTE);
+    collect_garbage(0);
+    audit();
+    EXPECT_EQUAL(counted("task.lost", NULL), 3);
+    EXPECT_EQUAL(counted("task.destroy", NULL), 3);
+    EXPECT_EQUAL(counted("task.complete", NULL), 0);
+}
+
+static void a_list_repairs_what_left_the_buffer(void) {
+    struct copy *copy = start_world((struct settings){0});
+    run_failing_batch("many", 200, 10 * TT_SECOND);
+    suffer(REFUSED_ROUTE, copy, 5 * TT_MINUTE);
+    audit();
+    EXPECT_EQUAL(counted("task.failed", NULL), 200);
+}
+
+static void a_list_exposes_a_stream_that_misses_a_namespace(void) {
+    start_world((struct settings){.version = NOMAD_1_11});
+    suffer(NEW_NAMESPACE, NULL, 20 * TT_SECOND);
+    EXPECT_EQUAL(counted("task.start", "job:newcomer"), 1);
+    EXPECT(counted("self.drift", NULL) > 0);
+    audit();
+}
+
+static void the_list_is_polled_without_a_stream(void) {
+    start_world((struct settings){0});
+    begin_fault(BROKER_OFF, NULL, 10 * TT_MINUTE);
+    run_for(90 * TT_SECOND);
+    run_failing_batch("polled", 3, TT_SECOND);
+    run_for(8 * TT_SECOND);
+    EXPECT_EQUAL(counted("task.failed", NULL), 3);
+    EXPECT_EQUAL(gauge("self.streaming", NULL), 0);
+    EXPECT_EQUAL(gauge("self.connected", NULL), 1);
+    audit();
+}
+
+static void a_leaderless_server_is_left_for_the_next(void) {
+    start_world((struct settings){.two_servers = true});
+    begin_fault(SERVER_LEADERLESS, NULL, 10 * TT_MINUTE);
+    run_failing_batch("meanwhile", 3, TT_SECOND);
+    run_for(15 * TT_SECOND);
+    EXPECT_EQUAL(counted("task.failed", NULL), 3);
+    audit();
+}
+
+static void blindness_is_logged_once(void) {
+    struct copy *copy = start_world((struct settings){0});
+    begin_fault(TOKEN_REFUSED, NULL, 20 * TT_MINUTE);
+    run_for(19 * TT_MINUTE);
+    expect_to_say_blind(copy);
+    EXPECT_EQUAL(gauge("self.connected", NULL), 0);
+    EXPECT_EQUAL(logged(copy, "blind"), 1);
+    audit();
+}
+
+static void bad_pages_destroy_nothing(void) {
+    start_world((struct settings){0});
+    job_run((struct job_spec){.name = "web", .count = 20});
+    run_for(TT_MINUTE);
+    for (api.spoilage = SPOIL_CUT; api.spoilage <= SPOIL_ONE_RECORD; api.spoilage++)
+        suffer(BAD_PAGES, NULL, 8 * TT_MINUTE);
+    audit();
+    EXPECT_EQUAL(counted("task.destroy", NULL), 0);
+}
+
+static void a_hidden_namespace_is_not_destroyed(void) {
+    start_world((struct settings){.version = NOMAD_1_11});
+    job_run((struct job_spec){.name = "till", .namespace = 1});
+    run_for(TT_MINUTE);
+    begin_fault(HIDDEN_NAMESPACE, NULL, 10 * TT_MINUTE);
+    run_for(5 * TT_MINUTE);
+    job_run((struct job_spec){.name = "unseen", .namespace = 1});
+    EXPECT_EQUAL(gauge("self.hidden_namespaces", NULL), 1);
+    audit();
+    EXPECT_EQUAL(counted("task.destroy", NULL), 0);
+    EXPECT_EQUAL(counted("task.start", "job:unseen"), 1);
+}
+
+/* The list takes 257 requests, and allocations come and change between them. */
+static void a_large_cluster_is_listed_in_parts(void) {
+    struct copy *copy = start_world((struct settings){.state = true});
+    run_failing_batch("large", 2500, TT_MINUTE);
+    run_busy_service();
+    suffer(CLEAN_STOP, copy, 2 * TT_MINUTE);
+    for (int i = 0; i < 50; i++) {
+        run_failing_batch("between", 1, TT_SECOND);
+        run_for(50 * TT_MILLISECOND);
+    }
+    run_for(TT_MINUTE);
+    collect_garbage(0);
+    audit();
+    EXPECT_EQUAL(counted("task.failed", "job:large"), 2500);
+    EXPECT_EQUAL(counted("task.destroy", "job:large"), 2500);
+}
+
+static void a_restore_destroys_nothing(void) {
+    struct copy *copy = start_world((struct settings){.state = true});
+    struct job *web = job_run((struct job_spec){.name = "web"});
+    run_for(TT_MINUTE);
+    begin_fault(RESTORE, NULL, 5 * TT_MINUTE);
+    job_fail_tasks(web);
+    run_failing_batch("vanishes", 5, TT_SECOND);
+    run_for(6 * TT_MINUTE);
+    EXPECT_EQUAL(logged(copy, "silent baseline"), 1);
+    audit();
+    EXPECT_EQUAL(counted("task.restart", "job:web"), 1);
+    EXPECT_EQUAL(counted("task.destroy", NULL), 0);
+    expect_level_memory_and_state();
+}
+
+const struct scenario nomad_fault_scenarios[] = {
+    SCENARIO(a_healthy_cluster_is_counted_exactly),
+    SCENARIO(a_lost_task_does_not_complete_when_it_is_collected),
+    SCENARIO(a_list_repairs_what_left_the_buffer),
+    SCENARIO(a_list_exposes_a_stream_that_misses_a_namespace),
+    SCENARIO(the_list_is_polled_without_a_stream),
+    SCENARIO(a_leaderless_server_is_left_for_the_next),
+    SCENARIO(blindness_is_logged_once),
+    SCENARIO(bad_pages_destroy_nothing),
+    SCENARIO(a_hidden_namespace_is_not_destroyed),
+    SCENARIO(a_large_cluster_is_listed_in_parts),
+    SCENARIO(a_restore_destroys_nothing),
+    {0},
+};

@@ -1,0 +1,49 @@
+/* All that a scenario needs. docs/simulator.md says how to write one. */
+#ifndef TASKTALLY_SIM_SCENARIOS_SCENARIO_H
+#define TASKTALLY_SIM_SCENARIOS_SCENARIO_H
+
+#include "../checks/allowances.h"
+#include "../checks/promises.h"
+#include "../checks/receiver.h"
+#include "../faults.h"
+#include "../nomad/api.h"
+#include "../nomad/workload.h"
+#include "../trace.h"
+#include "../world.h"
+
+struct scenario {
+    const char *name;
+    void (*run)(void);
+    const char *known_failure; /* part of the message with which it is expected to fail, or NULL */
+};
+
+#define SCENARIO(function)                                                                         \
+    { #function, function, NULL }
+#define KNOWN_FAULT(function, message)                                                             \
+    { #function, function, message }
+
+/* Each list ends with an entry that has no name. */
+extern const struct scenario nomad_fault_scenarios[], restart_scenarios[], time_rule_scenarios[],
+    two_copy_scenarios[], known_faults[];
+
+/* Runs that many batch tasks, which fail for good after that long. */
+static inline struct job *run_failing_batch(const char *name, int count, int64_t run_time) {
+    return job_run((struct job_spec){.name = name,
+                                     .batch = true,
+                                     .count = count,
+                                     .run_time = run_time,
+                                     .failure_percent = 100,
+                                     .attempts = NO_RESTARTS});
+}
+
+/* Runs a service that starts, fails and restarts about twice a second, for ever. */
+static inline struct job *run_busy_service(void) {
+    return job_run((struct job_spec){.name = "busy",
+                                     .count = 2,
+                                     .run_time = TT_SECOND / 2,
+                                     .run_time_varies = true,
+                                     .attempts = 1000000,
+                                     .restart_delay = TT_SECOND / 2});
+}
+
+#endif
