@@ -16,6 +16,9 @@
 static struct sim_event next_chore;
 static int64_t chore_interval;
 
+/* The faults that have begun since the last audit. */
+static bool suffered[FAULT_COUNT];
+
 static bool chance(int percent) {
     return random_percent(FOR_PLAN, percent);
 }
@@ -140,16 +143,32 @@ static void step_any_clock(void) {
                    -random_between(FOR_PLAN, 0, TT_MIN(copy->clock_error, 0) + MOST_CLOCK_LAG));
 }
 
+static bool is_among(enum fault newcomer, enum fault least, enum fault most) {
+    bool found = newcomer >= least && newcomer <= most;
+    for (enum fault fault = least; fault <= most; fault++)
+        found |= suffered[fault];
+    return found;
+}
+
+/* True if, with this fault too, a copy might take a baseline while a namespace is hidden. */
+static bool brings_baseline_while_hidden(enum fault fault) {
+    bool forgets = !settings.state || is_among(fault, FULL_DISK, FULL_DISK);
+    return is_among(fault, HIDDEN_NAMESPACE, HIDDEN_NAMESPACE) && forgets &&
+           is_among(fault, CLEAN_STOP, POWER_CUT);
+}
+
 static void begin_any_fault(enum fault least, enum fault most) {
     enum fault fault = (enum fault)random_between(FOR_PLAN, least, most);
     int64_t duration = any_time_up_to(FOR_PLAN, chance(50) ? 10 * TT_MINUTE : 20 * TT_MINUTE);
     if (fault == NEW_NAMESPACE && settings.flags)
         return; /* the daemon is told not to count there */
+    if (avoid.baselines_while_hidden && brings_baseline_while_hidden(fault))
+        return;
     if (fault < PAUSE && settings.two_copies && avoid.quick_restarts_of_two_copies)
         duration = TT_MAX(duration, TT_MINUTE);
     if (fault == BAD_PAGES)
         api.spoilage = (enum spoilage)random_between(FOR_PLAN, SPOIL_CUT, SPOIL_ONE_RECORD);
-    begin_fault(fault, any_copy(), duration);
+    suffered[fault] |= begin_fault(fault, any_copy(), duration);
 }
 
 /* Up to three faults overlap, and the cluster is kept busy while they begin and end. */
@@ -171,7 +190,9 @@ static void suffer_restore(void) {
     int64_t age = random_between(FOR_PLAN, TT_MINUTE, 20 * TT_MINUTE);
     begin_fault(rebuilds ? REBUILD : RESTORE, NULL, age);
     run_for(age - TT_SECOND);
-    if (!rebuilds && chance(30))
+    if (settings.two_copies && avoid.handovers_soon_after_restores)
+        run_for(15 * TT_MINUTE);
+    else if (!rebuilds && chance(30))
         begin_any_fault(PAUSE, SERVER_LEADERLESS);
 }
 
@@ -205,6 +226,7 @@ void run_seeded_day(void) {
             do_chore(NULL);
         run_for(any_time_up_to(FOR_PLAN, 5 * TT_MINUTE));
         audit();
+        memset(suffered, 0, sizeof suffered);
     }
     unschedule(&next_chore);
     node_return(0);

@@ -12,6 +12,8 @@ struct known_fault_switches {
     bool collecting_unseen_failures;
     bool long_clock_steps_forward;
     bool quick_restarts_of_two_copies;
+    bool baselines_while_hidden;
+    bool handovers_soon_after_restores;
     bool rebuilds_under_two_copies;
 };
 

@@ -89,6 +89,10 @@ static void settle(struct gap *gap) {
         raise_duty(gap, MAY_COUNT);
     if (gap->duty != MUST_COUNT)
         allow(gap->since, gap->until, gap->duty);
+    /* A handover keeps "what the event stream showed", and removals are not among that. */
+    if (settings.two_copies && gap->since < gap->until)
+        *TT_PUSH(periods) =
+            (struct period){gap->since - REMOVAL_DELAY, gap->until, MUST_COUNT_OR_ADMIT, true};
     gap->duty = MUST_COUNT;
     gap->since = gap->until;
     gap->had_an_end = false;
@@ -180,10 +184,6 @@ void allow_for_end(const struct process *process) {
         allow(unsent_since, now(), MAY_COUNT);
     if (waiting_since() != NEVER)
         allow(waiting_since(), now(), MAY_COUNT);
-    /* A handover keeps "what the event stream showed", and removals are not among that. */
-    if (settings.two_copies)
-        *TT_PUSH(periods) =
-            (struct period){unsent_since - REMOVAL_DELAY, now(), MUST_COUNT_OR_ADMIT, true};
     if (settings.two_copies && is_open(gap) && !is_open(other_gap(copy)))
         allow(unsent_since, now(), MUST_COUNT_OR_ADMIT);
     /* "A start that finds FILE.behind takes a silent baseline", as does one with no file. */
@@ -209,10 +209,6 @@ void allow_for_unnoticed_restore(struct allocation *vanished) {
     ledger_record(vanished, WHOLE_ALLOCATION, COUNT_ALLOC_DESTROY)->duty = MAY_COUNT;
 }
 
-static bool is_removal(const struct fact *fact) {
-    return fact->counter == COUNT_DESTROY || fact->counter == COUNT_ALLOC_DESTROY;
-}
-
 /* Steps back through the allocation's facts that a copy may have missed. Start with NULL. */
 static struct fact *unseen_fact_before(struct fact *fact, const struct allocation *allocation) {
     size_t count;
@@ -233,7 +229,7 @@ static struct fact *unseen_fact_before(struct fact *fact, const struct allocatio
 void allow_for_removal(const struct allocation *allocation) {
     bool was_known = allocation->created_at < sent_by_all_up_to();
     for (struct fact *fact = NULL; (fact = unseen_fact_before(fact, allocation));)
-        if (!is_removal(fact) || !was_known)
+        if (!fact->is_removal || fact->counter == COUNT_COMPLETE || !was_known)
             fact->duty = TT_MAX(fact->duty, MAY_COUNT);
 }
 
@@ -260,7 +256,7 @@ void apply_allowances(void) {
         const struct period *period = &periods.items[i];
         for (size_t f = 0; f < count; f++)
             if (facts[f].time >= period->from && facts[f].time <= period->to &&
-                (!period->removals_only || is_removal(&facts[f])))
+                (!period->removals_only || facts[f].is_removal))
                 facts[f].duty = TT_MAX(facts[f].duty, period->duty);
     }
     periods.count = 0;

@@ -37,6 +37,7 @@ struct fact {
     unsigned allocation; /* its serial */
     int64_t time;
     enum duty duty;
+    bool is_removal; /* it has no event, so only a list shows it */
 };
 
 /* The facts since the last audit, the oldest first. */

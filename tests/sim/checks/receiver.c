@@ -7,11 +7,16 @@
 
 #include <stdlib.h>
 
-/* Its key is the metric's name, a comma, and each tag with a comma after it. */
+/* Its key is its tags, with a comma before and after each. */
 struct series {
     struct tt_entry entry;
     double value; /* a gauge's last, or a counter's sum */
     int64_t sent_at;
+};
+
+struct metric {
+    struct tt_entry entry;
+    struct tt_table series;
 };
 
 struct line {
@@ -22,7 +27,10 @@ struct line {
 
 bool receiver_is_down;
 
-static struct tt_table all_series;
+static struct tt_table *series_of(struct tt_text name) {
+    static struct tt_table metrics;
+    return &((struct metric *)tt_table_ensure(&metrics, name, sizeof(struct metric)))->series;
+}
 
 /* "tasktally.NAME:VALUE|TYPE|#TAGS" */
 static struct line parse(struct tt_text text) {
@@ -54,11 +62,11 @@ static enum counter counter_of(const struct line *line) {
 static void remember(const struct line *line) {
     static struct tt_buf key;
     key.len = 0;
-    tt_buf_add(&key, line->metric);
     tt_buf_put(&key, ',');
     tt_buf_add(&key, line->tags);
     tt_buf_put(&key, ',');
-    struct series *series = tt_table_ensure(&all_series, tt_buf_text(&key), sizeof *series);
+    struct series *series =
+        tt_table_ensure(series_of(line->metric), tt_buf_text(&key), sizeof *series);
     series->value = line->value + (line->is_counter ? series->value : 0);
     series->sent_at = now();
 }
@@ -94,10 +102,8 @@ static double add_up(const char *metric, const char *tag, int64_t since, double 
     tt_buf_printf(&wanted, ",%s%s", tag ? tag : "", tag ? "," : "");
     double sum = 0;
     bool any = false;
-    TT_EACH (struct series, series, &all_series) {
-        struct tt_text key = tt_table_key(series);
-        if (series->sent_at < since || !tt_text_starts(key, metric) ||
-            key.data[strlen(metric)] != ',' || !tt_text_has(key, tt_buf_string(&wanted)))
+    TT_EACH (struct series, series, series_of(tt_text_of(metric))) {
+        if (series->sent_at < since || !tt_text_has(tt_table_key(series), tt_buf_string(&wanted)))
             continue;
         sum += series->value;
         any = true;

@@ -13,7 +13,7 @@ void *counted_realloc(void *memory, size_t size) __asm__("__wrap_realloc");
 char *counted_strdup(const char *string) __asm__("__wrap_strdup");
 void counted_free(void *memory) __asm__("__wrap_free");
 
-enum { BUCKET_BITS = 14 };
+enum { BUCKET_BITS = 16 };
 
 struct block {
     struct block *next;

@@ -182,6 +182,7 @@ void tt_http_start(struct tt_http *http, const struct tt_call *call, struct tt_r
     trace(TRACE_REQUESTS, "%s asks %s for %s %.*s", running->copy->name, call->server->host,
           call->path, TT_TEXT_ARGS(call->body));
     DL_APPEND(http->requests, request);
-    schedule(&request->arrival, latency(running->copy));
+    int64_t delay = request->connection.is_write ? running->copy->write_delay : 0;
+    schedule(&request->arrival, latency(running->copy) + delay);
     schedule(&request->idle, call->idle_limit);
 }

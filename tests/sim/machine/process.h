@@ -23,6 +23,7 @@ struct copy {
     struct process *process; /* NULL while it is down */
     int64_t clock_error;
     enum route route;
+    int64_t write_delay; /* its writes to the lock take this much longer to arrive */
     bool disk_full;
     int steps_to_crash; /* 0 for never; see process_step */
     bool crash_cuts_power;

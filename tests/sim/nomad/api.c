@@ -163,7 +163,6 @@ static void list_allocations(struct connection *connection, int namespace) {
     }
     end_list(connection);
 
-    api.allocation_lists += asked != 1;
     void (*hook)(struct copy *) = api.after_next_list;
     if (hook && asked != 1) {
         api.after_next_list = NULL;
@@ -208,6 +207,7 @@ static void list_nothing(struct connection *connection) {
 void api_serve(struct connection *connection) {
     struct tt_text path = tt_text_of(connection->path);
     int namespace = api_namespace(connection);
+    api.requests++;
     if (api.is_down[connection->server])
         connection->failure = "Connection refused";
     else if (tt_text_starts(path, "/v1/event/stream"))

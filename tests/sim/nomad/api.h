@@ -26,7 +26,8 @@ struct api {
 
     /* If set, it is called once: when the next whole allocation list has been answered. */
     void (*after_next_list)(struct copy *client);
-    int allocation_lists; /* how many requests for a whole list or a part of it have come */
+
+    int requests; /* of any kind, so far */
 };
 
 extern struct api api;

@@ -262,7 +262,7 @@ static void remove_allocation(struct allocation *allocation) {
     const struct allocation_state *state = &allocation->on_server;
     for (int i = 0; i < task_count(allocation); i++) {
         if (state->tasks[i].state != TASK_DEAD && state->status != ALLOC_LOST)
-            ledger_record(allocation, i, COUNT_COMPLETE);
+            ledger_record(allocation, i, COUNT_COMPLETE)->is_removal = true;
         ledger_record(allocation, i, COUNT_DESTROY);
     }
     ledger_record(allocation, WHOLE_ALLOCATION, COUNT_ALLOC_DESTROY);
@@ -333,8 +333,13 @@ void node_return(int node) {
 void clients_report_again(void) {
     for (size_t i = 0; i < cluster.allocations.count; i++) {
         struct allocation *allocation = cluster.allocations.items[i];
-        if (allocation->on_server.modify_index != allocation->on_client.modify_index)
-            cluster_publish(allocation);
+        if (allocation->on_server.modify_index == allocation->on_client.modify_index)
+            continue;
+        /* It is the servers that call an allocation lost, and they now do so a second time. */
+        for (int task = 0; task < task_count(allocation); task++)
+            if (allocation->on_client.status == ALLOC_LOST)
+                ledger_record(allocation, task, COUNT_LOST);
+        cluster_publish(allocation);
     }
 }
 

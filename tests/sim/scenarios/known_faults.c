@@ -12,6 +12,8 @@ struct known_fault_switches avoid = {
     .collecting_unseen_failures = true,
     .long_clock_steps_forward = true,
     .quick_restarts_of_two_copies = true,
+    .baselines_while_hidden = true,
+    .handovers_soon_after_restores = true,
     .rebuilds_under_two_copies = true,
 };
 
@@ -63,6 +65,42 @@ static void a_handover_after_a_rebuild_loses_nothing(void) {
     audit();
 }
 
+/* The restore sets the watermarks back, below what the holder has sent and the standby holds. */
+static void a_handover_after_a_restore_doubles_nothing(void) {
+    start_world(pair);
+    struct job *web = job_run((struct job_spec){.name = "web", .count = 5, .attempts = 100});
+    for (int i = 0; i < 10; i++) {
+        run_for(TT_MINUTE);
+        begin_fault(RESTORE, NULL, TT_MINUTE);
+        run_for(TT_MINUTE - 1100 * TT_MILLISECOND);
+        job_fail_tasks(web);
+        run_for(1100 * TT_MILLISECOND);
+        begin_fault(KILL, lock_holder(), TT_MINUTE + i * 130 * TT_MILLISECOND);
+        audit();
+    }
+}
+
+static void a_slow_acquisition_admits_what_it_drops(void) {
+    start_world(pair);
+    run_busy_service();
+    run_for(TT_MINUTE);
+    set_duty(now(), now() + TT_MINUTE, MUST_COUNT_OR_ADMIT);
+    hand_over_slowly();
+    audit();
+}
+
+static void a_record_that_is_damaged_once_is_counted_later(void) {
+    start_world((struct settings){0});
+    begin_fault(BROKER_OFF, NULL, 5 * TT_MINUTE);
+    run_for(TT_MINUTE);
+    api.spoilage = SPOIL_ONE_RECORD;
+    api.spoiled_percent = 100;
+    run_failing_batch("job", 1, 2 * TT_MINUTE);
+    run_for(5 * TT_SECOND);
+    api.spoiled_percent = 0;
+    audit();
+}
+
 static void a_prometheus_total_never_falls_back(void) {
     struct copy *copy = start_world((struct settings){.state = true});
     run_failing_batch("job", 20, TT_SECOND);
@@ -100,6 +138,16 @@ static void a_namespace_that_is_no_longer_watched_is_not_hidden(void) {
     suffer(CLEAN_STOP, copy, TT_SECOND);
     run_for(5 * TT_MINUTE);
     EXPECT_EQUAL(gauge("self.hidden_namespaces", NULL), 0);
+}
+
+static void a_namespace_that_is_hidden_at_the_start_is_caught_up(void) {
+    struct copy *copy = start_world((struct settings){.flags = "--namespace default,shop"});
+    begin_fault(HIDDEN_NAMESPACE, NULL, 10 * TT_MINUTE);
+    suffer(CLEAN_STOP, copy, TT_SECOND);
+    run_for(TT_MINUTE);
+    job_run((struct job_spec){.name = "till", .namespace = 1});
+    job_run((struct job_spec){.name = "fills_the_buffer", .count = 50});
+    audit();
 }
 
 static void a_name_that_is_too_long_costs_only_itself(void) {
@@ -143,9 +191,13 @@ const struct scenario known_faults[] = {
     KNOWN_FAULT(a_clock_that_steps_forward_loses_nothing, "lost: "),
     KNOWN_FAULT(a_holder_that_restarts_at_once_loses_nothing, "lost: "),
     KNOWN_FAULT(a_handover_after_a_rebuild_loses_nothing, "/second/"),
+    KNOWN_FAULT(a_handover_after_a_restore_doubles_nothing, "doubled"),
+    KNOWN_FAULT(a_slow_acquisition_admits_what_it_drops, "lost: "),
+    KNOWN_FAULT(a_record_that_is_damaged_once_is_counted_later, "lost: "),
     KNOWN_FAULT(a_prometheus_total_never_falls_back, "expected total == 21"),
     KNOWN_FAULT(a_narrower_start_that_never_syncs_doubles_nothing, "doubled"),
     KNOWN_FAULT(a_namespace_that_is_no_longer_watched_is_not_hidden, "is 1, not 0"),
+    KNOWN_FAULT(a_namespace_that_is_hidden_at_the_start_is_caught_up, "shop/till"),
     KNOWN_FAULT(a_name_that_is_too_long_costs_only_itself, "is 0, not 3"),
     KNOWN_FAULT(replaced_nodes_are_not_another_cluster, "lost: "),
     KNOWN_FAULT(a_crash_while_the_state_file_is_made_does_no_harm, "exited by itself"),

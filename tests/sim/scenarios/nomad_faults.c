@@ -140,6 +140,43 @@ static void a_restore_destroys_nothing(void) {
     expect_level_memory_and_state();
 }
 
+static void new_work_does_not_hide_a_restore(void) {
+    struct copy *copy = start_world((struct settings){0});
+    struct job *web = job_run((struct job_spec){.name = "web"});
+    run_for(TT_MINUTE);
+    begin_fault(RESTORE, NULL, 5 * TT_MINUTE);
+    job_fail_tasks(web);
+    run_failing_batch("vanishes", 5, TT_SECOND);
+    run_for(5 * TT_MINUTE);
+    job_run((struct job_spec){.name = "raises_the_index"});
+    run_for(TT_MINUTE);
+    EXPECT_EQUAL(logged(copy, "silent baseline"), 1);
+    audit();
+    EXPECT_EQUAL(counted("task.destroy", NULL), 0);
+}
+
+static void a_cut_stream_is_mended_in_seconds(void) {
+    struct copy *copy = start_world((struct settings){0});
+    job_run((struct job_spec){.name = "web"});
+    for (int i = 0; i < 3; i++) {
+        run_for(25 * TT_SECOND);
+        suffer(CUT_STREAMS, NULL, 3 * TT_SECOND);
+        EXPECT_EQUAL(process_get(copy->process, "/readyz", NULL), 200);
+    }
+    EXPECT_EQUAL(counted("self.reconnects", NULL), 3);
+}
+
+/* The model asks for 20 s, which is longer than any back-off. */
+static void retry_after_is_heeded(void) {
+    start_world((struct settings){0});
+    api.spoilage = SPOIL_BUSY;
+    api.spoiled_percent = 100;
+    run_for(TT_MINUTE);
+    api.requests = 0;
+    run_for(200 * TT_SECOND);
+    EXPECT(api.requests >= 9 && api.requests <= 10);
+}
+
 const struct scenario nomad_fault_scenarios[] = {
     SCENARIO(a_healthy_cluster_is_counted_exactly),
     SCENARIO(a_lost_task_does_not_complete_when_it_is_collected),
@@ -152,5 +189,8 @@ const struct scenario nomad_fault_scenarios[] = {
     SCENARIO(a_hidden_namespace_is_not_destroyed),
     SCENARIO(a_large_cluster_is_listed_in_parts),
     SCENARIO(a_restore_destroys_nothing),
+    SCENARIO(new_work_does_not_hide_a_restore),
+    SCENARIO(a_cut_stream_is_mended_in_seconds),
+    SCENARIO(retry_after_is_heeded),
     {0},
 };

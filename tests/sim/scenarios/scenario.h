@@ -46,4 +46,18 @@ static inline struct job *run_busy_service(void) {
                                      .restart_delay = TT_SECOND / 2});
 }
 
+static inline struct copy *standby(void) {
+    return lock_holder() == &copies[0] ? &copies[1] : &copies[0];
+}
+
+/* Stops the holder while the standby's tries for the lock take seconds to arrive. */
+static inline void hand_over_slowly(void) {
+    struct copy *holder = lock_holder(), *next = standby();
+    next->write_delay = 2500 * TT_MILLISECOND;
+    run_for(10 * TT_SECOND);
+    begin_fault(CLEAN_STOP, holder, TT_MINUTE);
+    run_for(3 * TT_SECOND);
+    next->write_delay = 0;
+}
+
 #endif
