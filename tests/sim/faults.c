@@ -115,19 +115,19 @@ static void strike_process(enum fault fault, struct copy *copy, int64_t duration
         copy->steps_to_crash = 1 + random_below(FOR_PLAN, 20);
 }
 
-/* Turns on or off a fault of anything but a process. */
-static void set_fault(enum fault fault, struct copy *copy, bool on) {
+static void set_machine_fault(enum fault fault, struct copy *copy, bool on) {
     static const enum route routes[] = {ROUTE_REFUSED, ROUTE_SILENT, ROUTE_ONE_WAY, ROUTE_SLOW};
-    switch (fault) {
-    case REFUSED_ROUTE:
-    case SILENT_ROUTE:
-    case ONE_WAY_ROUTE:
-    case SLOW_ROUTE:
+    if (fault >= REFUSED_ROUTE && fault <= SLOW_ROUTE)
         copy->route = on ? routes[fault - REFUSED_ROUTE] : ROUTE_OPEN;
-        break;
-    case FULL_DISK:
+    else if (fault == FULL_DISK)
         copy->disk_full = on;
-        break;
+}
+
+/* Turns on or off a fault that is a lasting condition. */
+static void set_fault(const struct incident *incident, bool on) {
+    if (incident->copy)
+        set_machine_fault(incident->fault, incident->copy, on);
+    switch (incident->fault) {
     case RECEIVER_DOWN:
         allow_for_receiver(on);
         receiver_is_down = on;
@@ -212,7 +212,7 @@ static void heal(void *context) {
         bool slow = fault == SLOW_ROUTE || fault == SHORT_PAGES;
         gap_close(copy, slow ? RECOVERY_FROM_SLOW_LISTS : RECOVERY_TIME);
     }
-    set_fault(fault, incident->copy, false);
+    set_fault(incident, false);
     if (fault == SERVER_LEADERLESS)
         stream_replay(0);
     else if (kinds[fault].part == HISTORY)
@@ -227,24 +227,25 @@ static bool would_make_lists_crawl(enum fault fault) {
 
 bool begin_fault(enum fault fault, struct copy *copy, int64_t duration) {
     enum part part = kinds[fault].part;
-    copy = part <= DISK ? copy : NULL;
-    struct incident *incident = &incidents[part][copy ? copy - copies : 0];
+    bool strikes_all = part > DISK;
+    struct incident *incident = &incidents[part][strikes_all ? 0 : copy - copies];
     if (is_scheduled(&incident->end) || would_make_lists_crawl(fault))
         return false;
     trace(TRACE_STORY, "fault begins: %s of %s, for %s", kinds[fault].name,
-          copy ? copy->name : "all", tt_duration_format(duration).text);
-    *incident = (struct incident){fault, copy, now(), {.fire = heal, .context = incident}};
+          strikes_all ? "all" : copy->name, tt_duration_format(duration).text);
+    *incident = (struct incident){
+        fault, strikes_all ? NULL : copy, now(), {.fire = heal, .context = incident}};
     schedule(&incident->end, duration);
     for (struct copy *each = copies; each < copies + copy_count(); each++) {
         if (!strikes(incident, each) || kinds[fault].effect == SEES_ALL)
             continue;
+        gap_open(each);
         if (fault == PAUSE || part == ROUTE || part == SERVER)
             allow_for_losing_the_lock(each);
-        gap_open(each);
     }
     if (part == PROCESS)
         strike_process(fault, copy, duration);
-    set_fault(fault, copy, true);
+    set_fault(incident, true);
     strike(fault);
     return true;
 }

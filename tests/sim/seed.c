@@ -143,6 +143,7 @@ static void step_any_clock(void) {
                    -random_between(FOR_PLAN, 0, TT_MIN(copy->clock_error, 0) + MOST_CLOCK_LAG));
 }
 
+/* True if the newcomer, or a fault since the last audit, is in that range. */
 static bool is_among(enum fault newcomer, enum fault least, enum fault most) {
     bool found = newcomer >= least && newcomer <= most;
     for (enum fault fault = least; fault <= most; fault++)
@@ -150,11 +151,18 @@ static bool is_among(enum fault newcomer, enum fault least, enum fault most) {
     return found;
 }
 
-/* True if, with this fault too, a copy might take a baseline while a namespace is hidden. */
-static bool brings_baseline_while_hidden(enum fault fault) {
-    bool forgets = !settings.state || is_among(fault, FULL_DISK, FULL_DISK);
-    return is_among(fault, HIDDEN_NAMESPACE, HIDDEN_NAMESPACE) && forgets &&
-           is_among(fault, CLEAN_STOP, POWER_CUT);
+/* True if this fault, with those before it, makes a combination that the seeds keep clear of. */
+static bool brings_known_fault(enum fault fault) {
+    bool restarts = is_among(fault, CLEAN_STOP, POWER_CUT);
+    bool takes_baseline = restarts && (!settings.state || is_among(fault, FULL_DISK, FULL_DISK));
+    bool hands_over = settings.two_copies && (is_among(fault, CLEAN_STOP, ONE_WAY_ROUTE) ||
+                                              is_among(fault, SERVER_DOWN, SERVER_LEADERLESS));
+    if (avoid.baselines_while_hidden && takes_baseline &&
+        is_among(fault, HIDDEN_NAMESPACE, HIDDEN_NAMESPACE))
+        return true;
+    if (avoid.slow_handovers && hands_over && is_among(fault, SLOW_ROUTE, SLOW_ROUTE))
+        return true;
+    return avoid.stalled_first_lists && restarts && is_among(fault, SILENT_ROUTE, ONE_WAY_ROUTE);
 }
 
 static void begin_any_fault(enum fault least, enum fault most) {
@@ -162,12 +170,13 @@ static void begin_any_fault(enum fault least, enum fault most) {
     int64_t duration = any_time_up_to(FOR_PLAN, chance(50) ? 10 * TT_MINUTE : 20 * TT_MINUTE);
     if (fault == NEW_NAMESPACE && settings.flags)
         return; /* the daemon is told not to count there */
-    if (avoid.baselines_while_hidden && brings_baseline_while_hidden(fault))
+    if (brings_known_fault(fault))
         return;
     if (fault < PAUSE && settings.two_copies && avoid.quick_restarts_of_two_copies)
         duration = TT_MAX(duration, TT_MINUTE);
     if (fault == BAD_PAGES)
-        api.spoilage = (enum spoilage)random_between(FOR_PLAN, SPOIL_CUT, SPOIL_ONE_RECORD);
+        api.spoilage = (enum spoilage)random_between(
+            FOR_PLAN, SPOIL_CUT, avoid.damaged_records ? SPOIL_ERROR : SPOIL_ONE_RECORD);
     suffered[fault] |= begin_fault(fault, any_copy(), duration);
 }
 

@@ -14,6 +14,9 @@ struct known_fault_switches {
     bool quick_restarts_of_two_copies;
     bool baselines_while_hidden;
     bool handovers_soon_after_restores;
+    bool slow_handovers;
+    bool damaged_records;
+    bool stalled_first_lists;
     bool rebuilds_under_two_copies;
 };
 

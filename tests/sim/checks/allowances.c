@@ -170,7 +170,10 @@ void allow_for_receiver(bool is_down) {
 void allow_for_losing_the_lock(struct copy *copy) {
     if (!settings.two_copies)
         return;
-    allow(sent_up_to(gap_of(copy)), now() + FLUSH_SLACK, MAY_COUNT);
+    allow(gap_of(copy)->since, now() + FLUSH_SLACK, MAY_COUNT);
+    /* It may also win the lock back before it has caught up. */
+    if (lock_holder() == copy)
+        raise_duty(gap_of(copy), MUST_COUNT_OR_ADMIT);
     if (waiting_since() != NEVER)
         allow(waiting_since(), now(), MUST_COUNT_OR_ADMIT);
 }

@@ -24,10 +24,12 @@ int64_t gaps_end_at(void);
 /* Sets the duty for all that happens in that time. */
 void set_duty(int64_t from, int64_t to, enum duty duty);
 
+void allow_for_receiver(bool is_down);
 void allow_for_start(struct copy *copy);
 void allow_for_end(const struct process *process);
+
+/* Call it once the copy's gap is open. */
 void allow_for_losing_the_lock(struct copy *copy);
-void allow_for_receiver(bool is_down);
 
 /* Call it once the restore's gaps are open. */
 void allow_for_restore(void);

@@ -1,6 +1,7 @@
 #include "ledger.h"
 
 #include "../trace.h"
+#include "../world.h"
 #include "base/table.h"
 
 #include <stdio.h>
@@ -10,6 +11,7 @@ struct account {
     struct tt_entry entry;
     int happened, received;
     int least, most;
+    bool has_removals;
 };
 
 const char *const counter_names[COUNTER_COUNT] = {
@@ -66,6 +68,17 @@ void ledger_receive(enum counter counter, const struct account_tags *tags, int a
              name_of(account), account->received, account->happened);
 }
 
+/* A removal that one copy gave up may still come from the other, whenever that takes over. */
+static void carry_over(struct account *account) {
+    int unsent = account->most - account->received;
+    if (!settings.two_copies || !account->has_removals || !unsent) {
+        tt_table_remove(&accounts, account);
+        return;
+    }
+    account->happened = account->most = unsent;
+    account->received = account->least = 0;
+}
+
 void ledger_audit(bool loss_was_admitted) {
     for (size_t i = 0; i < facts.count; i++) {
         const struct fact *fact = &facts.items[i];
@@ -73,6 +86,7 @@ void ledger_audit(bool loss_was_admitted) {
             fact->duty == MUST_COUNT || (fact->duty == MUST_COUNT_OR_ADMIT && !loss_was_admitted);
         fact->account->least += owed;
         fact->account->most += fact->duty != MUST_NOT_COUNT;
+        fact->account->has_removals |= fact->is_removal;
         totals.facts++;
         totals.excused += !owed && fact->duty != MUST_NOT_COUNT;
     }
@@ -83,7 +97,7 @@ void ledger_audit(bool loss_was_admitted) {
         if (account->received > account->most)
             fail("counted from the past: %s was counted %d times, but only %d were recent enough",
                  name_of(account), account->received, account->most);
+        carry_over(account);
     }
     facts.count = 0;
-    tt_table_clear(&accounts);
 }

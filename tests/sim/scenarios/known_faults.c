@@ -14,6 +14,9 @@ struct known_fault_switches avoid = {
     .quick_restarts_of_two_copies = true,
     .baselines_while_hidden = true,
     .handovers_soon_after_restores = true,
+    .slow_handovers = true,
+    .damaged_records = true,
+    .stalled_first_lists = true,
     .rebuilds_under_two_copies = true,
 };
 
@@ -98,6 +101,37 @@ static void a_record_that_is_damaged_once_is_counted_later(void) {
     run_failing_batch("job", 1, 2 * TT_MINUTE);
     run_for(5 * TT_SECOND);
     api.spoiled_percent = 0;
+    audit();
+}
+
+/* Only the standby's list is damaged, so it finds the removal one list later than the holder. */
+static void a_damaged_list_at_the_standby_doubles_nothing(void) {
+    start_world(pair);
+    job_run((struct job_spec){.name = "web"});
+    api.spoilage = SPOIL_ONE_RECORD;
+    for (int i = 0; i < 10; i++) {
+        run_failing_batch("job", 1, TT_SECOND);
+        run_for(TT_MINUTE);
+        begin_fault(BAD_PAGES, NULL, 20 * TT_SECOND);
+        collect_garbage(0);
+        run_for(2 * TT_MINUTE);
+        suffer(CLEAN_STOP, lock_holder(), TT_MINUTE);
+        audit();
+    }
+}
+
+static void pause_for_ten_minutes(struct copy *copy) {
+    begin_fault(PAUSE, copy, 10 * TT_MINUTE);
+}
+
+static void a_pause_in_the_first_list_does_not_stop_the_next(void) {
+    struct copy *copy = start_world((struct settings){.state = true});
+    api.after_next_list = pause_for_ten_minutes;
+    suffer(CLEAN_STOP, copy, TT_SECOND);
+    run_for(15 * TT_MINUTE);
+    run_failing_batch("job", 1, TT_SECOND);
+    run_for(TT_MINUTE);
+    collect_garbage(0);
     audit();
 }
 
@@ -194,6 +228,8 @@ const struct scenario known_faults[] = {
     KNOWN_FAULT(a_handover_after_a_restore_doubles_nothing, "doubled"),
     KNOWN_FAULT(a_slow_acquisition_admits_what_it_drops, "lost: "),
     KNOWN_FAULT(a_record_that_is_damaged_once_is_counted_later, "lost: "),
+    KNOWN_FAULT(a_damaged_list_at_the_standby_doubles_nothing, "doubled"),
+    KNOWN_FAULT(a_pause_in_the_first_list_does_not_stop_the_next, "lost: task.destroy"),
     KNOWN_FAULT(a_prometheus_total_never_falls_back, "expected total == 21"),
     KNOWN_FAULT(a_narrower_start_that_never_syncs_doubles_nothing, "doubled"),
     KNOWN_FAULT(a_namespace_that_is_no_longer_watched_is_not_hidden, "is 1, not 0"),
