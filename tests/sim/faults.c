@@ -75,10 +75,6 @@ static void reconnect_clients(void *context) {
     clients_report_again();
 }
 
-static void forbid_counting(struct allocation *vanished) {
-    (void)vanished; /* it has no fact in the ledger, so any count of its removal is invented */
-}
-
 static void restore(bool rebuilt) {
     bool may_go_unnoticed = any_copy_is_in_gap();
     for (int i = 0; i < copy_count(); i++) {
@@ -86,8 +82,8 @@ static void restore(bool rebuilt) {
         gap_close(&copies[i], CLIENTS_RECONNECT_TIME + RECOVERY_TIME);
     }
     allow_for_restore();
-    cluster_restore_snapshot(rebuilt,
-                             may_go_unnoticed ? allow_for_unnoticed_restore : forbid_counting);
+    /* If the restore must be noticed, any count of what it removes is invented. */
+    cluster_restore_snapshot(rebuilt, may_go_unnoticed ? allow_for_unnoticed_restore : NULL);
     workload.held_until = now() + CLIENTS_RECONNECT_TIME + 1;
     clients_reconnect.fire = reconnect_clients;
     schedule(&clients_reconnect, CLIENTS_RECONNECT_TIME);

@@ -13,7 +13,10 @@
 #include <stdlib.h>
 
 /* An old process may keep buffers at their largest, and the series of its own rarer counters. */
-enum { SPARE_BLOCKS = 60, SPARE_BYTES = 512 << 10, MAX_RECORDS_OF_AN_EMPTY_CLUSTER = 24 };
+enum { SPARE_BLOCKS = 60, SPARE_BYTES = 512 << 10 };
+
+/* The file always has some notes, such as the last list's index. A day has made thousands. */
+enum { MAX_RECORDS_OF_AN_EMPTY_CLUSTER = 24 };
 
 /* Series and the allocations of a former history last an hour, by a clock that may be set back. */
 #define TIME_TO_FORGET (TT_HOUR + MOST_CLOCK_LAG + 10 * TT_MINUTE)

@@ -81,7 +81,8 @@ void cluster_restore_snapshot(bool rebuilt, void (*on_vanish)(struct allocation 
     for (size_t i = 0; i < cluster.allocations.count; i++) {
         struct allocation *allocation = cluster.allocations.items[i];
         if (!allocation->in_snapshot.modify_index) {
-            on_vanish(allocation);
+            if (on_vanish)
+                on_vanish(allocation);
             free_allocation(allocation);
             continue;
         }

@@ -120,7 +120,8 @@ void cluster_remove(struct allocation *allocation);
 
 void cluster_take_snapshot(void);
 
-/* On a rebuilt cluster Raft starts again from the snapshot, so that indexes are used twice. */
+/* On a rebuilt cluster Raft starts again from the snapshot, so that indexes are used twice.
+ * `on_vanish`, which may be NULL, is told of each allocation that the snapshot lacks. */
 void cluster_restore_snapshot(bool rebuilt, void (*on_vanish)(struct allocation *allocation));
 
 enum allocation_form { AS_EVENT, AS_FULL_STUB, AS_SLIM_STUB };
