@@ -160,6 +160,8 @@ static bool brings_known_fault(enum fault fault) {
     if (avoid.baselines_while_hidden && takes_baseline &&
         is_among(fault, HIDDEN_NAMESPACE, HIDDEN_NAMESPACE))
         return true;
+    if (avoid.hiding_from_two_copies && settings.two_copies && fault == HIDDEN_NAMESPACE)
+        return true;
     if (avoid.slow_handovers && hands_over && is_among(fault, SLOW_ROUTE, SLOW_ROUTE))
         return true;
     return avoid.stalled_first_lists && restarts && is_among(fault, SILENT_ROUTE, ONE_WAY_ROUTE);
@@ -174,6 +176,10 @@ static void begin_any_fault(enum fault least, enum fault most) {
         return;
     if (fault < PAUSE && settings.two_copies && avoid.quick_restarts_of_two_copies)
         duration = TT_MAX(duration, TT_MINUTE);
+    bool lease_ends_but_lock_stays = duration > 7 * TT_SECOND && duration < 30 * TT_SECOND;
+    if ((fault == SILENT_ROUTE || fault == ONE_WAY_ROUTE) && lease_ends_but_lock_stays &&
+        settings.two_copies && avoid.brief_cuts_of_two_copies)
+        duration += 30 * TT_SECOND;
     if (fault == BAD_PAGES)
         api.spoilage = (enum spoilage)random_between(
             FOR_PLAN, SPOIL_CUT, avoid.damaged_records ? SPOIL_ERROR : SPOIL_ONE_RECORD);

@@ -17,6 +17,8 @@ struct known_fault_switches {
     bool slow_handovers;                /* a_slow_acquisition_admits_what_it_drops */
     bool damaged_records;     /* a_record_that_is_damaged_once_is_counted_later, and the next */
     bool stalled_first_lists; /* a_pause_in_the_first_list_does_not_stop_the_next */
+    bool brief_cuts_of_two_copies;  /* a_holder_that_is_briefly_cut_off_admits_what_it_drops */
+    bool hiding_from_two_copies;    /* a_hidden_namespace_at_the_standby_doubles_nothing */
     bool rebuilds_under_two_copies; /* a_handover_after_a_rebuild_loses_nothing */
 };
 

@@ -17,6 +17,8 @@ struct known_fault_switches avoid = {
     .slow_handovers = true,
     .damaged_records = true,
     .stalled_first_lists = true,
+    .brief_cuts_of_two_copies = true,
+    .hiding_from_two_copies = true,
     .rebuilds_under_two_copies = true,
 };
 
@@ -92,6 +94,22 @@ static void a_slow_acquisition_admits_what_it_drops(void) {
     audit();
 }
 
+/* It steps down, reads its stream's backlog while still blind, and then takes the lock again. */
+static void a_holder_that_is_briefly_cut_off_admits_what_it_drops(void) {
+    start_world(pair);
+    struct job *web = job_run((struct job_spec){.name = "web", .attempts = 100});
+    for (int seconds = 11; seconds < 20; seconds++) {
+        run_for(11 * TT_MINUTE);
+        run_failing_batch("raises_the_watermark", 1, TT_SECOND);
+        run_for(10 * TT_SECOND);
+        begin_fault(REFUSED_ROUTE, standby(), TT_MINUTE);
+        begin_fault(SILENT_ROUTE, lock_holder(), seconds * TT_SECOND);
+        run_for(8 * TT_SECOND);
+        job_fail_tasks(web);
+        audit();
+    }
+}
+
 static void a_record_that_is_damaged_once_is_counted_later(void) {
     start_world((struct settings){0});
     begin_fault(BROKER_OFF, NULL, 5 * TT_MINUTE);
@@ -118,6 +136,21 @@ static void a_damaged_list_at_the_standby_doubles_nothing(void) {
         suffer(CLEAN_STOP, lock_holder(), TT_MINUTE);
         audit();
     }
+}
+
+/* The standby's first list after the removal lacks the whole namespace, so its second finds it. */
+static void a_hidden_namespace_at_the_standby_doubles_nothing(void) {
+    struct copy *holder = start_world(pair);
+    job_run(
+        (struct job_spec){.name = "till", .namespace = 1, .batch = true, .run_time = TT_SECOND});
+    run_for(TT_MINUTE);
+    begin_fault(REFUSED_ROUTE, standby(), 2 * TT_MINUTE);
+    collect_garbage(0);
+    run_for(TT_MINUTE);
+    job_run((struct job_spec){.name = "web"});
+    suffer(HIDDEN_NAMESPACE, NULL, 3 * TT_MINUTE);
+    audit();
+    suffer(CLEAN_STOP, holder, TT_MINUTE);
 }
 
 static void pause_for_ten_minutes(struct copy *copy) {
@@ -227,8 +260,10 @@ const struct scenario known_faults[] = {
     KNOWN_FAULT(a_handover_after_a_rebuild_loses_nothing, "/second/"),
     KNOWN_FAULT(a_handover_after_a_restore_doubles_nothing, "doubled"),
     KNOWN_FAULT(a_slow_acquisition_admits_what_it_drops, "lost: "),
+    KNOWN_FAULT(a_holder_that_is_briefly_cut_off_admits_what_it_drops, "lost: task.restart"),
     KNOWN_FAULT(a_record_that_is_damaged_once_is_counted_later, "lost: "),
     KNOWN_FAULT(a_damaged_list_at_the_standby_doubles_nothing, "doubled"),
+    KNOWN_FAULT(a_hidden_namespace_at_the_standby_doubles_nothing, "doubled"),
     KNOWN_FAULT(a_pause_in_the_first_list_does_not_stop_the_next, "lost: task.destroy"),
     KNOWN_FAULT(a_prometheus_total_never_falls_back, "expected total == 21"),
     KNOWN_FAULT(a_narrower_start_that_never_syncs_doubles_nothing, "doubled"),
