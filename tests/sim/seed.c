@@ -102,7 +102,7 @@ static void do_chore(void *context) {
 
 static void start_workload(void) {
     workload.gc_age = random_between(FOR_PLAN, 2 * TT_MINUTE, TT_HOUR);
-    workload.spares_unseen_failures = avoid.collecting_unseen_failures;
+    workload.spares_unseen_ends = avoid.collecting_unseen_ends;
     chore_interval = random_between(FOR_PLAN, TT_MINUTE, 5 * TT_MINUTE);
     /* The daemon notices a hidden namespace only by the allocations that it knows there. */
     job_run((struct job_spec){.name = "steady", .namespace = 1, .sidecar = true});
@@ -162,6 +162,13 @@ static bool brings_known_fault(enum fault fault) {
         return true;
     if (avoid.hiding_from_two_copies && settings.two_copies && fault == HIDDEN_NAMESPACE)
         return true;
+    if (avoid.hiding_from_lists_in_parts && is_among(fault, HIDDEN_NAMESPACE, HIDDEN_NAMESPACE) &&
+        is_among(fault, SHORT_PAGES, SHORT_PAGES))
+        return true;
+    /* Both copies get the stream's backlog while they are blind, and before either has the lock. */
+    if (avoid.backlogs_while_blind && settings.two_copies && !settings.two_servers &&
+        fault == SERVER_LEADERLESS)
+        return true;
     if (avoid.slow_handovers && hands_over && is_among(fault, SLOW_ROUTE, SLOW_ROUTE))
         return true;
     return avoid.stalled_first_lists && restarts && is_among(fault, SILENT_ROUTE, ONE_WAY_ROUTE);
@@ -178,7 +185,7 @@ static void begin_any_fault(enum fault least, enum fault most) {
         duration = TT_MAX(duration, TT_MINUTE);
     bool lease_ends_but_lock_stays = duration > 7 * TT_SECOND && duration < 30 * TT_SECOND;
     if ((fault == SILENT_ROUTE || fault == ONE_WAY_ROUTE) && lease_ends_but_lock_stays &&
-        settings.two_copies && avoid.brief_cuts_of_two_copies)
+        settings.two_copies && avoid.backlogs_while_blind)
         duration += 30 * TT_SECOND;
     if (fault == BAD_PAGES)
         api.spoilage = (enum spoilage)random_between(

@@ -255,7 +255,7 @@ static bool may_remove(const struct allocation *allocation) {
         return false;
     if (allocation->on_server.modify_index != allocation->on_client.modify_index)
         return false;
-    return !workload.spares_unseen_failures || !may_have_failed_unseen(allocation);
+    return !workload.spares_unseen_ends || !may_have_ended_unseen(allocation);
 }
 
 static void remove_allocation(struct allocation *allocation) {

@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 struct known_fault_switches avoid = {
-    .collecting_unseen_failures = true,
+    .collecting_unseen_ends = true,
     .long_clock_steps_forward = true,
     .quick_restarts_of_two_copies = true,
     .baselines_while_hidden = true,
@@ -17,8 +17,9 @@ struct known_fault_switches avoid = {
     .slow_handovers = true,
     .damaged_records = true,
     .stalled_first_lists = true,
-    .brief_cuts_of_two_copies = true,
+    .backlogs_while_blind = true,
     .hiding_from_two_copies = true,
+    .hiding_from_lists_in_parts = true,
     .rebuilds_under_two_copies = true,
 };
 
@@ -153,6 +154,20 @@ static void a_hidden_namespace_at_the_standby_doubles_nothing(void) {
     suffer(CLEAN_STOP, holder, TT_MINUTE);
 }
 
+static void hide_for_a_moment(struct copy *copy) {
+    begin_fault(HIDDEN_NAMESPACE, copy, 300 * TT_MILLISECOND);
+}
+
+/* Some parts of the list lack the namespace. The others, and the check afterwards, show it. */
+static void a_namespace_that_is_hidden_in_mid_list_is_not_destroyed(void) {
+    start_world((struct settings){0});
+    job_run((struct job_spec){.name = "till", .namespace = 1, .count = 30});
+    begin_fault(SHORT_PAGES, NULL, 5 * TT_MINUTE);
+    run_for(2 * TT_MINUTE);
+    api.after_next_list = hide_for_a_moment;
+    audit();
+}
+
 static void pause_for_ten_minutes(struct copy *copy) {
     begin_fault(PAUSE, copy, 10 * TT_MINUTE);
 }
@@ -264,6 +279,7 @@ const struct scenario known_faults[] = {
     KNOWN_FAULT(a_record_that_is_damaged_once_is_counted_later, "lost: "),
     KNOWN_FAULT(a_damaged_list_at_the_standby_doubles_nothing, "doubled"),
     KNOWN_FAULT(a_hidden_namespace_at_the_standby_doubles_nothing, "doubled"),
+    KNOWN_FAULT(a_namespace_that_is_hidden_in_mid_list_is_not_destroyed, "invented"),
     KNOWN_FAULT(a_pause_in_the_first_list_does_not_stop_the_next, "lost: task.destroy"),
     KNOWN_FAULT(a_prometheus_total_never_falls_back, "expected total == 21"),
     KNOWN_FAULT(a_narrower_start_that_never_syncs_doubles_nothing, "doubled"),
