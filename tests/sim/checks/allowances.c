@@ -89,10 +89,6 @@ static void settle(struct gap *gap) {
         raise_duty(gap, MAY_COUNT);
     if (gap->duty != MUST_COUNT)
         allow(gap->since, gap->until, gap->duty);
-    /* A handover keeps "what the event stream showed", and removals are not among that. */
-    if (settings.two_copies && gap->since < gap->until)
-        *TT_PUSH(periods) =
-            (struct period){gap->since - REMOVAL_DELAY, gap->until, MUST_COUNT_OR_ADMIT, true};
     gap->duty = MUST_COUNT;
     gap->since = gap->until;
     gap->had_an_end = false;
@@ -255,6 +251,10 @@ bool may_have_ended_unseen(const struct allocation *allocation) {
 void apply_allowances(void) {
     for (int i = 0; i < copy_count(); i++)
         settle(&gaps[i]);
+    /* A removal has no index of its own, so even long after a handover the holder may be unable to
+     * tell whether it was sent. It must then say that it drops it. */
+    if (settings.two_copies)
+        *TT_PUSH(periods) = (struct period){0, now(), MUST_COUNT_OR_ADMIT, true};
     size_t count;
     struct fact *facts = ledger_facts(&count);
     for (size_t i = 0; i < periods.count; i++) {
