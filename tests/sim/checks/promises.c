@@ -2,6 +2,7 @@
 
 #include "../faults.h"
 #include "../machine/disk.h"
+#include "../nomad/api.h"
 #include "../nomad/workload.h"
 #include "../trace.h"
 #include "../world.h"
@@ -94,15 +95,18 @@ void audit(void) {
     run_for(1);
 }
 
-static void expect_level(struct copy *copy) {
+static void restart_and_count_records(struct copy *copy) {
     EXPECT_EQUAL(own_gauge(copy, "self.tracked_tasks"), 0);
-    struct heap_use old = copy->process->heap;
     stop_copy(copy);
     if (settings.state && disk_count_records(copy) > MAX_RECORDS_OF_AN_EMPTY_CLUSTER)
         fail("the state file of %s has %d records for an empty cluster", copy->name,
              disk_count_records(copy));
+    run_for(5 * TT_SECOND); /* so that the other copy, if any, takes over */
     start_copy(copy);
     audit();
+}
+
+static void expect_level_heap(const struct copy *copy, struct heap_use old) {
     struct heap_use new = copy->process->heap;
     trace(TRACE_STORY,
           "heap: %" PRId64 " blocks and %" PRId64 " bytes, against %" PRId64 " and %" PRId64,
@@ -123,6 +127,13 @@ void expect_level_memory_and_state(void) {
     }
     audit();
     run_for(TIME_TO_FORGET);
+    struct heap_use old[MAX_COPIES] = {0};
     for (int i = 0; i < copy_count(); i++)
-        expect_level(&copies[i]);
+        old[i] = copies[i].process->heap;
+    /* A holder has more series than a standby. It goes first, and so ends as the holder again. */
+    int first = lock_holder() == &copies[1];
+    for (int i = 0; i < copy_count(); i++)
+        restart_and_count_records(&copies[(first + i) % MAX_COPIES]);
+    for (int i = 0; i < copy_count(); i++)
+        expect_level_heap(&copies[i], old[i]);
 }
