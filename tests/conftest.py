@@ -89,6 +89,11 @@ def start_prometheus(own, tmp_path):
 
 
 @pytest.fixture
+def state(tmp_path):
+    return tmp_path / "state.db"
+
+
+@pytest.fixture
 def fake(own):
     return own(FakeNomad())
 

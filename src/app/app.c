@@ -11,10 +11,10 @@ static bool parse_listen_address(struct tt_app *app, struct tt_error *error) {
 }
 
 /* Those without a role are opened too, so that a mistake in their options is not passed over. */
-static bool open_clients(struct tt_app *app, bool connects, struct tt_error *error) {
+static bool open_clients(struct tt_app *app, struct tt_error *error) {
     struct tt_context context = {.settings = &app->options->watch,
                                  .schema = &app->outputs.schema,
-                                 .http = connects ? app->http : NULL};
+                                 .http = app->is_live ? app->http : NULL};
     for (size_t i = 0; i < tt_scheduler_count; i++) {
         app->clients[i] = tt_schedulers[i]->open(app->options->of_scheduler[i], &context, error);
         if (!app->clients[i])
@@ -25,13 +25,13 @@ static bool open_clients(struct tt_app *app, bool connects, struct tt_error *err
 
 int tt_app_open(struct tt_app *app, const struct tt_options *options, enum tt_output_use use) {
     struct tt_error error;
-    bool connects = use != TT_OUTPUTS_FOR_REPLAY;
+    app->is_live = use != TT_OUTPUTS_FOR_REPLAY;
     app->options = options;
     app->loop = tt_loop_new();
     app->http = tt_http_new(app->loop);
     int status = tt_outputs_open(&app->outputs, app->http, options, use, &error);
-    if (status == 0 && (!open_clients(app, connects, &error) ||
-                        (connects && options->listen && !parse_listen_address(app, &error))))
+    if (status == 0 && (!open_clients(app, &error) ||
+                        (app->is_live && options->listen && !parse_listen_address(app, &error))))
         status = TT_EXIT_USAGE;
     if (status)
         tt_log(TT_ERROR, "%s", error.text);
@@ -50,12 +50,17 @@ bool tt_app_listen(struct tt_app *app, struct tt_error *error) {
 
 struct tt_tracker *tt_app_new_tracker(const struct tt_app *app, size_t scheduler) {
     const struct tt_options *options = app->options;
-    return tt_tracker_new(tt_schedulers[scheduler]->name,
-                          (struct tt_tracker_settings){
-                              .outlier_window = options->outlier_window,
-                              .timings = options->timings,
-                              .details = options->events || options->transitions,
-                          });
+    struct tt_tracker_settings settings = {
+        .outlier_window = options->outlier_window,
+        .timings = options->timings,
+        .details = options->events || options->transitions,
+        .label_keys = &options->schema.chosen[TT_SCOPE_TASK],
+    };
+    if (app->is_live) {
+        settings.wall_clock = tt_clock_wall;
+        settings.steady_clock = tt_clock_steady;
+    }
+    return tt_tracker_new(tt_schedulers[scheduler]->name, settings);
 }
 
 void tt_app_close(struct tt_app *app) {

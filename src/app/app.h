@@ -10,6 +10,7 @@
 /* Zero it. */
 struct tt_app {
     const struct tt_options *options;
+    bool is_live; /* not a replay */
     struct event_base *loop;
     struct tt_http *http;
     struct tt_outputs outputs;

@@ -26,10 +26,17 @@ void tt_baseline_complete(struct tt_tracker *tracker) {
     save(tracker, baseline_done, true);
 }
 
+/* The wall clock can step, so it is asked only about the time that no process was there to see. */
+static int64_t time_out_of_view(const struct tt_contact *contact) {
+    if (contact->last_at)
+        return tt_clock_steady() - contact->last_at;
+    int64_t saved = load(contact->tracker, last_contact);
+    return saved ? tt_clock_wall() - saved : 0;
+}
+
 bool tt_contact_has_lapsed(const struct tt_contact *contact) {
-    int64_t last = contact->last_at ? contact->last_at : load(contact->tracker, last_contact);
-    int64_t outage = tt_clock_wall() - last;
-    if (!last || outage <= contact->max_catch_up)
+    int64_t outage = time_out_of_view(contact);
+    if (outage <= contact->max_catch_up)
         return false;
     tt_log(TT_WARN,
            "%s was out of view for %s, longer than --max-catch-up: taking a silent baseline",
@@ -38,16 +45,17 @@ bool tt_contact_has_lapsed(const struct tt_contact *contact) {
 }
 
 void tt_contact_renew(struct tt_contact *contact) {
-    contact->last_at = tt_clock_wall();
+    contact->last_at = tt_clock_steady();
     /* Saving every contact would make an idle daemon write to its disk all the time. */
-    int64_t unsaved = contact->last_at - contact->saved_at;
+    int64_t now = tt_clock_wall(), unsaved = now - contact->saved_at;
     if (unsaved >= 0 && unsaved < TT_MIN(contact->max_catch_up / 4, TT_MINUTE))
         return;
-    contact->saved_at = contact->last_at;
-    save(contact->tracker, last_contact, contact->last_at);
+    contact->saved_at = now;
+    save(contact->tracker, last_contact, now);
 }
 
 void tt_contact_end(struct tt_contact *contact, bool still_in_view) {
     if (contact->last_at)
-        save(contact->tracker, last_contact, still_in_view ? tt_clock_wall() : contact->last_at);
+        save(contact->tracker, last_contact,
+             tt_clock_wall() - (still_in_view ? 0 : time_out_of_view(contact)));
 }

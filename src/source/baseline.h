@@ -16,7 +16,8 @@ void tt_baseline_complete(struct tt_tracker *tracker);
 struct tt_contact {
     struct tt_tracker *tracker;
     int64_t max_catch_up;
-    int64_t last_at, saved_at; /* wall time, since it must outlast the process */
+    int64_t last_at;  /* steady time, or 0 before this process has had any */
+    int64_t saved_at; /* wall time, since no other outlasts the process */
 };
 
 /* Logs and returns true if the last contact is longer ago than `max_catch_up`. */

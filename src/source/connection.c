@@ -18,6 +18,8 @@ bool tt_connection_synced(struct tt_connection *connection, const char *address)
     tt_alarm_clear(&connection->blind, "%s at %s can be read again", connection->subject, address);
     health->connected = health->synced = health->surveyed = true;
     health->synced_at = tt_clock_steady();
+    if (first)
+        health->surveyed_at = health->synced_at;
     health->resyncs++;
     return first;
 }

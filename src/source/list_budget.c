@@ -8,10 +8,13 @@ enum { SHARE = 20 };
 
 #define FIRST_RETRY (250 * TT_MILLISECOND)
 #define LONGEST_RETRY (15 * TT_SECOND)
+/* The first list has none to be compared with. If it really is longer, the second will show it. */
+#define LONGEST_FIRST_LIST (5 * TT_SECOND)
 
 void tt_list_budget_charge(struct tt_list_budget *budget, int64_t took) {
     /* One list that waited for an election, or for this process, says nothing of the load. */
-    int64_t work = budget->last_took ? TT_MIN(took, 4 * budget->last_took + TT_SECOND / 2) : took;
+    int64_t most = budget->last_took ? 4 * budget->last_took + TT_SECOND / 2 : LONGEST_FIRST_LIST;
+    int64_t work = TT_MIN(took, most);
     budget->last_took = took;
     budget->last_price = SHARE * work;
     budget->free_at = TT_MAX(budget->free_at, tt_clock_steady() - work) + budget->last_price;

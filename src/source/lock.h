@@ -15,12 +15,18 @@ enum tt_lock_news {
 
 struct tt_lock_listener {
     void (*tell)(void *context, enum tt_lock_news news, struct tt_watermarks watermarks);
+    /* Asked before each try for the lock. `is_new` means that nobody has held it yet. */
+    bool (*wants_lock)(void *context, bool is_new);
     void *context;
 };
 
 /* The first member of each scheduler's lock. */
 struct tt_lock {
     const char *name;
+    /* The scheduler's version at this copy's latest write. No true watermark is past it. */
+    uint64_t version;
+    /* The watermarks to start from were not known for sure, so they were set to cover all. */
+    bool guessed;
     /* Steady time up to which no other copy can hold the lock. In the past unless this one does. */
     int64_t (*lease)(const struct tt_lock *lock);
     /* One at a time, while holding. It ends in TT_LOCK_RECORDED or TT_LOCK_LOST. */

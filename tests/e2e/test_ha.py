@@ -4,6 +4,8 @@ import signal
 import threading
 from collections import Counter
 
+import pytest
+
 from harness.daemon import run
 from harness.nomad import READ_JOBS
 from harness.support import wait_for
@@ -76,6 +78,29 @@ def test_two_copies_never_count_twice(start_nomad, start, collector, own, expect
     assert set(starts.values()) == set(completions.values()) == {1}
     assert through_clean_stop <= starts <= nomad.ledger()
     assert (nomad.ledger() - starts).total() <= 2  # one flush at each of the two faults
+
+
+@pytest.mark.parametrize("with_state", [True, False])
+def test_twenty_clean_restarts_lose_and_double_nothing(start_nomad, start, collector, own, expect,
+                                                       tmp_path, with_state):
+    nomad = start_nomad("1.11.3")
+
+    def copy(number):
+        return start("--nomad", nomad.url, "--statsd", collector.url, "--ha", "--copy", number,
+                     "--state", tmp_path / f"{number}.db" if with_state else "none",
+                     "--flush-interval", "1s")
+
+    copies = [copy(0), copy(1)]
+    churn = own(Churn(nomad))
+    for _ in range(20):
+        number, = wait_for(lambda: [number for number, each in enumerate(copies)
+                                    if "now the leader" in each.log])
+        copies[number].stop()
+        copies[number] = copy(number)
+    churn.close()
+    nomad.wait_for_status("job-", *["complete"] * churn.count)
+    expect(lambda: (collector.by("task.start", "job"), collector.by("task.complete", "job")),
+           (nomad.ledger(), nomad.ledger()))
 
 
 def test_an_old_nomad_is_named_as_the_cause(start_nomad):

@@ -40,7 +40,7 @@ def test_nothing_falls_between_the_stream_and_the_first_list(fake, watch, collec
 
 @pytest.mark.parametrize("lie", ["leaderless", "cut", "bad record", "second page fails", "html"])
 def test_a_lying_list_destroys_nothing(fake, watch, collector, lie, expect):
-    kept, collected = (fake.put(allocation(job, "running")) for job in ("kept", "collected"))
+    kept, collected = fake.put(allocation("kept", "running")), fake.put(allocation("collected"))
     daemon = watch("--resync-interval", "200ms")
     told = []
 
@@ -63,7 +63,7 @@ def test_a_lying_list_destroys_nothing(fake, watch, collector, lie, expect):
     assert collector.lifecycle() == {} and "warning" in daemon.log
     fake.collect(collected)
     fake.intercept = None
-    expect(collector.lifecycle, {"complete": 1, "destroy": 1})
+    expect(collector.lifecycle, {"destroy": 1})
     assert collector.by("task.destroy", "job") == {"collected": 1}
 
 

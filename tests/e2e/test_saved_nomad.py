@@ -191,7 +191,8 @@ def test_folders_and_archives(tmp_path):
             "start": 2, "complete": 1, "failed": 1}
     with tarfile.open(tmp_path / "bundle.tar.gz", "w:gz") as archive:
         archive.add(bundle, bundle.name)
-    for path, why in ((tmp_path, "not a scheduler's debug bundle"), (tmp_path / "bundle.tar.gz", "unpack it")):
+    for path, why in ((tmp_path, "not a scheduler's debug bundle"),
+                      (tmp_path / "bundle.tar.gz", "unpack it")):
         done = run("replay", path)
         assert done.returncode == 1 and why in done.stderr
 

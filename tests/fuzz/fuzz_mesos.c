@@ -9,8 +9,9 @@
 
 static void read_as_master(struct tt_text input, struct tt_mesos_namer *namer,
                            const struct tt_outlet *outlet) {
-    struct tt_tracker *tracker =
-        tt_tracker_new("mesos", (struct tt_tracker_settings){TT_HOUR, true, true});
+    struct tt_tracker *tracker = tt_tracker_new(
+        "mesos",
+        (struct tt_tracker_settings){.outlier_window = TT_HOUR, .timings = true, .details = true});
     struct tt_replayer *replayer = tt_mesos_replayer_new(tracker, namer);
     struct tt_replay_file file = fuzzed_file();
     replayer->begin(replayer, &file, input);

@@ -7,8 +7,9 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static char *team[] = {"team"};
     static const struct tt_names all, meta = {{team, 1, 1}};
-    struct tt_tracker *tracker =
-        tt_tracker_new("nomad", (struct tt_tracker_settings){TT_HOUR, true, true});
+    struct tt_tracker *tracker = tt_tracker_new(
+        "nomad",
+        (struct tt_tracker_settings){.outlier_window = TT_HOUR, .timings = true, .details = true});
     struct tt_replayer *replayer =
         tt_nomad_replayer_new(tracker, (struct tt_nomad_scope){&all, &meta, TT_HOUR});
     struct tt_replay_file file = fuzzed_file();

@@ -7,11 +7,13 @@ TEST(a_successor_sends_only_what_lies_surely_beyond_the_marks) {
         struct tt_position at;
         size_t kept, unsure;
     } cases[] = {
-        {{100, 100, false}, 0, 0},                           /* streamed, and covered */
-        {{101, 101, false}, 1, 0}, {{90, 110, false}, 0, 1}, /* listed: it may lie on either side */
-        {{90, 95, false}, 0, 1}, /* listed: the leader may not have listed yet */
-        {{51, 70, true}, 1, 0},  /* removals go by their own watermark */
-        {{40, 70, true}, 0, 1},    {{40, 50, true}, 0, 0},
+        {{100, 100, 0, false}, 0, 0}, /* streamed, and covered */
+        {{101, 101, 0, false}, 1, 0},
+        {{90, 110, 0, false}, 0, 1}, /* listed: it may lie on either side */
+        {{90, 95, 0, false}, 0, 1},  /* listed: the leader may not have listed yet */
+        {{51, 70, 0, true}, 1, 0},   /* removals go by their own watermark */
+        {{40, 70, 0, true}, 0, 1},
+        {{40, 50, 0, true}, 0, 0},
     };
     for (size_t i = 0; i < TT_COUNT_OF(cases); i++) {
         struct tt_watermarks watermarks = {.changes = 100, .absences = 50};

@@ -64,7 +64,7 @@ void tt_daemon_flush(void *context) {
     TT_EACH_WATCHED (watched, daemon) {
         struct tt_transitions *pending = tt_tracker_pending(watched->tracker);
         if (daemon->leadership)
-            tt_leadership_submit(daemon->leadership, pending);
+            tt_leadership_submit(daemon->leadership, pending, tt_tracker_history(watched->tracker));
         else
             tt_outputs_count(&daemon->app.outputs, tt_tracker_directory(watched->tracker), pending);
     }

@@ -9,24 +9,40 @@ enum { MAX_HELD = 400000 };
 /* By then a living leader has listed whatever a standby is unsure of. */
 #define UNSURE_LIFE (10 * TT_MINUTE)
 
+/*
+ * A copy that has just started knows nothing of what happened just before. It leaves a free lock
+ * for this long to any standby that has been watching, which looks at the lock every second.
+ */
+#define WARM_UP (3 * TT_SECOND)
+
 struct tt_leadership {
     struct tt_leadership_settings settings;
     struct tt_lock *lock;
-    int64_t trimmed_at;
-    int64_t led_at; /* when some copy was last known to lead */
     struct tt_buf holder;
-    struct tt_transitions held, recording;
-    struct tt_watermarks inherited, watermarks;
     bool leading;
+    int64_t led_at; /* when some copy was last known to lead */
+    int64_t trimmed_at;
     uint64_t dropped;
+
+    struct tt_transitions held;      /* waiting for this copy to lead, or for the next record */
+    struct tt_transitions recording; /* covered by the record that is under way */
+    bool is_recording, must_record;
+
+    struct tt_watermarks inherited;  /* what earlier leaders sent; for a standby, the last read */
+    struct tt_watermarks watermarks; /* those, and what this copy has sent */
+    struct tt_watermarks seen;       /* all that this copy has counted in the present history */
+    uint32_t history;
+    bool doubts_watermarks; /* the lock may still have those of an earlier history */
 };
 
 static void advance(struct tt_leadership *leadership) {
-    if (!leadership->leading || leadership->recording.list.count)
+    if (!leadership->leading || leadership->is_recording)
         return;
     leadership->dropped += tt_handover_sift(&leadership->held, leadership->inherited, false);
-    if (!leadership->held.list.count)
+    if (!leadership->held.list.count && !leadership->must_record)
         return;
+    leadership->is_recording = true;
+    leadership->must_record = false;
     tt_transitions_move(&leadership->recording, &leadership->held);
     tt_handover_cover(&leadership->watermarks, &leadership->recording);
     leadership->lock->record(leadership->lock, leadership->watermarks);
@@ -44,48 +60,85 @@ static void drop_oldest(struct tt_leadership *leadership, size_t count) {
     leadership->dropped += count;
 }
 
-static void trim(struct tt_leadership *leadership, struct tt_watermarks watermarks) {
+static bool is_past(struct tt_watermarks a, struct tt_watermarks b) {
+    return a.changes > b.changes || a.absences > b.absences;
+}
+
+/* Watermarks only rise, unless a snapshot is restored. They then say nothing of what is held. */
+static void read_watermarks(struct tt_leadership *leadership, struct tt_watermarks watermarks) {
+    if (is_past(leadership->inherited, watermarks))
+        drop_oldest(leadership, leadership->held.list.count);
+    leadership->inherited = watermarks;
+    leadership->doubts_watermarks &= is_past(watermarks, leadership->seen);
+}
+
+static void trim(struct tt_leadership *leadership) {
     bool keep_unsure = tt_clock_steady() - leadership->trimmed_at < UNSURE_LIFE;
     if (!keep_unsure)
         leadership->trimmed_at = tt_clock_steady();
-    tt_handover_sift(&leadership->held, watermarks, keep_unsure);
+    tt_handover_sift(&leadership->held, leadership->inherited, keep_unsure);
 }
 
-/* If nobody has led for long, what was held is too old to page anyone. */
+/* Left as they are, an earlier history's watermarks would hide all until the index caught up. */
+static void discard_watermarks(struct tt_leadership *leadership) {
+    leadership->inherited = leadership->watermarks = (struct tt_watermarks){0};
+    leadership->doubts_watermarks = false;
+    leadership->must_record = true;
+}
+
 static void take_over(struct tt_leadership *leadership, struct tt_watermarks watermarks) {
     const struct tt_transitions *held = &leadership->held;
+    const struct tt_lock *lock = leadership->lock;
+    read_watermarks(leadership, watermarks);
     leadership->leading = true;
-    leadership->inherited = leadership->watermarks = watermarks;
-    leadership->dropped += tt_handover_sift(&leadership->held, watermarks, false);
+    leadership->watermarks = watermarks;
+    bool impossible = watermarks.changes > TT_MAX(lock->version, leadership->seen.changes);
+    if (!lock->guessed && (impossible || leadership->doubts_watermarks))
+        discard_watermarks(leadership);
+    size_t before = held->list.count;
+    uint64_t unsure = tt_handover_sift(&leadership->held, leadership->inherited, false);
+    leadership->dropped += lock->guessed ? before - held->list.count : unsure;
+    /* If nobody has led for long, what was held is too old to page anyone. */
+    int64_t oldest = tt_clock_steady() - leadership->settings.max_catch_up;
     size_t stale = 0;
-    for (int64_t oldest = tt_clock_wall() - leadership->settings.max_catch_up;
-         stale < held->list.count && held->list.items[stale].time < oldest;)
+    while (leadership->led_at < oldest && stale < held->list.count &&
+           held->list.items[stale].held_since < oldest)
         stale++;
-    drop_oldest(leadership,
-                tt_clock_steady() - leadership->led_at > leadership->settings.max_catch_up ? stale
-                                                                                           : 0);
+    drop_oldest(leadership, stale);
+}
+
+static void step_down(struct tt_leadership *leadership) {
+    leadership->leading = leadership->is_recording = false;
+    /* They are older than those held, and the next leader's watermarks will tell their fate. */
+    tt_transitions_move(&leadership->recording, &leadership->held);
+    tt_transitions_move(&leadership->held, &leadership->recording);
 }
 
 static void on_news(void *context, enum tt_lock_news news, struct tt_watermarks watermarks) {
     struct tt_leadership *leadership = context;
+    const struct tt_leadership_settings *settings = &leadership->settings;
     if (news == TT_LOCK_HELD_ELSEWHERE) {
-        trim(leadership, watermarks);
+        read_watermarks(leadership, watermarks);
+        trim(leadership);
     } else if (news == TT_LOCK_RECORDED) {
-        leadership->settings.deliver(leadership->settings.context, &leadership->recording);
-        advance(leadership);
+        leadership->is_recording = false;
+        settings->deliver(settings->context, &leadership->recording);
     } else {
         if (news == TT_LOCK_ACQUIRED)
             take_over(leadership, watermarks);
-        if (news == TT_LOCK_LOST) {
-            leadership->leading = false;
-            tt_transitions_move(&leadership->held, &leadership->recording);
-        }
-        leadership->settings.on_lease(
-            leadership->settings.context,
-            news == TT_LOCK_UNUSABLE ? 0 : leadership->lock->lease(leadership->lock));
-        advance(leadership);
+        if (news == TT_LOCK_LOST)
+            step_down(leadership);
+        settings->on_lease(settings->context, news == TT_LOCK_UNUSABLE
+                                                  ? 0
+                                                  : leadership->lock->lease(leadership->lock));
     }
+    advance(leadership);
     leadership->led_at = tt_clock_steady();
+}
+
+static bool wants_lock(void *context, bool is_new) {
+    const struct tt_leadership_settings *settings = &((struct tt_leadership *)context)->settings;
+    return settings->in_sync_for(settings->context) >= (is_new ? 0 : WARM_UP);
 }
 
 struct tt_leadership *tt_leadership_new(const struct tt_leadership_settings *settings) {
@@ -96,14 +149,36 @@ struct tt_leadership *tt_leadership_new(const struct tt_leadership_settings *set
     tt_buf_printf(&leadership->holder, " %d %" PRId64, (int)getpid(), tt_clock_wall());
     leadership->lock =
         settings->scheduler->lock(settings->client, tt_buf_string(&leadership->holder),
-                                  (struct tt_lock_listener){on_news, leadership});
+                                  (struct tt_lock_listener){on_news, wants_lock, leadership});
     tt_log(TT_INFO, "standing by as copy %s, until it holds the lock %s", settings->copy,
            leadership->lock->name);
     return leadership;
 }
 
-void tt_leadership_submit(struct tt_leadership *leadership, struct tt_transitions *transitions) {
+/* Positions from two histories cannot be compared, so nobody can tell whether these were sent. */
+static void begin_history(struct tt_leadership *leadership, uint32_t history) {
+    const struct tt_transitions *held = &leadership->held;
+    size_t old = 0;
+    while (old < held->list.count && held->list.items[old].position.history != history)
+        old++;
+    drop_oldest(leadership, old);
+    leadership->history = history;
+    leadership->seen = leadership->inherited = (struct tt_watermarks){0};
+    leadership->doubts_watermarks = true;
+    if (leadership->leading)
+        discard_watermarks(leadership);
+    tt_handover_cover(&leadership->seen, held);
+}
+
+void tt_leadership_submit(struct tt_leadership *leadership, struct tt_transitions *transitions,
+                          uint32_t history) {
+    int64_t now = tt_clock_steady();
+    for (size_t i = 0; i < transitions->list.count; i++)
+        transitions->list.items[i].held_since = now;
+    tt_handover_cover(&leadership->seen, transitions);
     tt_transitions_move(&leadership->held, transitions);
+    if (history != leadership->history)
+        begin_history(leadership, history);
     if (leadership->held.list.count > MAX_HELD)
         drop_oldest(leadership, leadership->held.list.count - MAX_HELD);
     advance(leadership);
@@ -120,7 +195,7 @@ uint64_t tt_leadership_take_dropped(struct tt_leadership *leadership) {
 }
 
 static bool is_idle(void *leadership) {
-    return ((struct tt_leadership *)leadership)->recording.list.count == 0;
+    return !((struct tt_leadership *)leadership)->is_recording;
 }
 
 void tt_leadership_finish(struct tt_leadership *leadership) {

@@ -11,6 +11,8 @@ struct tt_leadership_settings {
     const char *copy;
     int64_t max_catch_up;
 
+    /* For how long this copy has been in sync: negative if it has not, or is blind now. */
+    int64_t (*in_sync_for)(void *context);
     void (*deliver)(void *context, struct tt_transitions *cleared_to_send);
     /* The lease has changed. 0 means that the lock can never be had. */
     void (*on_lease)(void *context, int64_t lease_ends);
@@ -19,8 +21,10 @@ struct tt_leadership_settings {
 
 struct tt_leadership *tt_leadership_new(const struct tt_leadership_settings *settings);
 
-/* Takes the transitions. A standby holds them, in case it comes to lead. */
-void tt_leadership_submit(struct tt_leadership *leadership, struct tt_transitions *transitions);
+/* Takes the transitions. A standby holds them, in case it comes to lead. `history` is the
+ * tracker's. */
+void tt_leadership_submit(struct tt_leadership *leadership, struct tt_transitions *transitions,
+                          uint32_t history);
 bool tt_leadership_leads(const struct tt_leadership *leadership);
 
 /* Transitions given up since the last call. */

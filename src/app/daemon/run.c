@@ -53,6 +53,13 @@ static bool open_store(struct tt_daemon *daemon, struct tt_error *error) {
     return true;
 }
 
+static int64_t in_sync_for(void *context) {
+    const struct tt_source *source = ((struct tt_daemon *)context)->watched[0].source;
+    if (!source || !source->health.surveyed || !source->health.connected)
+        return -1;
+    return tt_clock_steady() - source->health.surveyed_at;
+}
+
 static void on_lease(void *context, int64_t lease_ends) {
     struct tt_daemon *daemon = context;
     if (lease_ends == 0) {
@@ -89,6 +96,7 @@ static void start_leadership(struct tt_daemon *daemon) {
         .loop = daemon->app.loop,
         .copy = options->copy,
         .max_catch_up = options->watch.max_catch_up,
+        .in_sync_for = in_sync_for,
         .deliver = tt_daemon_deliver,
         .on_lease = on_lease,
         .context = daemon,

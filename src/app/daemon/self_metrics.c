@@ -51,6 +51,12 @@ void tt_self_emit_counters(struct tt_daemon *daemon, bool zeros) {
     }
     uint64_t errors = 0, overflows = 0,
              dropped = daemon->leadership ? tt_leadership_take_dropped(daemon->leadership) : 0;
+    TT_EACH_WATCHED (watched, daemon) {
+        if (!watched->source)
+            continue;
+        dropped += watched->source->health.dropped;
+        watched->source->health.dropped = 0;
+    }
     for (size_t i = 0; i < daemon->app.outputs.sinks.count; i++) {
         struct tt_sink *sink = daemon->app.outputs.sinks.items[i];
         errors += sink->send_errors;

@@ -109,7 +109,7 @@ void tt_census_take(struct tt_tracker *tracker, int64_t now, const struct tt_out
     }
     if (any_success)
         tt_runs_conclude(tracker);
-    tt_outliers_evaluate(tt_tracker_outliers(tracker), directory, now);
+    tt_outliers_evaluate(tt_tracker_outliers(tracker), directory, tt_tracker_outlier_time(tracker));
     emit_workloads(directory, outlet);
     emit_groups(directory, now, outlet);
     emit_jobs(tracker, now, outlet);

@@ -44,14 +44,6 @@ static void end_by_cause(struct tt_task_diff *d, const struct tt_task_report *re
     tt_diff_end(d, tt_reason_fails(cause), cause);
 }
 
-static const struct tt_event *latest_evidence(const struct tt_task *task,
-                                              const struct tt_task_report *report) {
-    for (size_t i = report->event_count; i && task->cause; i--)
-        if (report->events[i - 1].reason == task->cause)
-            return &report->events[i - 1];
-    return NULL;
-}
-
 /*
  * Counts the task's end or loss, if it has come to that. `only_unit_failed` means that the unit has
  * failed though none of its tasks has, so each task that is not dead fails with it.
@@ -68,7 +60,7 @@ static void settle(struct tt_task_diff *d, const struct tt_observation *seen,
     d->time = seen->updated_at;
     d->evidence = NULL;
     if (phase == TT_PHASE_DEAD) {
-        d->evidence = latest_evidence(task, report);
+        d->evidence = tt_task_evidence(task, report, report->event_count);
         d->time =
             TT_MAX(report->finished_at, d->evidence ? d->evidence->time : task->last_event_at);
         if (report->failed)
@@ -125,16 +117,22 @@ void tt_lifecycle_advance(struct tt_unit *unit, const struct tt_observation *see
         count_once(&whole, TT_UNIT_HAS_STARTED, TT_ALLOC_START);
 }
 
-void tt_lifecycle_remove(struct tt_unit *unit, int64_t now, struct tt_changes *changes) {
+size_t tt_lifecycle_remove(struct tt_unit *unit, int64_t now, bool after_gap,
+                           struct tt_changes *changes) {
+    size_t unseen_ends = 0;
     struct tt_task_diff d = {.unit = unit, .changes = changes, .time = now};
     tt_diff_count(&d, TT_ALLOC_DESTROY, 1, TT_REASON_NONE);
     for (size_t i = 0; i < unit->task_count; i++) {
         d.task = &unit->tasks[i];
         enum tt_reason reason = unit->stop_reason ? unit->stop_reason : TT_REASON_PURGED;
         /* Nobody knows how a lost task ended, so it gets no end. */
-        if (!(d.task->flags & (TT_TASK_HAS_ENDED | TT_TASK_IS_LOST)))
+        bool was_alive = !(d.task->flags & (TT_TASK_HAS_ENDED | TT_TASK_IS_LOST));
+        if (was_alive && after_gap)
+            unseen_ends++;
+        else if (was_alive)
             tt_diff_count(&d, tt_reason_fails(reason) ? TT_TASK_FAILED : TT_TASK_COMPLETE, 1,
                           reason);
         tt_diff_count(&d, TT_TASK_DESTROY, 1, TT_REASON_NONE);
     }
+    return unseen_ends;
 }

@@ -26,7 +26,11 @@ struct tt_changes {
 void tt_lifecycle_advance(struct tt_unit *unit, const struct tt_observation *seen,
                           const struct tt_task_report *const *reports, struct tt_changes *changes);
 
-/* The scheduler has forgotten the unit. */
-void tt_lifecycle_remove(struct tt_unit *unit, int64_t now, struct tt_changes *changes);
+/*
+ * The scheduler has forgotten the unit. Tasks that were alive end with it, unless it is
+ * `after_gap`: then they may as well have failed unseen. Gives the number of those.
+ */
+size_t tt_lifecycle_remove(struct tt_unit *unit, int64_t now, bool after_gap,
+                           struct tt_changes *changes);
 
 #endif

@@ -26,6 +26,8 @@ static void follow_restart(struct tt_task_diff *d, const struct tt_task_report *
     enum tt_reason kill = task->evidence == TT_BY_KILL ? task->cause : TT_REASON_NONE;
     if (kill)
         look_behind_kill(d, report, event);
+    /* The exit may have come in an earlier observation than the restart. */
+    d->evidence = tt_task_evidence(task, report, (size_t)(event - report->events));
     /* A restart that was asked for is no failure, unless a failing health check asked. */
     bool wanted = task->evidence == TT_BY_REQUEST && task->cause != TT_REASON_HEALTH;
     tt_diff_count(d, TT_TASK_RESTART, 1, wanted ? task->cause : tt_task_failure_reason(task));

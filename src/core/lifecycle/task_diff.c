@@ -60,3 +60,11 @@ bool tt_task_finished_by_itself(const struct tt_task *task) {
     return task->evidence == TT_BY_EXIT &&
            (task->cause == TT_REASON_FINISHED || (task->flags & TT_TASK_OUTLIVED_OOM));
 }
+
+const struct tt_event *tt_task_evidence(const struct tt_task *task,
+                                        const struct tt_task_report *report, size_t end) {
+    for (size_t i = end; i && task->cause; i--)
+        if (report->events[i - 1].reason == task->cause)
+            return &report->events[i - 1];
+    return NULL;
+}

@@ -56,6 +56,10 @@ static inline void tt_task_set_cause(struct tt_task *task, enum tt_reason cause,
     task->evidence = (uint8_t)evidence;
 }
 
+/* The latest event before the one at `end` that gave the task's cause, or NULL. */
+const struct tt_event *tt_task_evidence(const struct tt_task *task,
+                                        const struct tt_task_report *report, size_t end);
+
 /* The task's cause, put as the reason for an attempt that the scheduler calls failed. */
 enum tt_reason tt_task_failure_reason(const struct tt_task *task);
 

@@ -19,12 +19,15 @@ struct tt_tracker {
     struct tt_transitions pending;
     size_t task_count;
     int64_t newest_time;
+    int64_t newest_update; /* like newest_time, but without the times that nodes report */
+    uint32_t history;
     bool muted;
     uint64_t skipped[TT_ALLOC_RESCHEDULE + 1]; /* lifecycle counts that were observed silently */
     void (*on_backlog)(void *context, bool twice_over);
     void *backlog_context;
 
     /* Room for the observation in hand, kept between calls to save allocating it. */
+    const struct tt_observation *observed;
     struct tt_changes changes;
     const struct tt_task_report *reports[TT_MAX_TASKS];
 };
@@ -92,6 +95,24 @@ void tt_tracker_see_time(struct tt_tracker *tracker, int64_t time) {
     tracker->newest_time = TT_MAX(tracker->newest_time, time);
 }
 
+int64_t tt_tracker_outlier_time(const struct tt_tracker *tracker) {
+    return tracker->settings.steady_clock ? tracker->settings.steady_clock()
+                                          : tracker->newest_update;
+}
+
+const struct tt_names *tt_tracker_label_keys(const struct tt_tracker *tracker) {
+    static const struct tt_names none;
+    return tracker->settings.label_keys ? tracker->settings.label_keys : &none;
+}
+
+void tt_tracker_begin_history(struct tt_tracker *tracker) {
+    tracker->history++;
+}
+
+uint32_t tt_tracker_history(const struct tt_tracker *tracker) {
+    return tracker->history;
+}
+
 struct tt_unit *tt_tracker_find(const struct tt_tracker *tracker, struct tt_text id) {
     return tt_table_find(&tracker->units, id);
 }
@@ -101,8 +122,10 @@ void tt_tracker_touch(struct tt_tracker *tracker, struct tt_unit *unit) {
 }
 
 void tt_tracker_count(struct tt_tracker *tracker, const struct tt_transition *transition) {
+    struct tt_transition stamped = *transition;
+    stamped.position.history = tracker->history;
     if (!tracker->muted)
-        tt_transitions_add(&tracker->pending, transition);
+        tt_transitions_add(&tracker->pending, &stamped);
 }
 
 /* The tasks that a unit is first seen with share its allocation. Later ones are rare. */
@@ -194,6 +217,16 @@ static size_t find_or_add_task(struct tt_tracker *tracker, struct tt_unit *unit,
     return count;
 }
 
+void tt_tracker_relabel(struct tt_tracker *tracker, struct tt_task *task, struct tt_text labels) {
+    struct tt_workload *old = task->workload;
+    if (tt_text_equal(labels, old->labels))
+        return;
+    task->workload =
+        tt_directory_workload(&tracker->directory, old->group, tt_text_of(old->name), labels);
+    task->workload->holds++;
+    old->holds--;
+}
+
 static void match_reports(struct tt_tracker *tracker, struct tt_unit *unit,
                           const struct tt_observation *seen) {
     for (size_t i = 0; i < unit->task_count; i++)
@@ -204,6 +237,8 @@ static void match_reports(struct tt_tracker *tracker, struct tt_unit *unit,
         if (slot == TT_MAX_TASKS)
             continue;
         tracker->reports[slot] = report;
+        if (report->labels.len) /* other keys may have been chosen since the task was saved */
+            tt_tracker_relabel(tracker, &unit->tasks[slot], report->labels);
         if (report->reserved[TT_CPU] > 0 || report->reserved[TT_MEMORY] > 0)
             memcpy(unit->tasks[slot].reserved, report->reserved, sizeof report->reserved);
         if (report->runs_last)
@@ -226,6 +261,31 @@ static struct tt_detail *make_detail(const struct tt_unit *unit, const struct tt
     return detail;
 }
 
+/*
+ * How far the node's clock is behind the scheduler's. A task's first event follows its placement
+ * at once; where that has been dropped, the last event stands against the last update.
+ */
+static int64_t node_clock_lag(const struct tt_observation *seen) {
+    int64_t last_event = 0, lag = 0;
+    bool exact = false;
+    for (size_t i = 0; i < seen->task_count && !exact; i++) {
+        const struct tt_task_report *report = &seen->tasks[i];
+        if (report->event_count == 0)
+            continue;
+        last_event = TT_MAX(last_event, report->events[report->event_count - 1].time);
+        exact = !report->history_cut && report->events->kind == TT_EVENT_OTHER && seen->created_at;
+        lag = exact ? seen->created_at - report->events->time : seen->updated_at - last_event;
+    }
+    return seen->updated_at && llabs(lag) > TT_MINUTE ? lag : 0;
+}
+
+/* No node's clock may decide whether its own failures are recent. */
+static int64_t attempt_time(const struct tt_tracker *tracker, const struct tt_change *change) {
+    if (tracker->settings.steady_clock)
+        return tracker->settings.steady_clock();
+    return TT_MAX(change->time + node_clock_lag(tracker->observed), 0);
+}
+
 static void queue(struct tt_tracker *tracker, struct tt_unit *unit, const struct tt_change *change,
                   struct tt_position position) {
     enum tt_family family = tt_metrics[change->metric].family;
@@ -241,7 +301,7 @@ static void queue(struct tt_tracker *tracker, struct tt_unit *unit, const struct
         .position = position,
     };
     if (family == TT_NODES) {
-        tt_outliers_record(tracker->outliers, unit, change->time, change->amount,
+        tt_outliers_record(tracker->outliers, unit, attempt_time(tracker, change), change->amount,
                            change->metric == TT_NODE_FAILURES);
     } else {
         transition.subject.group = unit->group;
@@ -249,7 +309,7 @@ static void queue(struct tt_tracker *tracker, struct tt_unit *unit, const struct
     }
     if (family == TT_LIFECYCLE && tracker->settings.details)
         transition.detail = make_detail(unit, change->evidence);
-    tt_transitions_add(&tracker->pending, &transition);
+    tt_tracker_count(tracker, &transition);
 }
 
 static void publish(struct tt_tracker *tracker, struct tt_unit *unit, struct tt_sighting how) {
@@ -259,7 +319,6 @@ static void publish(struct tt_tracker *tracker, struct tt_unit *unit, struct tt_
             queue(tracker, unit, change, how.position);
         else if (change->metric < TT_COUNT_OF(tracker->skipped))
             tracker->skipped[change->metric] += (uint64_t)change->amount;
-        tt_tracker_see_time(tracker, change->time);
     }
     tracker->changes.list.count = 0;
     size_t backlogs =
@@ -271,17 +330,25 @@ static void publish(struct tt_tracker *tracker, struct tt_unit *unit, struct tt_
 void tt_tracker_observe(struct tt_tracker *tracker, struct tt_unit *unit,
                         const struct tt_observation *seen, struct tt_sighting how) {
     assert(tracker->changes.list.count == 0); /* the backlog's callback must not come back here */
+    tracker->observed = seen;
     match_reports(tracker, unit, seen);
     tt_lifecycle_advance(unit, seen, tracker->reports, &tracker->changes);
     unit->version = seen->version;
-    unit->flags &= (uint8_t)~TT_UNIT_ORPHAN;
-    tt_tracker_see_time(tracker, TT_MAX(seen->created_at, seen->updated_at));
+    unit->flags &= (uint8_t) ~(TT_UNIT_ORPHAN | TT_UNIT_UNREADABLE);
+    tracker->newest_update =
+        TT_MAX(tracker->newest_update, TT_MAX(seen->created_at, seen->updated_at));
+    tt_tracker_see_time(tracker, tracker->newest_update);
+    for (size_t i = 0; i < tracker->changes.list.count; i++)
+        tt_tracker_see_time(tracker, tracker->changes.list.items[i].time);
     tt_tracker_touch(tracker, unit);
     publish(tracker, unit, how);
 }
 
-void tt_tracker_remove(struct tt_tracker *tracker, struct tt_unit *unit, struct tt_sighting how) {
-    tt_lifecycle_remove(unit, tracker->newest_time, &tracker->changes);
+size_t tt_tracker_remove(struct tt_tracker *tracker, struct tt_unit *unit, struct tt_sighting how) {
+    /* Nothing tells when a unit was removed, so that is dated when it is found. */
+    int64_t now =
+        tracker->settings.wall_clock ? tracker->settings.wall_clock() : tracker->newest_time;
+    size_t unseen_ends = tt_lifecycle_remove(unit, now, how.after_gap, &tracker->changes);
     publish(tracker, unit, how);
     for (size_t i = 0; i < unit->task_count; i++)
         unit->tasks[i].workload->holds--;
@@ -289,6 +356,7 @@ void tt_tracker_remove(struct tt_tracker *tracker, struct tt_unit *unit, struct 
     tracker->task_count -= unit->task_count;
     tt_subject_hold(&(struct tt_subject){.group = unit->group, .node = unit->node}, -1);
     free_unit(tracker, unit);
+    return how.silent ? 0 : unseen_ends;
 }
 
 struct tt_unit *tt_tracker_rename(struct tt_tracker *tracker, struct tt_unit *unit,

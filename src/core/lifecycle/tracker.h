@@ -2,6 +2,7 @@
 #ifndef TASKTALLY_CORE_LIFECYCLE_TRACKER_H
 #define TASKTALLY_CORE_LIFECYCLE_TRACKER_H
 
+#include "base/names.h"
 #include "core/lifecycle/diff.h"
 #include "core/lifecycle/kv.h"
 #include "core/lifecycle/transition.h"
@@ -9,11 +10,15 @@
 struct tt_tracker_settings {
     int64_t outlier_window;
     bool timings, details;
+    const struct tt_names *label_keys; /* what each task's `labels` are the values of; or NULL */
+    /* The daemon's own clocks. `replay` has none, and goes by the times in its input. */
+    int64_t (*wall_clock)(void), (*steady_clock)(void);
 };
 
 struct tt_sighting {
     bool silent; /* learn it, but count nothing */
     struct tt_position position;
+    bool after_gap; /* of a removal: changes before it may have passed unseen */
 };
 
 struct tt_tracker *tt_tracker_new(const char *scheduler, struct tt_tracker_settings settings);
@@ -48,6 +53,14 @@ bool tt_tracker_wants_details(const struct tt_tracker *tracker);
 int64_t tt_tracker_newest_time(const struct tt_tracker *tracker);
 void tt_tracker_see_time(struct tt_tracker *tracker, int64_t time);
 
+/* The present, by the clock on which the outliers' attempts are recorded. */
+int64_t tt_tracker_outlier_time(const struct tt_tracker *tracker);
+const struct tt_names *tt_tracker_label_keys(const struct tt_tracker *tracker);
+
+/* The scheduler's versions have started afresh. Positions say which history they are from. */
+void tt_tracker_begin_history(struct tt_tracker *tracker);
+uint32_t tt_tracker_history(const struct tt_tracker *tracker);
+
 /* Makes an unknown unit, with the observation's names and tasks but no history yet. */
 struct tt_unit *tt_tracker_add(struct tt_tracker *tracker, const struct tt_observation *seen);
 
@@ -55,8 +68,14 @@ struct tt_unit *tt_tracker_add(struct tt_tracker *tracker, const struct tt_obser
 void tt_tracker_observe(struct tt_tracker *tracker, struct tt_unit *unit,
                         const struct tt_observation *seen, struct tt_sighting how);
 
-/* Counts the unit as destroyed, unless silently, and frees it. */
-void tt_tracker_remove(struct tt_tracker *tracker, struct tt_unit *unit, struct tt_sighting how);
+/*
+ * Counts the unit as destroyed, unless silently, and frees it. Gives the number of its tasks that
+ * get no end, because they may have ended in any way during a gap.
+ */
+size_t tt_tracker_remove(struct tt_tracker *tracker, struct tt_unit *unit, struct tt_sighting how);
+
+/* Gives the task other values for the chosen labels. */
+void tt_tracker_relabel(struct tt_tracker *tracker, struct tt_task *task, struct tt_text labels);
 
 /* Moves the unit to an unused ID. The old pointer becomes invalid. */
 struct tt_unit *tt_tracker_rename(struct tt_tracker *tracker, struct tt_unit *unit,

@@ -15,6 +15,7 @@ struct tt_detail {
 /* When, in the scheduler's own order, it happened. Two copies share out the counting by this. */
 struct tt_position {
     uint64_t earliest, latest;
+    uint32_t history;
     bool by_absence; /* only a list can show it */
 };
 
@@ -24,6 +25,7 @@ struct tt_transition {
     const char *outcome; /* `reason`, or a deployment's `status`; static */
     double amount;
     int64_t time;
+    int64_t held_since;        /* steady time; set by a copy that cannot send it yet */
     struct tt_subject subject; /* held */
     struct tt_position position;
     struct tt_detail *detail; /* owned, or NULL */

@@ -40,8 +40,9 @@ enum tt_unit_flag {
     TT_UNIT_HAS_STARTED = 1 << 0,
     TT_UNIT_RESCHEDULED = 1 << 1,
     TT_UNIT_WHOLE_ALLOCATION = 1 << 2,
-    TT_UNIT_ORPHAN = 1 << 3,   /* from a history that the cluster no longer has */
-    TT_UNIT_REPLACED = 1 << 4, /* a new unit has been counted as its restart */
+    TT_UNIT_ORPHAN = 1 << 3,     /* from a history that the cluster no longer has */
+    TT_UNIT_REPLACED = 1 << 4,   /* a new unit has been counted as its restart */
+    TT_UNIT_UNREADABLE = 1 << 5, /* no record of it since a gap could be read */
 };
 
 struct tt_unit {

@@ -159,7 +159,7 @@ const struct tt_metric tt_metrics[TT_METRIC_COUNT] = {
     [TT_SELF_SEND_ERRORS] = METRIC("self.send_errors", TT_SELF, TT_COUNTER, PROCESS, NULL,
         "A write to a receiver failed."),
     [TT_SELF_DROPPED] = METRIC("self.dropped", TT_SELF, TT_COUNTER, PROCESS, NULL,
-        "A line, sample or transition was given up."),
+        "A line, sample or transition was given up, or a task's end was not seen."),
     [TT_SELF_SERIES_OVERFLOW] = METRIC("self.series_overflow", TT_SELF, TT_COUNTER, PROCESS, NULL,
         "A value found no free series under the cap."),
 };

@@ -20,10 +20,26 @@ struct tt_nomad_reader {
     struct tt_nomad_record record;
 };
 
+/* The decoder gave up half-way, perhaps before the ID, so the record is read again for that. */
+static void identify_unreadable(const struct tt_nomad_reading *reading, struct tt_text input) {
+    struct tt_json json = {0};
+    struct tt_text id = {0};
+    tt_json_start(&json, input);
+    TT_JSON_MEMBERS (&json) {
+        if (tt_json_at(&json, "ID"))
+            id = tt_nomad_name(&json);
+        else
+            tt_json_skip(&json);
+    }
+    if (tt_json_ok(&json) && id.len)
+        reading->on_unreadable(reading->context, id);
+    tt_json_free(&json);
+}
+
 static void take(void *context, int role, struct tt_json *json) {
     struct tt_nomad_reader *reader = context;
     struct tt_nomad_record *record = &reader->record;
-    const char *start = json->at;
+    const char *start = json->at, *end = json->end;
     if (role == FRAME_INDEX) {
         tt_nomad_index(json);
         return;
@@ -34,6 +50,8 @@ static void take(void *context, int role, struct tt_json *json) {
         record->deleted = false;
         tt_nomad_decode(json, reader->reading.listed, record);
     }
+    if (role == ELEMENT && json->fault == TT_JSON_UNEXPECTED && reader->reading.on_unreadable)
+        identify_unreadable(&reader->reading, (struct tt_text){start, (size_t)(end - start)});
     if (!tt_json_ok(json) || record->kind == TT_NOMAD_NOTHING)
         return;
     record->source = (struct tt_text){start, (size_t)(json->at - start)};

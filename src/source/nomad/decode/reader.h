@@ -12,7 +12,10 @@ struct tt_nomad_reading {
     bool wants_messages;
 
     void (*on_record)(void *context, const struct tt_nomad_record *record, bool from_list);
-    /* These three may be NULL. A heartbeat is a frame. */
+    /* The next four may be NULL. This one is told the ID of a listed record that will be reported
+     * as bad, if it has one. */
+    void (*on_unreadable)(void *context, struct tt_text id);
+    /* A heartbeat is a frame. */
     void (*on_frame)(void *context);
     void (*on_list_begin)(void *context);
     void (*on_list_end)(void *context, enum tt_nomad_kind kind, const struct tt_split_span *span);

@@ -36,14 +36,17 @@ void tt_nomad_cluster_init(struct tt_nomad_cluster *cluster, struct tt_tracker *
     cluster->high = cluster->floor = (uint64_t)get_index(cluster, "allocations");
     cluster->former_index = get_index(cluster, "former index");
     cluster->former_time = get_index(cluster, "former time");
-    TT_EACH (struct tt_unit, unit, tt_tracker_units(tracker)) {
-        if (!tt_nomad_watches(cluster->scope.namespaces, tt_text_of(unit->group->job->namespace)))
-            tt_tracker_remove(tracker, unit, (struct tt_sighting){.silent = true});
-        else if (!(unit->flags & TT_UNIT_ORPHAN))
+    cluster->clock_offset = tt_clock_wall() - tt_clock_steady();
+    /*
+     * Units of namespaces that are no longer watched stay until a list has raised the floor past
+     * them. Were they dropped now, a start that watches them again would count them as new.
+     */
+    TT_EACH (struct tt_unit, unit, tt_tracker_units(tracker))
+        if (!(unit->flags & TT_UNIT_ORPHAN))
             cluster->high = TT_MAX(cluster->high, unit->version);
-    }
     TT_EACH (struct tt_kv_pair, pair, &tt_tracker_kv(tracker)->table)
-        health->hidden_namespaces += tt_kv_is_about(pair, tt_nomad_hidden_floor);
+        health->hidden_namespaces += tt_kv_is_about(pair, tt_nomad_hidden_floor) &&
+                                     tt_nomad_watches(scope.namespaces, tt_kv_name(pair));
     tt_runs_restore(tracker);
     TT_EACH (struct tt_job, job, &tt_tracker_directory(tracker)->jobs)
         if (!tt_nomad_watches(scope.namespaces, tt_text_of(job->namespace)))
@@ -56,6 +59,11 @@ void tt_nomad_cluster_init(struct tt_nomad_cluster *cluster, struct tt_tracker *
 void tt_nomad_cluster_free(struct tt_nomad_cluster *cluster) {
     tt_nomad_outcomes_free(cluster);
     tt_buf_free(&cluster->held);
+    tt_table_clear(&cluster->unreadable);
+}
+
+void tt_nomad_record_gap(struct tt_nomad_cluster *cluster, bool streaming) {
+    cluster->gap_generation = streaming ? cluster->generation : UINT32_MAX;
 }
 
 /* What is known stays, out of sight: should the old history come back, nothing counts twice. */
@@ -63,6 +71,7 @@ static void orphan_everything(struct tt_nomad_cluster *cluster) {
     struct tt_tracker *tracker = cluster->tracker;
     TT_EACH (struct tt_unit, unit, tt_tracker_units(tracker)) {
         unit->flags |= TT_UNIT_ORPHAN;
+        cluster->former_time = TT_MAX(cluster->former_time, unit->created_at);
         tt_tracker_touch(tracker, unit);
     }
     TT_EACH (struct tt_kv_pair, pair, &tt_tracker_kv(tracker)->table)
@@ -72,10 +81,10 @@ static void orphan_everything(struct tt_nomad_cluster *cluster) {
     TT_EACH (struct tt_job, job, &tt_tracker_directory(tracker)->jobs)
         job->version = job->spec_read = 0;
     cluster->former_index = TT_MAX((int64_t)cluster->high, cluster->former_index);
-    cluster->former_time = tt_tracker_newest_time(tracker);
+    tt_tracker_begin_history(tracker);
     set_index(cluster, "former index", cluster->former_index);
     set_index(cluster, "former time", cluster->former_time);
-    set_index(cluster, "orphaned at", tt_clock_wall());
+    set_index(cluster, "orphaned at", tt_nomad_now(cluster));
     set_index(cluster, "allocations", 0);
     cluster->health->hidden_namespaces = 0;
     cluster->high = 0;
@@ -90,6 +99,7 @@ void tt_nomad_begin_baseline(struct tt_nomad_cluster *cluster, enum tt_baseline 
     cluster->floor = TT_NO_FLOOR;
     cluster->generation++;
     cluster->held.len = 0;
+    tt_table_clear(&cluster->unreadable);
     cluster->health->synced = cluster->health->surveyed = false;
     tt_baseline_require(cluster->tracker);
     tt_nomad_outcomes_forget_floors(cluster);
@@ -141,11 +151,14 @@ static bool was_hidden_too_long(struct tt_nomad_cluster *cluster, struct tt_text
     int64_t since = cluster->health->hidden_namespaces ? tt_kv_get(tt_tracker_kv(cluster->tracker),
                                                                    tt_nomad_hidden_since, namespace)
                                                        : 0;
-    return since && tt_clock_wall() - since > cluster->scope.max_catch_up;
+    return since && tt_nomad_now(cluster) - since > cluster->scope.max_catch_up;
 }
 
 /* True if an unknown allocation is from before what has been listed. */
 static bool is_old(struct tt_nomad_cluster *cluster, const struct tt_observation *seen) {
+    const struct tt_unreadable *unreadable = tt_table_find(&cluster->unreadable, seen->id);
+    if (unreadable && unreadable->is_news)
+        return false;
     if (cluster->floor && seen->created_version <= floor_of(cluster, seen->namespace))
         return true;
     /* An earlier history's indexes may be higher than this one's, but its times are not. */
@@ -162,7 +175,7 @@ static void ask_about_node(struct tt_nomad_cluster *cluster, struct tt_node *nod
 
 void tt_nomad_observe(struct tt_nomad_cluster *cluster, struct tt_unit *unit,
                       const struct tt_observation *seen, bool from_list) {
-    struct tt_sighting how = {.position = {seen->version, seen->version, false}};
+    struct tt_sighting how = {.position = {.earliest = seen->version, .latest = seen->version}};
     if (from_list && unit)
         how.silent = cluster->baseline && cluster->baseline != TT_NEW_HISTORY_BASELINE &&
                      seen->created_version <= cluster->floor;
@@ -176,6 +189,9 @@ void tt_nomad_observe(struct tt_nomad_cluster *cluster, struct tt_unit *unit,
     }
     if (!unit)
         unit = tt_tracker_add(cluster->tracker, seen);
+    struct tt_unreadable *unreadable = tt_table_find(&cluster->unreadable, seen->id);
+    if (unreadable)
+        tt_table_remove(&cluster->unreadable, unreadable);
     unit->seen_in = cluster->generation;
     cluster->high = TT_MAX(cluster->high, seen->version);
     if (!how.silent || seen->status <= TT_STATUS_RUNNING)

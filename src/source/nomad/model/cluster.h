@@ -25,9 +25,14 @@ struct tt_nomad_cluster {
     struct tt_nomad_scope scope;
     struct tt_contact contact;
     enum tt_baseline baseline;
-    uint64_t floor; /* every allocation created up to this index has been listed */
-    uint64_t high;  /* the highest index of any allocation or list */
-    uint32_t generation;
+    uint64_t floor;      /* every allocation created up to this index has been listed */
+    uint64_t high;       /* the highest index of any allocation or list */
+    uint32_t generation; /* rises with each list; a unit's `seen_in` is one of these */
+    /* The stream has been whole since this generation ended. UINT32_MAX while there is none. */
+    uint32_t gap_generation;
+    uint32_t floor_generation;  /* of the list that set the floor */
+    struct tt_table unreadable; /* of struct tt_unreadable */
+    int64_t clock_offset;       /* see tt_nomad_now */
     /* How far an earlier history went, which a restore or another cluster has replaced. */
     int64_t former_index, former_time;
     struct tt_buf held; /* frames that wait for the baseline */
@@ -38,20 +43,33 @@ struct tt_nomad_cluster {
     void *context;
 };
 
+/* A listed allocation whose record cannot be read. */
+struct tt_unreadable {
+    struct tt_entry entry; /* keyed by ID */
+    uint32_t seen_in;
+    unsigned full_lists; /* that could not read it */
+    bool is_news;        /* it appeared after the baseline, so it counts once it can be read */
+};
+
 /* One pass over the allocation list. */
 struct tt_nomad_listing {
     bool slim; /* it has no task states, so it can only show that something was missed */
     uint64_t first_index, page_index, known_high, previous_floor;
-    bool rewound; /* it showed an allocation older than we know it */
+    uint32_t previous_floor_generation;
+    bool whole;           /* set by the caller: every record was read, or at least identified */
+    bool worth_rereading; /* a record was bad for the first time, perhaps by a passing fault */
+    bool rewound;         /* it showed an allocation older than we know it */
     struct tt_table behind, namespaces;
     TT_VECTOR(struct tt_unit *) missing;
+    size_t unseen_ends; /* tasks that it removed without knowing how they ended */
 };
 
 enum tt_sight { TT_UNVERIFIED, TT_VISIBLE, TT_HIDDEN };
 
 struct tt_listed_namespace {
     struct tt_entry entry;
-    bool listed, has_missing;
+    bool listed;
+    bool in_doubt; /* something that should be in it is not, so it may be hidden from the token */
     enum tt_sight sight;
 };
 
@@ -59,6 +77,14 @@ void tt_nomad_cluster_init(struct tt_nomad_cluster *cluster, struct tt_tracker *
                            struct tt_health *health, struct tt_nomad_scope scope);
 void tt_nomad_cluster_free(struct tt_nomad_cluster *cluster);
 bool tt_nomad_watches(const struct tt_names *watched, struct tt_text namespace);
+
+/* The wall clock as it stood at the start, carried on by the steady one so that it never steps. */
+static inline int64_t tt_nomad_now(const struct tt_nomad_cluster *cluster) {
+    return tt_clock_steady() + cluster->clock_offset;
+}
+
+/* Changes may have passed unseen until now; unless `streaming`, they still may. */
+void tt_nomad_record_gap(struct tt_nomad_cluster *cluster, bool streaming);
 
 /* Nothing older than the next list will be counted. */
 void tt_nomad_begin_baseline(struct tt_nomad_cluster *cluster, enum tt_baseline why);
@@ -82,12 +108,16 @@ void tt_nomad_listing_page(struct tt_nomad_cluster *cluster, struct tt_nomad_lis
 void tt_nomad_listing_add(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing,
                           const struct tt_observation *seen);
 
+/* The list has this allocation, in a record that cannot be read. */
+void tt_nomad_listing_add_unreadable(struct tt_nomad_cluster *cluster,
+                                     struct tt_nomad_listing *listing, struct tt_text id);
+
 /* How many of a slim list's changes the stream has still not brought. */
 size_t tt_nomad_listing_drift(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing);
 
 /*
- * The end of a listing, in order: find what is missing, if the list was whole; give each namespace
- * with `has_missing` its `sight`; close; then remove until that returns true.
+ * The end of a listing, in order: find what is missing, if the list was `whole`; give each
+ * namespace with `in_doubt` its `sight`; close; then remove until that returns true.
  */
 void tt_nomad_listing_find_missing(struct tt_nomad_cluster *cluster,
                                    struct tt_nomad_listing *listing);
@@ -96,7 +126,7 @@ bool tt_nomad_listing_remove(struct tt_nomad_cluster *cluster, struct tt_nomad_l
                              size_t limit);
 void tt_nomad_listing_free(struct tt_nomad_listing *listing);
 
-/* For the files of this folder: the names of kv, and what they share. */
+/* For the files of this folder: the topics of key-value pairs, and what they share. */
 extern const char tt_nomad_indexes[], tt_nomad_hidden_floor[], tt_nomad_hidden_since[];
 void tt_nomad_observe(struct tt_nomad_cluster *cluster, struct tt_unit *unit,
                       const struct tt_observation *seen, bool from_list);

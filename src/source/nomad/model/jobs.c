@@ -82,5 +82,4 @@ void tt_nomad_jobs_end(struct tt_nomad_cluster *cluster, bool refused, bool afte
             job->described = false;
         job->unlisted = !job->listed;
     }
-    tt_runs_prune(cluster->tracker);
 }

@@ -45,6 +45,9 @@ void tt_nomad_listing_add(struct tt_nomad_cluster *cluster, struct tt_nomad_list
         return;
     namespace_entry(listing, seen->namespace)->listed = true;
     struct tt_unit *unit = tt_tracker_find(cluster->tracker, seen->id);
+    struct tt_unreadable *unreadable = tt_table_find(&cluster->unreadable, seen->id);
+    if (unreadable && listing->slim)
+        unreadable->seen_in = cluster->generation;
     bool orphan = unit && (unit->flags & TT_UNIT_ORPHAN);
     if (unit && !orphan && seen->version <= unit->version) {
         unit->seen_in = cluster->generation;
@@ -54,10 +57,35 @@ void tt_nomad_listing_add(struct tt_nomad_cluster *cluster, struct tt_nomad_list
             tt_text_store(&unit->group->job->type, seen->job_type);
     } else if (!listing->slim) {
         tt_nomad_observe(cluster, unit, seen, true);
+    } else if (unreadable && unreadable->full_lists > 1) {
+        /* The fault is in its task states, so neither the stream nor a full list can catch up. */
+        tt_nomad_listing_add_unreadable(cluster, listing, seen->id);
     } else if (tt_table_count(&listing->behind) < MAX_BEHIND) {
         ((struct lagging *)tt_table_ensure(&listing->behind, seen->id, sizeof(struct lagging)))
             ->version = seen->version;
     }
+}
+
+void tt_nomad_listing_add_unreadable(struct tt_nomad_cluster *cluster,
+                                     struct tt_nomad_listing *listing, struct tt_text id) {
+    struct tt_unreadable *unreadable = tt_table_find(&cluster->unreadable, id);
+    if (!unreadable && tt_table_count(&cluster->unreadable) < MAX_BEHIND) {
+        unreadable = tt_table_add(&cluster->unreadable, id, sizeof *unreadable);
+        unreadable->is_news = !cluster->baseline;
+        listing->worth_rereading = true;
+    }
+    if (unreadable) {
+        unreadable->seen_in = cluster->generation;
+        unreadable->full_lists += !listing->slim;
+        listing->worth_rereading |= unreadable->full_lists == 1;
+    }
+    struct tt_unit *unit = tt_tracker_find(cluster->tracker, id);
+    if (!unit)
+        return;
+    /* This shows that it exists, but not what happened to it during a gap. */
+    if (unit->seen_in <= cluster->gap_generation)
+        unit->flags |= TT_UNIT_UNREADABLE;
+    unit->seen_in = cluster->generation;
 }
 
 size_t tt_nomad_listing_drift(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing) {
@@ -73,6 +101,12 @@ static struct tt_text namespace_of(const struct tt_unit *unit) {
     return tt_text_of(unit->group->job->namespace);
 }
 
+/* Such a unit goes without being counted, whether or not its namespace can be listed. */
+static bool is_out_of_scope(const struct tt_nomad_cluster *cluster, const struct tt_unit *unit) {
+    return (unit->flags & TT_UNIT_ORPHAN) ||
+           !tt_nomad_watches(cluster->scope.namespaces, namespace_of(unit));
+}
+
 /* Without the header, all that is certain is that the list is no older than the request. */
 static uint64_t whole_up_to(const struct tt_nomad_listing *listing) {
     return listing->first_index ? listing->first_index : listing->known_high;
@@ -82,7 +116,7 @@ void tt_nomad_listing_find_missing(struct tt_nomad_cluster *cluster,
                                    struct tt_nomad_listing *listing) {
     int64_t orphaned_at =
         tt_kv_get(tt_tracker_kv(cluster->tracker), tt_nomad_indexes, tt_text_of("orphaned at"));
-    bool orphans_expired = orphaned_at && tt_clock_wall() - orphaned_at > ORPHAN_LIFE;
+    bool orphans_expired = orphaned_at && tt_nomad_now(cluster) - orphaned_at > ORPHAN_LIFE;
     bool any_success = false; /* a run must be noted before its units go */
     TT_EACH (struct tt_unit, unit, tt_tracker_units(cluster->tracker)) {
         any_success |= unit->run && tt_runs_consider(cluster->tracker, unit);
@@ -91,8 +125,15 @@ void tt_nomad_listing_find_missing(struct tt_nomad_cluster *cluster,
             (orphan ? !orphans_expired : unit->version > whole_up_to(listing)))
             continue;
         *TT_PUSH(listing->missing) = unit;
-        if (!orphan)
-            namespace_entry(listing, namespace_of(unit))->has_missing = true;
+        if (!is_out_of_scope(cluster, unit))
+            namespace_entry(listing, namespace_of(unit))->in_doubt = true;
+    }
+    /* A namespace that was named, and has nothing in the list, may be empty or hidden. */
+    const struct tt_names *named = cluster->scope.namespaces;
+    for (size_t i = 0; i < named->list.count; i++) {
+        struct tt_listed_namespace *namespace =
+            namespace_entry(listing, tt_text_of(named->list.items[i]));
+        namespace->in_doubt |= !namespace->listed;
     }
     if (any_success)
         tt_runs_conclude(cluster->tracker);
@@ -106,8 +147,9 @@ static void set_hidden(struct tt_nomad_cluster *cluster, struct tt_text name, bo
                "blind in namespace %.*s: the token may not list it, so nothing there counts as "
                "destroyed; it needs read-job",
                TT_TEXT_ARGS(name));
-        tt_kv_set(kv, tt_nomad_hidden_floor, name, (int64_t)TT_MIN(cluster->floor, cluster->high));
-        tt_kv_set(kv, tt_nomad_hidden_since, name, tt_clock_wall());
+        tt_kv_set(kv, tt_nomad_hidden_floor, name,
+                  (int64_t)(cluster->floor == TT_NO_FLOOR ? cluster->high : cluster->floor));
+        tt_kv_set(kv, tt_nomad_hidden_since, name, tt_nomad_now(cluster));
         cluster->health->hidden_namespaces++;
     } else if (!hidden && floor) {
         tt_log(TT_INFO, "namespace %.*s is no longer hidden", TT_TEXT_ARGS(name));
@@ -117,11 +159,31 @@ static void set_hidden(struct tt_nomad_cluster *cluster, struct tt_text name, bo
     }
 }
 
+static void forget_unwatched_namespaces(struct tt_nomad_cluster *cluster) {
+    struct tt_kv *kv = tt_tracker_kv(cluster->tracker);
+    TT_EACH (struct tt_kv_pair, pair, &kv->table)
+        if ((tt_kv_is_about(pair, tt_nomad_hidden_floor) ||
+             tt_kv_is_about(pair, tt_nomad_hidden_since)) &&
+            !tt_nomad_watches(cluster->scope.namespaces, tt_kv_name(pair)))
+            tt_kv_remove(kv, pair);
+}
+
 void tt_nomad_listing_close(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing) {
+    forget_unwatched_namespaces(cluster);
     TT_EACH (struct tt_listed_namespace, namespace, &listing->namespaces)
-        if (!namespace->has_missing || namespace->sight != TT_UNVERIFIED)
+        if (!namespace->in_doubt || namespace->sight != TT_UNVERIFIED)
             set_hidden(cluster, tt_table_key(namespace), namespace->sight == TT_HIDDEN);
     listing->previous_floor = cluster->baseline ? 0 : cluster->floor;
+    listing->previous_floor_generation = cluster->floor_generation;
+    /* What a damaged list did not show may be new, so the floor must not pass it. */
+    if (!listing->whole && !cluster->baseline) {
+        cluster->high = TT_MAX(cluster->high, listing->page_index);
+        return;
+    }
+    TT_EACH (struct tt_unreadable, unreadable, &cluster->unreadable)
+        if (unreadable->seen_in != cluster->generation)
+            tt_table_remove(&cluster->unreadable, unreadable);
+    cluster->floor_generation = cluster->generation;
     /* Before the removals, so that a frame replayed between them cannot bring one back. */
     cluster->floor = listing->first_index ? listing->first_index
                      : cluster->baseline  ? TT_MAX(cluster->high, 1)
@@ -146,18 +208,26 @@ bool tt_nomad_listing_remove(struct tt_nomad_cluster *cluster, struct tt_nomad_l
                              size_t limit) {
     for (; limit && listing->missing.count; limit--) {
         struct tt_unit *unit = listing->missing.items[--listing->missing.count];
-        bool orphan = unit->flags & TT_UNIT_ORPHAN;
+        bool out_of_scope = is_out_of_scope(cluster, unit);
         if (unit->seen_in == cluster->generation &&
             (!listing->first_index || unit->version > listing->page_index))
             continue;
         enum tt_sight sight =
-            orphan ? TT_VISIBLE : namespace_entry(listing, namespace_of(unit))->sight;
-        struct tt_position position = {
-            .earliest = TT_MAX(listing->previous_floor, unit->version) + 1, .by_absence = true};
+            out_of_scope ? TT_VISIBLE : namespace_entry(listing, namespace_of(unit))->sight;
+        /* It was still there at the previous floor only if that list showed it. */
+        uint64_t last_seen_at =
+            unit->seen_in >= listing->previous_floor_generation ? listing->previous_floor : 0;
+        struct tt_position position = {.earliest = TT_MAX(last_seen_at, unit->version) + 1,
+                                       .by_absence = true};
         position.latest = TT_MAX(position.earliest, listing->page_index);
+        struct tt_sighting how = {
+            .silent = out_of_scope || cluster->baseline,
+            .position = position,
+            .after_gap =
+                unit->seen_in <= cluster->gap_generation || (unit->flags & TT_UNIT_UNREADABLE),
+        };
         if (sight == TT_VISIBLE)
-            tt_tracker_remove(cluster->tracker, unit,
-                              (struct tt_sighting){orphan || cluster->baseline, position});
+            listing->unseen_ends += tt_tracker_remove(cluster->tracker, unit, how);
         else if (sight == TT_HIDDEN)
             forget_if_long_ended(cluster, unit);
     }

@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+/* Without a list, so many of each kind are remembered as counted. */
+enum { KEPT_WITHOUT_LIST = 200 };
+
 struct share {
     struct tt_group *group; /* held */
     uint32_t count;
@@ -52,8 +55,9 @@ static void count(struct tt_nomad_cluster *cluster, const struct tt_nomad_object
                   bool from_list, struct tt_transition transition) {
     transition.amount = 1;
     transition.time = object->time;
-    transition.position = (struct tt_position){
-        from_list ? object->created_version : object->version, object->version, false};
+    transition.position =
+        (struct tt_position){.earliest = from_list ? object->created_version : object->version,
+                             .latest = object->version};
     tt_tracker_count(cluster->tracker, &transition);
 }
 
@@ -191,6 +195,27 @@ void tt_nomad_outcomes_count_from(struct tt_nomad_cluster *cluster, enum tt_noma
                                   uint64_t index) {
     if (first_countable(cluster, kind) == UINT64_MAX)
         set_first_countable(cluster, kind, index + 1);
+}
+
+void tt_nomad_outcomes_trim(struct tt_nomad_cluster *cluster, enum tt_nomad_kind kind) {
+    struct tt_kv *kv = tt_tracker_kv(cluster->tracker);
+    size_t kept = 0;
+    TT_EACH (struct tt_kv_pair, pair, &kv->table)
+        kept += tt_kv_is_about(pair, topic_of(kind));
+    uint64_t first = first_countable(cluster, kind);
+    TT_EACH (struct tt_kv_pair, pair, &kv->table) {
+        if (kept <= KEPT_WITHOUT_LIST || !tt_kv_is_about(pair, topic_of(kind)))
+            continue;
+        /* What is forgotten must not count again if the stream repeats it. */
+        first = TT_MAX(first, (uint64_t)pair->value + 1);
+        tt_kv_remove(kv, pair);
+        kept--;
+    }
+    if (first != UINT64_MAX)
+        set_first_countable(cluster, kind, first);
+    TT_EACH (struct shortfall, shortfall, &cluster->shortfalls)
+        if (!shortfall->shares.count && shortfall->version < first)
+            remove_shortfall(cluster, shortfall);
 }
 
 void tt_nomad_outcomes_forget_floors(struct tt_nomad_cluster *cluster) {

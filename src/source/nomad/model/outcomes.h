@@ -16,6 +16,9 @@ void tt_nomad_outcomes_listed(struct tt_nomad_cluster *cluster, enum tt_nomad_ki
 void tt_nomad_outcomes_count_from(struct tt_nomad_cluster *cluster, enum tt_nomad_kind kind,
                                   uint64_t index);
 
+/* In place of a list: forgets all but the newest, so that memory stays bounded. */
+void tt_nomad_outcomes_trim(struct tt_nomad_cluster *cluster, enum tt_nomad_kind kind);
+
 /* Until the next list, nothing is counted. */
 void tt_nomad_outcomes_forget_floors(struct tt_nomad_cluster *cluster);
 void tt_nomad_outcomes_free(struct tt_nomad_cluster *cluster);

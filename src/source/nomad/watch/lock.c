@@ -46,7 +46,6 @@ struct tt_nomad_lock {
     struct tt_request *request, *renewal;
     struct tt_timer *timer, *renew_timer;
     char *id;
-    uint64_t index;
     struct tt_watermarks watermarks;
     int64_t asked_at, read_at, renewal_asked_at, lease_ends;
     unsigned reads;
@@ -146,7 +145,7 @@ static void perform(void *context) {
                          "10s", "LockDelay", "1s");
     } else if (lock->step == SETTLE || lock->step == WRITE) {
         /* The ID alone would be accepted once the lock has lapsed; the index would not. */
-        snprintf(query, sizeof query, "&cas=%" PRIu64, lock->index);
+        snprintf(query, sizeof query, "&cas=%" PRIu64, lock->interface.version);
         body = own_lock(lock);
         json_object_set_new(body, "Items", items(lock, lock->resigning ? "released" : "held"));
     } else if (lock->step == RELEASE) {
@@ -217,13 +216,15 @@ static void after_read(struct tt_nomad_lock *lock, const json_t *variable) {
     bool held = tt_text_is(state, "held"), released = tt_text_is(state, "released");
     if (held)
         tell(lock, TT_LOCK_HELD_ELSEWHERE);
-    else if (!released) /* nobody has vouched for these watermarks; but nothing sent is newer than
-                           the variable */
+    /* Nobody has vouched for these watermarks, but nothing sent is newer than the variable. */
+    lock->interface.guessed = !held && !released;
+    if (lock->interface.guessed)
         lock->watermarks = (struct tt_watermarks){modify_index(variable), modify_index(variable)};
-    if (!held || lock->reads++ % READS_BETWEEN_TRIES == 0)
+    bool wanted = lock->listener.wants_lock(lock->listener.context, variable == NULL);
+    if (wanted && (!held || lock->reads++ % READS_BETWEEN_TRIES == 0))
         next(lock, ACQUIRE, 0);
     else
-        next(lock, READ, TT_SECOND);
+        next(lock, READ, held ? TT_SECOND : RETRY_WAIT);
 }
 
 static void after_acquiring(struct tt_nomad_lock *lock, const json_t *variable) {
@@ -233,16 +234,19 @@ static void after_acquiring(struct tt_nomad_lock *lock, const json_t *variable) 
         next(lock, PROBE, TT_SECOND);
         return;
     }
-    lock->index = modify_index(variable);
-    if (tt_clock_steady() - lock->read_at > READ_TO_ACQUIRE)
-        lock->watermarks = (struct tt_watermarks){lock->index, lock->index};
+    lock->interface.version = modify_index(variable);
+    if (tt_clock_steady() - lock->read_at > READ_TO_ACQUIRE) {
+        lock->watermarks = (struct tt_watermarks){lock->interface.version, lock->interface.version};
+        lock->interface.guessed = true;
+    }
     lock->lease_ends = lock->asked_at + LEASE;
     tt_timer_set(lock->renew_timer, RENEW_INTERVAL);
     next(lock, SETTLE, SETTLING);
 }
 
 static void after_writing(struct tt_nomad_lock *lock, const json_t *variable) {
-    lock->index = TT_MAX(lock->index, modify_index(variable));
+    if (modify_index(variable))
+        lock->interface.version = modify_index(variable);
     if (lock->resigning) {
         step_down(lock, NULL);
         return;
@@ -264,7 +268,7 @@ static void on_reply_while_holding(struct tt_nomad_lock *lock, const struct tt_r
     } else if (lock->step != REREAD || (!variable && reply->status != 404)) {
         next(lock, REREAD, RETRY_WAIT); /* the write may have got through */
     } else if (tt_text_is(item(variable, "holder"), lock->holder)) {
-        lock->index = modify_index(variable);
+        lock->interface.version = modify_index(variable);
         next(lock, WRITE, 0);
     } else {
         step_down(lock, "the variable was changed by someone else");
@@ -349,7 +353,10 @@ static void resign_and_free(struct tt_lock *interface) {
 struct tt_lock *tt_nomad_lock_new(struct tt_nomad_api *api, struct tt_lock_place place,
                                   const char *holder, struct tt_lock_listener listener) {
     struct tt_nomad_lock *lock = tt_alloc(sizeof *lock);
-    *lock = (struct tt_nomad_lock){.interface = {place.path, lease, record, resign_and_free},
+    *lock = (struct tt_nomad_lock){.interface = {.name = place.path,
+                                                 .lease = lease,
+                                                 .record = record,
+                                                 .close = resign_and_free},
                                    .api = api,
                                    .place = place,
                                    .holder = holder,

@@ -32,11 +32,26 @@ struct tt_nomad_lookups {
     int64_t job_asked_at;
 };
 
+/* A restart brings back only the units' own nodes, and an autoscaler may replace all those. */
+static const char saved_node[] = "node";
+
+static void save_nodes(struct tt_nomad_lookups *lookups) {
+    struct tt_kv *kv = tt_tracker_kv(lookups->cluster->tracker);
+    TT_EACH (struct tt_node, node, &lookups->directory->nodes)
+        if (node->described)
+            tt_kv_set(kv, saved_node, tt_table_key(node), 1)->seen_in = lookups->node_generation;
+    TT_EACH (struct tt_kv_pair, pair, &kv->table)
+        if (tt_kv_is_about(pair, saved_node) && pair->seen_in != lookups->node_generation)
+            tt_kv_remove(kv, pair);
+}
+
 static void on_node(void *context, const struct tt_nomad_record *record, bool from_list) {
     (void)from_list;
     struct tt_nomad_lookups *lookups = context;
     lookups->census.listed++;
-    lookups->census.familiar += tt_table_find(&lookups->directory->nodes, record->node.id) != NULL;
+    lookups->census.familiar +=
+        tt_table_find(&lookups->directory->nodes, record->node.id) ||
+        tt_kv_find(tt_tracker_kv(lookups->cluster->tracker), saved_node, record->node.id);
     tt_nomad_apply_node(lookups->directory, &record->node, lookups->node_generation);
 }
 
@@ -46,9 +61,12 @@ static void on_nodes_done(void *context) {
     bool asked_again = tt_timer_is_set(lookups->node_timer);
     TT_EACH (struct tt_node, node, &lookups->directory->nodes) {
         node->awaited &= asked_again && pager->ok;
-        if (pager->ok && !pager->bad_records && node->seen_in != lookups->node_generation)
+        if (tt_nomad_pager_is_whole(pager) && node->seen_in != lookups->node_generation)
             node->described = false;
     }
+    /* A list with no familiar node may be another cluster's, until a baseline has accepted it. */
+    if (pager->ok && (lookups->census.familiar || lookups->cluster->baseline))
+        save_nodes(lookups);
     lookups->cluster->health->bad_records += pager->bad_records;
     if (pager->denied)
         tt_alarm_raise(&lookups->node_trouble, "the token may not read nodes, so counts go without "

@@ -12,6 +12,13 @@ static void on_record(void *context, const struct tt_nomad_record *record, bool 
     pager->query.on_record(pager->query.context, record, from_list);
 }
 
+static void on_unreadable(void *context, struct tt_text id) {
+    struct tt_nomad_pager *pager = context;
+    pager->identified++;
+    if (pager->query.on_unreadable)
+        pager->query.on_unreadable(pager->query.context, id);
+}
+
 static void on_list_end(void *context, enum tt_nomad_kind kind, const struct tt_split_span *span) {
     (void)kind;
     ((struct tt_nomad_pager *)context)->lists_closed += span->closed;
@@ -151,6 +158,7 @@ void tt_nomad_pager_start(struct tt_nomad_pager *pager, struct tt_nomad_api *api
         .meta_keys = query->meta_keys,
         .wants_messages = query->wants_messages,
         .on_record = on_record,
+        .on_unreadable = on_unreadable,
         .on_list_end = on_list_end,
         .on_fault = on_fault,
         .context = pager,

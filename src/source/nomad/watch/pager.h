@@ -15,6 +15,7 @@ struct tt_nomad_query {
 
     void (*on_page)(void *context, uint64_t index); /* or NULL */
     void (*on_record)(void *context, const struct tt_nomad_record *record, bool from_list);
+    void (*on_unreadable)(void *context, struct tt_text id); /* or NULL */
     void (*on_done)(void *context); /* the outcome is in the pager, which can be started again */
     void *context;
 };
@@ -24,8 +25,8 @@ struct tt_nomad_pager {
     bool ok; /* every page was read to its end */
     bool denied, went_back, unreachable;
     long status;
-    uint64_t first_index; /* 0 if Nomad did not say */
-    uint64_t bad_records;
+    uint64_t first_index;             /* 0 if Nomad did not say */
+    uint64_t bad_records, identified; /* the second counts the bad records that had an ID */
     size_t records;
     bool is_large; /* for the next query of this list */
     int64_t took, retry_after;
@@ -47,6 +48,11 @@ void tt_nomad_pager_start(struct tt_nomad_pager *pager, struct tt_nomad_api *api
 
 static inline bool tt_nomad_pager_busy(const struct tt_nomad_pager *pager) {
     return pager->request != NULL;
+}
+
+/* It is known which records the list has, though some of them may be bad. */
+static inline bool tt_nomad_pager_is_whole(const struct tt_nomad_pager *pager) {
+    return pager->ok && pager->bad_records == pager->identified;
 }
 
 /* A failure that asking again soon will not mend. */

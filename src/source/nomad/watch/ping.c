@@ -2,6 +2,7 @@
 
 static void finish(struct tt_nomad_ping *ping, enum tt_ping_result result) {
     ping->busy = false;
+    ping->suspicious &= result == TT_PING_FAILED;
     ping->done(ping->context, result);
 }
 
@@ -17,10 +18,43 @@ static void on_record(void *context, const struct tt_nomad_record *record, bool 
         ping->any_stranger = true;
 }
 
+static void on_searched_record(void *context, const struct tt_nomad_record *record,
+                               bool from_list) {
+    (void)from_list;
+    struct tt_nomad_ping *ping = context;
+    ping->any_known |= tt_tracker_find(ping->cluster->tracker, record->allocation.id) != NULL;
+}
+
+static void on_searched(void *context) {
+    struct tt_nomad_ping *ping = context;
+    if (!ping->pager.ok) {
+        finish(ping, TT_PING_FAILED);
+        return;
+    }
+    finish(ping, ping->any_known ? TT_PING_GOOD : TT_PING_STRANGER);
+}
+
+/* Nodes can all be replaced in a moment, but one allocation that we know proves the cluster. */
+static void search_allocations(struct tt_nomad_ping *ping) {
+    ping->suspicious = true;
+    ping->any_known = false;
+    tt_nomad_pager_start(
+        &ping->pager, ping->api,
+        &(struct tt_nomad_query){
+            .list = tt_nomad_list_of(TT_NOMAD_ALLOCATION, ping->cluster->scope.namespaces, true),
+            .on_record = on_searched_record,
+            .on_done = on_searched,
+            .context = ping,
+        });
+}
+
 static void on_nodes(void *context, const struct tt_node_census *census) {
     struct tt_nomad_ping *ping = context;
-    bool stranger = census->ok && census->listed ? census->familiar == 0 : ping->any_stranger;
-    finish(ping, stranger ? TT_PING_STRANGER : TT_PING_GOOD);
+    bool unfamiliar = census->ok && census->listed ? census->familiar == 0 : ping->any_stranger;
+    if (unfamiliar)
+        search_allocations(ping);
+    else
+        finish(ping, TT_PING_GOOD);
 }
 
 static void on_done(void *context) {
@@ -31,6 +65,8 @@ static void on_done(void *context) {
         finish(ping, TT_PING_REWOUND);
     else if (!ping->pager.ok)
         finish(ping, TT_PING_FAILED);
+    else if (ping->suspicious)
+        search_allocations(ping);
     else if (ping->identify && !ping->any_known &&
              tt_tracker_directory(ping->cluster->tracker)->nodes.head)
         tt_nomad_lookups_list_nodes(ping->lookups, on_nodes, ping);

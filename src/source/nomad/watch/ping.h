@@ -25,6 +25,7 @@ struct tt_nomad_ping {
     struct tt_nomad_pager pager; /* has the index, or the failure */
     bool busy, identify;
     bool any_known, any_stranger;
+    bool suspicious; /* no node was familiar, and the allocations have yet to be searched */
     unsigned times_back;
 };
 

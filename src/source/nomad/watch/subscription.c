@@ -67,6 +67,7 @@ static void open_stream(struct tt_nomad_subscription *subscription,
     bool resumes = !cluster->baseline && subscription->backoff.failures < TRIES_TO_RESUME;
     tt_nomad_stream_open(stream, resumes ? TT_MAX(stream->last_index, cluster->floor) : 0);
     subscription->connection->health->streaming = false;
+    tt_nomad_record_gap(subscription->cluster, false);
 }
 
 void tt_nomad_subscription_open(struct tt_nomad_subscription *subscription) {

@@ -1,5 +1,6 @@
 #include "source/nomad/watch/sync.h"
 
+#include "core/judgement/runs.h"
 #include "source/nomad/model/jobs.h"
 #include "source/nomad/model/outcomes.h"
 
@@ -24,7 +25,7 @@ struct tt_nomad_sync {
     struct tt_nomad_pager pager;
     struct tt_nomad_listing listing;
     struct tt_listed_namespace *verifying;
-    bool verified_has_any, list_whole;
+    bool verified_has_any;
     bool jobs_refused, jobs_failed, jobs_after_gap;
     bool incomplete;
     bool is_large[TT_NOMAD_DEPLOYMENT + 1]; /* by the kind of list */
@@ -37,9 +38,13 @@ struct tt_nomad_sync {
 static void on_list_done(void *context);
 
 static void finish(struct tt_nomad_sync *sync, enum tt_sync_result result) {
+    struct tt_sync_report report = {.result = result,
+                                    .incomplete = sync->incomplete,
+                                    .worth_rereading = sync->listing.worth_rereading,
+                                    .took = sync->took,
+                                    .failure = &sync->pager};
     tt_nomad_sync_stop(sync);
-    sync->done(sync->context,
-               &(struct tt_sync_report){result, sync->incomplete, sync->took, &sync->pager});
+    sync->done(sync->context, &report);
 }
 
 /* A baseline that begins in the middle makes all that came before it void. */
@@ -69,6 +74,12 @@ static void on_record(void *context, const struct tt_nomad_record *record, bool 
         tt_nomad_apply(sync->cluster, record, from_list);
 }
 
+static void on_unreadable(void *context, struct tt_text id) {
+    struct tt_nomad_sync *sync = context;
+    if (sync->step == ALLOCATIONS && !overtaken(sync))
+        tt_nomad_listing_add_unreadable(sync->cluster, &sync->listing, id);
+}
+
 static void start_pager(struct tt_nomad_sync *sync, enum step step, struct tt_nomad_list list) {
     sync->step = step;
     tt_nomad_pager_start(&sync->pager, sync->api,
@@ -81,6 +92,7 @@ static void start_pager(struct tt_nomad_sync *sync, enum step step, struct tt_no
                              .wants_messages = tt_tracker_wants_details(sync->cluster->tracker),
                              .on_page = on_page,
                              .on_record = on_record,
+                             .on_unreadable = on_unreadable,
                              .on_done = on_list_done,
                              .context = sync,
                          });
@@ -111,12 +123,24 @@ static void list_allocations(struct tt_nomad_sync *sync) {
     list(sync, ALLOCATIONS, TT_NOMAD_ALLOCATION, slim);
 }
 
+static void report_unseen_ends(struct tt_nomad_sync *sync) {
+    size_t tasks = sync->listing.unseen_ends;
+    if (tasks == 0)
+        return;
+    sync->cluster->health->dropped += tasks;
+    tt_log(TT_WARN,
+           "%zu tasks were removed while their changes could not be seen, so they count as "
+           "destroyed, but neither as complete nor as failed",
+           tasks);
+}
+
 static void remove_slice(struct tt_nomad_sync *sync) {
     sync->step = REMOVE;
     if (!tt_nomad_listing_remove(sync->cluster, &sync->listing, REMOVAL_SLICE)) {
         tt_timer_set(sync->timer, 0);
         return;
     }
+    report_unseen_ends(sync);
     if (sync->cluster->baseline)
         tt_nomad_end_baseline(sync->cluster);
     if (!sync->plan.everything) {
@@ -128,6 +152,7 @@ static void remove_slice(struct tt_nomad_sync *sync) {
         tt_nomad_jobs_end(sync->cluster, sync->jobs_refused, sync->jobs_after_gap);
         sync->jobs_after_gap = false;
     }
+    tt_runs_prune(sync->cluster->tracker);
     tt_nomad_lookups_read_jobs(sync->lookups);
     list(sync, EVALUATIONS, TT_NOMAD_EVALUATION, true);
 }
@@ -136,7 +161,7 @@ static void remove_slice(struct tt_nomad_sync *sync) {
 static void verify_next_namespace(struct tt_nomad_sync *sync) {
     struct tt_listed_namespace *next =
         sync->verifying ? tt_table_next(sync->verifying) : sync->listing.namespaces.head;
-    for (; next && !(next->has_missing && sync->cluster->scope.namespaces->list.count != 1);
+    for (; next && !(next->in_doubt && sync->cluster->scope.namespaces->list.count != 1);
          next = tt_table_next(next))
         next->sight = TT_VISIBLE;
     sync->verifying = next;
@@ -173,7 +198,7 @@ static void sweep(struct tt_nomad_sync *sync) {
         sync->cluster->health->drift += drift;
         finish(sync, TT_SYNC_DRIFTED);
     } else {
-        if (sync->list_whole)
+        if (sync->listing.whole)
             tt_nomad_listing_find_missing(sync->cluster, &sync->listing);
         sync->verifying = NULL;
         verify_next_namespace(sync);
@@ -181,7 +206,7 @@ static void sweep(struct tt_nomad_sync *sync) {
 }
 
 static void after_allocations(struct tt_nomad_sync *sync) {
-    sync->list_whole = sync->pager.bad_records == 0;
+    sync->listing.whole = tt_nomad_pager_is_whole(&sync->pager);
     if (sync->listing.rewound)
         finish(sync, TT_SYNC_REWOUND);
     else if (!sync->pager.ok)
@@ -204,11 +229,14 @@ static void after_outcomes(struct tt_nomad_sync *sync) {
     const struct tt_nomad_pager *pager = &sync->pager;
     enum tt_nomad_kind kind = pager->query.list.kind;
     report_side_list(sync, "those that the stream misses are not counted");
-    if (pager->ok && !pager->bad_records && pager->first_index)
+    if (tt_nomad_pager_is_whole(pager) && pager->first_index) {
         tt_nomad_outcomes_listed(sync->cluster, kind, pager->first_index);
+        return;
+    }
     /* What a passing fault hid is the past, and must wait for a list. */
-    else if (pager->ok || tt_nomad_pager_is_barred(pager))
+    if (pager->ok || tt_nomad_pager_is_barred(pager))
         tt_nomad_outcomes_count_from(sync->cluster, kind, sync->cluster->high);
+    tt_nomad_outcomes_trim(sync->cluster, kind);
 }
 
 static void on_list_done(void *context) {

@@ -19,8 +19,9 @@ enum tt_sync_result {
 
 struct tt_sync_report {
     enum tt_sync_result result;
-    bool incomplete; /* a list other than the allocations failed, and may work the next time */
-    int64_t took;    /* in requests that were answered */
+    bool incomplete;      /* a list other than the allocations failed, and may work the next time */
+    bool worth_rereading; /* an allocation could not be read, which may pass */
+    int64_t took;         /* in requests that were answered */
     const struct tt_nomad_pager *failure; /* for TT_SYNC_FAILED */
 };
 

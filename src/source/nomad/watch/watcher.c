@@ -123,6 +123,7 @@ static void start_new_history(struct watcher *w, const char *why) {
 
 static void on_stream_change(void *context, enum tt_stream_change change) {
     struct watcher *w = context;
+    tt_nomad_record_gap(&w->cluster, w->source.health.streaming);
     if (change == TT_STREAM_HEALTHY) {
         /* Nomad does not say whether it still had the events that we asked to resume from. */
         w->source.health.synced = false;
@@ -232,6 +233,8 @@ static void on_sync(void *context, const struct tt_sync_report *report) {
     }
     tt_list_budget_charge(&w->budget, report->took);
     if (report->result == TT_SYNC_DONE) {
+        if (report->worth_rereading)
+            need(w, NEEDS_TASK_STATES);
         after_whole_sync(w, report->incomplete);
         return;
     }
