@@ -23,7 +23,7 @@ void tt_router_answer(void *context, struct tt_exchange *exchange) {
         }
     }
     exchange->status = 404;
-    tt_buf_puts(&exchange->body, "not found; there are ");
+    tt_buf_puts(&exchange->body, TT_NO_SUCH_ROUTE);
     for (size_t i = 0; i < count; i++)
         tt_buf_printf(&exchange->body, "%s%s",
                       i == 0          ? ""

@@ -4,6 +4,9 @@
 
 #include "net/server.h"
 
+/* How the answer for an unknown path begins. */
+#define TT_NO_SUCH_ROUTE "not found; there are "
+
 /* All zero has no routes. */
 struct tt_router {
     TT_VECTOR(struct tt_route) routes;

@@ -38,6 +38,11 @@ static void put_name(const char *prefix, const struct tt_metric *metric, struct 
         tt_buf_puts(out, "_seconds");
 }
 
+/* Prometheus has a label `job` of its own. */
+static const char *label_of(const struct tt_column *column) {
+    return strcmp(column->key, "job") == 0 ? "job_name" : column->key;
+}
+
 void tt_exposition_name(void *context, const struct tt_point *point, struct tt_buf *key) {
     const struct tt_schema *schema = context;
     put_name(schema->settings->prefix, point->metric, key);
@@ -48,9 +53,7 @@ void tt_exposition_name(void *context, const struct tt_point *point, struct tt_b
         if (!value || column->datadog_only)
             continue;
         tt_buf_put(key, separator);
-        tt_buf_puts(key, strcmp(column->key, "job") == 0
-                             ? "job_name"
-                             : column->key); /* `job` is Prometheus's own */
+        tt_buf_puts(key, label_of(column));
         tt_buf_puts(key, "=\"");
         tt_clean_prometheus(key, value);
         tt_buf_put(key, '"');
@@ -58,6 +61,48 @@ void tt_exposition_name(void *context, const struct tt_point *point, struct tt_b
     }
     if (separator == ',')
         tt_buf_put(key, '}');
+}
+
+/* Takes the next label off `rest`, which starts at a '{' or a ','. The value is unescaped. */
+static bool next_label(const char **rest, struct tt_text *label, struct tt_buf *value) {
+    const char *at = **rest ? strstr(*rest, "=\"") : NULL;
+    if (!at)
+        return false;
+    *label = (struct tt_text){*rest + 1, (size_t)(at - *rest - 1)};
+    value->len = 0;
+    for (at += 2; *at && *at != '"'; at++) {
+        bool escaped = *at == '\\' && at[1];
+        at += escaped;
+        tt_buf_put(value, (char)(escaped && *at == 'n' ? '\n' : *at));
+    }
+    *rest = *at ? at + 1 : at;
+    return true;
+}
+
+/* Reads the series back into a point, and sees whether that gets the same name again. */
+bool tt_exposition_is_current(struct tt_schema *schema, const struct tt_series *series) {
+    struct tt_point point = {.metric = series->metric};
+    struct tt_names values = {0};
+    struct tt_buf text = {0};
+    struct tt_text key = tt_table_key(series), label;
+    for (const char *rest = key.data + strcspn(key.data, "{"); next_label(&rest, &label, &text);) {
+        for (size_t i = 0; i < schema->columns.count; i++) {
+            const struct tt_column *column = &schema->columns.items[i];
+            if (column->tag >= 0 && !column->datadog_only && tt_text_is(label, label_of(column)))
+                point.tags[column->tag] = *TT_PUSH(values.list) = tt_text_copy(tt_buf_text(&text));
+        }
+    }
+    text.len = 0;
+    tt_exposition_name(schema, &point, &text);
+    if (series->job)
+        point.tags[TT_TAG_JOB] = series->job;
+    /* What was folded past the cap has no job or namespace for a filter to judge. */
+    if (!series->capped)
+        point.tags[TT_TAG_JOB] = point.tags[TT_TAG_NAMESPACE] = NULL;
+    bool current = tt_text_equal(key, tt_buf_text(&text)) && tt_schema_sends(schema, &point);
+    tt_names_free(&values);
+    tt_buf_free(&text);
+    return current;
 }
 
 /* The samples of one name must stand together. */
@@ -94,14 +139,18 @@ static void put_series(struct tt_table *families, const struct tt_series *series
         put_sample(out, name, "_count", labels, as_zero ? 0 : series->weight);
 }
 
-void tt_exposition_write(struct tt_series_table *table, uint64_t scrape, uint64_t known_up_to,
+void tt_exposition_write(struct tt_series_table *table, struct tt_scrape scrape, int64_t now,
                          struct tt_buf *out) {
     struct tt_table families = {0};
     TT_EACH (struct tt_series, series, &table->series) {
-        if (!series->first_scrape)
-            series->first_scrape = scrape;
-        put_series(&families, series,
-                   !tt_metric_is_gauge(series->metric) && series->first_scrape > known_up_to);
+        bool as_zero =
+            series->serial > scrape.known_up_to && series->active_at >= scrape.news_since;
+        put_series(&families, series, as_zero);
+        if (series->unread && !as_zero && !scrape.by_person) {
+            series->unread = false;
+            /* Its idle hour starts now, so that other scrapers get it too. */
+            series->active_at = now;
+        }
     }
     TT_EACH (struct family, family, &families) {
         tt_buf_add(out, tt_buf_text(&family->text));

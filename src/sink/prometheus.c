@@ -5,38 +5,49 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_SCRAPERS = 32 };
-
-/* Each scraper must get its own first zero: a look with curl must not use up Prometheus's. */
-struct scraper {
-    struct tt_entry entry;
-    uint64_t last_scrape;
-};
-
 struct prometheus {
     struct tt_sink sink;
-    struct tt_table scrapers; /* the least recent first */
-    uint64_t scrapes;
+    struct tt_schema *schema;
+    struct tt_scrapers scrapers;
+    void (*save)(void *context); /* or NULL */
+    void *context;
 };
 
-static void scrape(struct prometheus *p, const char *client, struct tt_buf *body) {
-    struct scraper *scraper = tt_table_find(&p->scrapers, tt_text_of(client));
-    uint64_t known_up_to = scraper ? scraper->last_scrape : p->scrapes;
-    if (scraper || tt_table_count(&p->scrapers) == MAX_SCRAPERS)
-        tt_table_remove(&p->scrapers, scraper ? (void *)scraper : p->scrapers.head);
-    scraper = tt_table_add(&p->scrapers, tt_text_of(client), sizeof *scraper);
-    scraper->last_scrape = ++p->scrapes;
-    tt_exposition_write(&p->sink.table, p->scrapes, known_up_to, body);
+static void answer(void *context, struct tt_exchange *exchange) {
+    struct prometheus *p = context;
+    int64_t now = tt_clock_steady();
+    struct tt_scrape scrape =
+        tt_scrapers_admit(&p->scrapers, &p->sink.table, exchange->client, now);
+    exchange->content_type = "text/plain; version=0.0.4; charset=utf-8";
+    tt_exposition_write(&p->sink.table, scrape, now, &exchange->body);
+    if (p->save)
+        p->save(p->context);
 }
 
-static void answer(void *context, struct tt_exchange *exchange) {
-    exchange->content_type = "text/plain; version=0.0.4; charset=utf-8";
-    scrape(context, exchange->client, &exchange->body);
+struct tt_kv *tt_prometheus_scrapers(struct tt_sink *sink) {
+    return &((struct prometheus *)sink)->scrapers.shown;
+}
+
+void tt_prometheus_resume(struct tt_sink *sink, bool was_behind, void (*save)(void *context),
+                          void *context) {
+    struct prometheus *p = (struct prometheus *)sink;
+    p->save = save;
+    p->context = context;
+    tt_scrapers_resume(&p->scrapers, &sink->table);
+    /* Prometheus takes any fall for a restart from 0, so a total that is too low must go. */
+    size_t restored = tt_table_count(&sink->table.series);
+    TT_EACH (struct tt_series, series, &sink->table.series)
+        if (was_behind || !tt_exposition_is_current(p->schema, series))
+            tt_series_remove(&sink->table, series);
+    size_t removed = restored - tt_table_count(&sink->table.series);
+    if (removed)
+        tt_log(TT_INFO, "%zu saved totals are no longer served, since %s", removed,
+               was_behind ? "they are out of date" : "the options rename them or leave them out");
 }
 
 static void destroy(struct tt_sink *sink) {
     struct prometheus *p = (struct prometheus *)sink;
-    tt_table_clear(&p->scrapers);
+    tt_kv_free(&p->scrapers.shown);
     free(p);
 }
 
@@ -50,6 +61,8 @@ struct tt_sink *tt_prometheus_new(struct tt_router *router, const struct tt_addr
     snprintf(p->sink.label, sizeof p->sink.label, "Prometheus at %s port %u", address->place,
              address->port);
     tt_router_add(router, "/metrics", answer, p);
-    p->scrapes = TT_SCRAPED_BEFORE_START;
+    p->schema = schema;
+    p->scrapers = (struct tt_scrapers){.shown.journal = &p->sink.table.journal,
+                                       .started_at = tt_clock_steady()};
     return &p->sink;
 }

@@ -31,9 +31,10 @@ bool tt_state_file_check_format(const struct tt_state_file *file, long applicati
             error,
             "%s is another program's database, not a tasktally state file; choose another --state",
             file->path);
-    return format == TT_STATE_FORMAT ||
+    return (format >= 1 && format <= TT_STATE_FORMAT) ||
            tt_fail(error,
-                   "%s has state format %ld, from a newer tasktally; this version reads format %d. "
+                   "%s has state format %ld, from a newer tasktally; this version reads up to "
+                   "format %d. "
                    "Upgrade, or move the file away",
                    file->path, format, TT_STATE_FORMAT);
 }
@@ -72,6 +73,14 @@ bool tt_state_file_open(struct tt_state_file *file, const char *path, bool creat
         return tt_fail(
             error, "the state file %s is in use by another tasktally; each needs its own", path);
     return check_header(file, error);
+}
+
+bool tt_state_file_has_log(const struct tt_state_file *file) {
+    char *log = with_suffix(file->path, "-wal"), *journal = with_suffix(file->path, "-journal");
+    bool has_log = access(log, F_OK) == 0 || access(journal, F_OK) == 0;
+    free(log);
+    free(journal);
+    return has_log;
 }
 
 bool tt_state_file_is_behind(const struct tt_state_file *file) {

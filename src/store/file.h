@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 
-enum { TT_STATE_FORMAT = 1, TT_STATE_APPLICATION = 0x54544C59 /* "TTLY" */ };
+enum { TT_STATE_FORMAT = 2, TT_STATE_APPLICATION = 0x54544C59 /* "TTLY" */ };
 
 struct tt_state_file {
     char *path, *spare, *behind;
@@ -17,6 +17,9 @@ bool tt_state_file_open(struct tt_state_file *file, const char *path, bool creat
                         struct tt_error *error);
 bool tt_state_file_check_format(const struct tt_state_file *file, long application, long format,
                                 struct tt_error *error);
+
+/* True if SQLite has left a log or a journal beside it, without which it is not whole. */
+bool tt_state_file_has_log(const struct tt_state_file *file);
 bool tt_state_file_is_behind(const struct tt_state_file *file);
 
 /* Marking renames a spare file, which needs no room on the disk. Unmarking leaves such a spare. */

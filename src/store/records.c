@@ -5,6 +5,12 @@
 
 enum { CHECKSUM_SIZE = 4 };
 
+/*
+ * After its fixed part, a body may have optional fields: each is its number, then its bytes as a
+ * text. Unknown ones are skipped, so a new field needs no new format. Format 1 has none.
+ */
+enum field { FIELD_LABEL_KEYS = 1, FIELD_SERIAL };
+
 static void put_number(struct tt_buf *out, uint64_t value) {
     char *start = tt_buf_reserve(out, 10), *to = start;
     for (; value >= 0x80; value >>= 7)
@@ -67,6 +73,24 @@ static uint8_t get_byte(struct reader *in, uint8_t limit) {
     return (uint8_t)get_number(in, limit);
 }
 
+static void put_field(struct tt_buf *out, enum field field, struct tt_buf *bytes) {
+    put_number(out, field);
+    put_text(out, tt_buf_text(bytes));
+    tt_buf_free(bytes);
+}
+
+/* Reads to the end of the body. Its data is NULL if the field is not there. */
+static struct tt_text get_field(struct reader *in, enum field wanted) {
+    struct tt_text found = {0};
+    while (in->rest.len && !in->broken) {
+        uint64_t field = get_number(in, UINT64_MAX);
+        struct tt_text bytes = get_text(in);
+        if (field == wanted)
+            found = bytes;
+    }
+    return found;
+}
+
 static struct reader open_body(struct tt_text body) {
     return (struct reader){{body.data, body.len - CHECKSUM_SIZE}, false};
 }
@@ -98,7 +122,8 @@ static void read_task(struct reader *in, struct tt_task *task) {
         task->reserved[i] = (float)get_real(in);
 }
 
-static void write_unit(const struct tt_unit *unit, struct tt_buf *out) {
+static void write_unit(const struct tt_unit *unit, const struct tt_names *label_keys,
+                       struct tt_buf *out) {
     const struct tt_job *job = unit->group->job;
     const struct tt_text names[] = {tt_table_key(unit),       tt_text_of(job->namespace),
                                     tt_text_of(job->id),      tt_text_of(unit->group->name),
@@ -116,6 +141,51 @@ static void write_unit(const struct tt_unit *unit, struct tt_buf *out) {
         put_number(out, numbers[i]);
     for (size_t i = 0; i < unit->task_count; i++)
         write_task(&unit->tasks[i], out);
+    if (unit->task_count && unit->tasks->workload->labels.len) {
+        struct tt_buf keys = {0};
+        for (size_t i = 0; i < label_keys->list.count; i++)
+            tt_buf_add(&keys, (struct tt_text){label_keys->list.items[i],
+                                               strlen(label_keys->list.items[i]) + 1});
+        put_field(out, FIELD_LABEL_KEYS, &keys);
+    }
+}
+
+static struct tt_text label_value(struct tt_text keys, struct tt_text values, const char *wanted) {
+    struct tt_text key, value;
+    while (tt_text_split(&keys, '\0', &key) && tt_text_split(&values, '\0', &value))
+        if (tt_text_is(key, wanted))
+            return value;
+    return tt_text_of(NULL);
+}
+
+static size_t count_values(struct tt_text values) {
+    size_t count = 0;
+    for (struct tt_text value; tt_text_split(&values, '\0', &value);)
+        count++;
+    return count;
+}
+
+/*
+ * Puts each task's labels in the order of the keys that are chosen now. Format 1 did not save its
+ * keys; they are taken to be the same if they are as many.
+ */
+static void match_labels(struct tt_tracker *tracker, struct tt_unit *unit,
+                         struct tt_text saved_keys) {
+    const struct tt_names *keys = tt_tracker_label_keys(tracker);
+    struct tt_buf labels = {0};
+    for (struct tt_task *task = unit->tasks; task < unit->tasks + unit->task_count; task++) {
+        struct tt_text saved = task->workload->labels;
+        if (!saved.len || (!saved_keys.data && count_values(saved) == keys->list.count))
+            continue;
+        labels.len = 0;
+        for (size_t i = 0; saved_keys.data && i < keys->list.count; i++) {
+            if (i)
+                tt_buf_put(&labels, '\0');
+            tt_buf_add(&labels, label_value(saved_keys, saved, keys->list.items[i]));
+        }
+        tt_tracker_relabel(tracker, task, tt_buf_text(&labels));
+    }
+    tt_buf_free(&labels);
 }
 
 struct tt_row *tt_record_read_unit(struct tt_text body, struct tt_tracker *tracker) {
@@ -144,17 +214,17 @@ struct tt_row *tt_record_read_unit(struct tt_text body, struct tt_tracker *track
     for (size_t i = 0; i < unit->task_count; i++)
         read_task(&in, &unit->tasks[i]);
     tt_tracker_see_time(tracker, unit->since);
-    return in.broken || in.rest.len ? NULL : &unit->row;
+    match_labels(tracker, unit, get_field(&in, FIELD_LABEL_KEYS));
+    return in.broken ? NULL : &unit->row;
 }
 
-struct tt_row *tt_record_read_pair(struct tt_text body, struct tt_tracker *tracker) {
+struct tt_row *tt_record_read_pair(struct tt_text body, struct tt_kv *kv) {
     struct reader in = open_body(body);
     struct tt_text key = get_text(&in);
     int64_t value = (int64_t)get_number(&in, UINT64_MAX);
-    if (in.broken || !memchr(key.data, '\0', key.len) ||
-        tt_table_find(&tt_tracker_kv(tracker)->table, key))
+    if (in.broken || !memchr(key.data, '\0', key.len) || tt_table_find(&kv->table, key))
         return NULL;
-    struct tt_kv_pair *pair = tt_table_add(&tt_tracker_kv(tracker)->table, key, sizeof *pair);
+    struct tt_kv_pair *pair = tt_table_add(&kv->table, key, sizeof *pair);
     pair->value = value;
     return &pair->row;
 }
@@ -165,6 +235,9 @@ static void write_total(const struct tt_series *series, struct tt_buf *out) {
     put_text(out, tt_text_of(series->job));
     put_real(out, series->value);
     put_real(out, series->weight);
+    struct tt_buf serial = {0};
+    put_number(&serial, series->serial);
+    put_field(out, FIELD_SERIAL, &serial);
 }
 
 struct tt_row *tt_record_read_total(struct tt_text body, struct tt_series_table *totals) {
@@ -178,6 +251,9 @@ struct tt_row *tt_record_read_total(struct tt_text body, struct tt_series_table 
     tt_text_store(&series->job, job);
     series->value = get_real(&in);
     series->weight = get_real(&in);
+    /* Without one it is 0, which every scraper counts as having seen. */
+    series->serial = get_number(&(struct reader){.rest = get_field(&in, FIELD_SERIAL)}, INT64_MAX);
+    totals->last_serial = TT_MAX(totals->last_serial, series->serial);
     return in.broken ? NULL : &series->row;
 }
 
@@ -187,9 +263,10 @@ static void put_checksum(char *to, struct tt_text covered) {
         to[i] = (char)(checksum >> (8 * i));
 }
 
-void tt_record_write(const struct tt_row *row, struct tt_buf *body) {
+void tt_record_write(const struct tt_row *row, const struct tt_tracker *tracker,
+                     struct tt_buf *body) {
     if (row->kind == TT_ROW_UNIT) {
-        write_unit(TT_CONTAINER_OF(row, struct tt_unit, row), body);
+        write_unit(TT_CONTAINER_OF(row, struct tt_unit, row), tt_tracker_label_keys(tracker), body);
     } else if (row->kind == TT_ROW_PAIR) {
         const struct tt_kv_pair *pair = TT_CONTAINER_OF(row, struct tt_kv_pair, row);
         put_text(body, tt_table_key(pair));

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <libgen.h>
 #include <sqlite3.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,6 +23,7 @@ struct tt_store {
     sqlite3_stmt *write, *erase;
     int64_t last_id, retry_at;
     size_t rows;
+    long format;
     bool behind, was_behind;
     struct tt_alarm alarm;
     struct tt_buf body;
@@ -73,8 +75,10 @@ static bool load_row(struct tt_store *store, sqlite3_stmt *query) {
         row = tt_record_read_total(body, store->contents.totals);
     else if (section != TT_SECTION_TOTALS && kind == TT_ROW_UNIT)
         row = tt_record_read_unit(body, store->contents.trackers[section]);
-    else if (section != TT_SECTION_TOTALS && kind == TT_ROW_PAIR)
-        row = tt_record_read_pair(body, store->contents.trackers[section]);
+    else if (kind == TT_ROW_PAIR)
+        row = tt_record_read_pair(body, section == TT_SECTION_TOTALS
+                                            ? store->contents.scrapers
+                                            : tt_tracker_kv(store->contents.trackers[section]));
     if (row)
         row->id = store->last_id;
     return row != NULL;
@@ -82,9 +86,13 @@ static bool load_row(struct tt_store *store, sqlite3_stmt *query) {
 
 static bool load(struct tt_store *store, struct tt_error *error) {
     /* The header on disk may be older than the log beside it. */
-    long format = ask(store, "PRAGMA user_version");
+    long format = store->format = ask(store, "PRAGMA user_version");
     if (format < 0)
         return refuse(store, NULL, error);
+    /* If its creation was cut short, SQLite has just rolled that back. */
+    store->file.empty = ask(store, "PRAGMA page_count") == 0;
+    if (store->file.empty)
+        return true;
     if (!tt_state_file_check_format(&store->file, ask(store, "PRAGMA application_id"), format,
                                     error))
         return false;
@@ -126,6 +134,8 @@ static bool prepare_writing(struct tt_store *store, struct tt_error *error) {
                   "CREATE TABLE records (id INTEGER PRIMARY KEY, owner INTEGER NOT NULL, kind "
                   "INTEGER NOT NULL, body BLOB NOT NULL); COMMIT",
                   TT_STATE_APPLICATION, TT_STATE_FORMAT);
+    if (store->file.empty)
+        store->format = TT_STATE_FORMAT;
     /* FULL, since a commit that a power cut undid would be counted a second time. */
     bool ready = (!store->file.empty || run(store, tt_buf_string(&create))) &&
                  run(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA "
@@ -192,7 +202,7 @@ static bool write_slice(struct tt_store *store, int section, struct slice slice)
         struct tt_row *row = journal->changed.items[i];
         row->id = row->id ? row->id : ++store->last_id;
         store->body.len = 0;
-        tt_record_write(row, &store->body);
+        tt_record_write(row, store->contents.trackers[section], &store->body);
         sqlite3_bind_int64(store->write, 1, row->id);
         sqlite3_bind_int(store->write, 2, section);
         sqlite3_bind_int(store->write, 3, (int)row->kind);
@@ -216,6 +226,13 @@ static void fall_behind(struct tt_store *store) {
     store->retry_at = tt_clock_steady() + RETRY_WAIT;
 }
 
+/* The rows of format 1 are valid in format 2, so the first write has only the number to change. */
+static bool begin(struct tt_store *store) {
+    char upgrade[48];
+    snprintf(upgrade, sizeof upgrade, "PRAGMA user_version = %d", TT_STATE_FORMAT);
+    return run(store, "BEGIN") && (store->format == TT_STATE_FORMAT || run(store, upgrade));
+}
+
 static bool write_journals(struct tt_store *store, int sections, size_t limit) {
     struct slice slices[TT_SECTION_COUNT] = {0};
     size_t left = 0, taken = 0;
@@ -229,13 +246,15 @@ static bool write_journals(struct tt_store *store, int sections, size_t limit) {
         taken += slices[section].changed + slices[section].removed;
         left += tt_journal_size(journal);
     }
-    bool written = taken == 0 || run(store, "BEGIN");
+    bool written = taken == 0 || begin(store);
     for (int section = 0; section < sections && written; section++)
         written = !journal_of(store, section) || write_slice(store, section, slices[section]);
     if (!written || (taken && !run(store, "COMMIT"))) {
         fall_behind(store);
         return false;
     }
+    if (taken)
+        store->format = TT_STATE_FORMAT;
     for (int section = 0; section < sections; section++) {
         struct tt_journal *journal = journal_of(store, section);
         while (slices[section].changed--)
@@ -277,27 +296,41 @@ void tt_store_close(struct tt_store *store) {
     release(store);
 }
 
-static bool can_be_made(const char *path, struct tt_error *finding) {
+/* SQLite needs the folder for its log, even if the file itself is there. */
+static bool check_folder(const char *path, struct tt_error *finding) {
     char *copy = tt_strdup(path);
-    bool writable = access(dirname(copy), W_OK | X_OK) == 0;
-    if (writable)
-        tt_fail(finding, "%s will be made", path);
-    else
-        tt_fail(finding, "%s cannot be made: %s; make its directory, or choose another --state",
-                path, strerror(errno));
+    bool writable =
+        access(dirname(copy), W_OK | X_OK) == 0 ||
+        tt_fail(
+            finding,
+            "%s cannot be made or kept: %s; make its directory writable, or choose another --state",
+            path, strerror(errno));
     free(copy);
     return writable;
 }
 
-bool tt_store_inspect(const char *path, struct tt_error *finding) {
+/* Only a connection that may write reads the log or the journal. It leaves the log as it is. */
+static bool load_as_run_would(struct tt_store *store, struct tt_error *finding) {
+    bool look_only = !tt_state_file_has_log(&store->file);
+    return store->file.empty ||
+           (connect_to_file(store, look_only, finding) && load(store, finding));
+}
+
+bool tt_store_inspect(const char *path, struct tt_store_contents contents,
+                      struct tt_error *finding) {
     if (access(path, F_OK) != 0)
-        return can_be_made(path, finding);
+        return check_folder(path, finding) && !tt_fail(finding, "%s will be made", path);
     struct tt_store *store = tt_alloc(sizeof *store);
-    bool sound =
-        tt_state_file_open(&store->file, path, false, finding) &&
-        (store->file.empty || (connect_to_file(store, true, finding) && load(store, finding)));
-    if (sound)
-        tt_fail(finding, "%s is sound: format %d, %zu records", path, TT_STATE_FORMAT, store->rows);
+    store->contents = contents;
+    bool sound = tt_state_file_open(&store->file, path, false, finding) &&
+                 load_as_run_would(store, finding) && check_folder(path, finding);
+    if (sound && store->file.empty)
+        tt_fail(finding, "%s is empty, and will be set up", path);
+    else if (sound)
+        tt_fail(finding, "%s is sound: format %ld, %zu records%s", path, store->format, store->rows,
+                tt_state_file_is_behind(&store->file)
+                    ? "; it is behind, so the next start takes a silent baseline"
+                    : "");
     if (store->file.in_use)
         sound = !tt_fail(finding, "%s is in use by a running tasktally", path);
     release(store);

@@ -12,6 +12,7 @@ enum { TT_SECTION_TOTALS = 0, TT_SECTION_COUNT = 8 };
 /* What the file is loaded into and written from. The rows of a NULL member are left as they are. */
 struct tt_store_contents {
     struct tt_series_table *totals;
+    struct tt_kv *scrapers; /* with the totals, whose journal it shares */
     struct tt_tracker *trackers[TT_SECTION_COUNT];
 };
 
@@ -33,7 +34,9 @@ bool tt_store_is_behind(const struct tt_store *store);
 /* Catches up if it can. Call it before freeing the contents. */
 void tt_store_close(struct tt_store *store);
 
-/* Looks without changing anything. `finding` says what it found, good or bad. */
-bool tt_store_inspect(const char *path, struct tt_error *finding);
+/* Loads the file as tt_store_open would, but writes nothing. `finding` says what it found, good or
+ * bad. */
+bool tt_store_inspect(const char *path, struct tt_store_contents contents,
+                      struct tt_error *finding);
 
 #endif

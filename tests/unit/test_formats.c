@@ -189,9 +189,9 @@ static void add(struct tt_series_table *table, enum tt_metric_id metric, const c
 }
 
 /* Leaves out the help texts, which are the catalogue's business. */
-static void scrape(struct tt_series_table *table, uint64_t number, uint64_t known_up_to) {
+static void scrape(struct tt_series_table *table, uint64_t known_up_to) {
     struct tt_buf page = {0};
-    tt_exposition_write(table, number, known_up_to, &page);
+    tt_exposition_write(table, (struct tt_scrape){.known_up_to = known_up_to}, 0, &page);
     for (struct tt_text rest = tt_buf_text(&page), line; tt_text_split(&rest, '\n', &line);)
         if (line.len && !tt_text_starts(line, "# HELP "))
             tt_buf_printf(&out, "%.*s\n", TT_TEXT_ARGS(line));
@@ -203,7 +203,7 @@ TEST(prometheus_gets_the_samples_of_a_name_together_and_timings_in_seconds) {
     add(&table, TT_TASK_START, "a", 1);
     add(&table, TT_TASK_DURATION, "a", 1500);
     add(&table, TT_TASK_START, "b", 2);
-    scrape(&table, 1, 1);
+    scrape(&table, table.last_serial);
     expect("# TYPE tt_task_start_total counter\n"
            "tt_task_start_total{job_name=\"a\"} 1\n"
            "tt_task_start_total{job_name=\"b\"} 2\n"
@@ -217,10 +217,10 @@ TEST(a_new_counter_reads_zero_in_its_first_scrape_but_a_gauge_does_not) {
     struct tt_series_table table = prometheus_table();
     add(&table, TT_TASK_START, NULL, 4);
     add(&table, TT_TASK_RUNNING, NULL, 4);
-    scrape(&table, 2, 1);
+    scrape(&table, 0);
     expect("# TYPE tt_task_start_total counter\ntt_task_start_total 0\n"
            "# TYPE tt_task_running gauge\ntt_task_running 4\n");
-    scrape(&table, 3, 2);
+    scrape(&table, table.last_serial);
     expect("# TYPE tt_task_start_total counter\ntt_task_start_total 4\n"
            "# TYPE tt_task_running gauge\ntt_task_running 4\n");
     tt_series_table_free(&table);

@@ -72,11 +72,24 @@ TEST(an_idle_series_frees_its_place_but_an_unsent_count_stays) {
     tt_series_table_free(&table);
 }
 
+TEST(a_total_that_nobody_has_scraped_waits_a_day_and_is_then_reported_lost) {
+    struct tt_series_table table = table_of(10);
+    table.settings.cumulative = table.has_reader = true;
+    add(&table, TT_TASK_FAILED, "nightly", 1, 1);
+    tt_series_end_round(&table, TT_ABSENT_ENDED, 23 * TT_HOUR);
+    assert_int_equal(tt_table_count(&table.series), 1);
+    tt_series_end_round(&table, TT_ABSENT_ENDED, 25 * TT_HOUR);
+    assert_int_equal(tt_table_count(&table.series), 0);
+    assert_int_equal(table.dropped, 1);
+    tt_series_table_free(&table);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gauges_cannot_crowd_out_a_failure_and_fold_by_their_kind),
         cmocka_unit_test(an_amount_ends_with_one_zero_and_an_age_with_none),
         cmocka_unit_test(an_idle_series_frees_its_place_but_an_unsent_count_stays),
+        cmocka_unit_test(a_total_that_nobody_has_scraped_waits_a_day_and_is_then_reported_lost),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,6 +6,8 @@
 #include "sink/dialect.h"
 #include "store/store.h"
 
+#include <errno.h>
+
 struct check {
     struct tt_check report;
     const struct tt_options *options;
@@ -84,26 +86,77 @@ static void check_sink(struct check *check, struct tt_sink *sink) {
                             : "");
 }
 
-static void check_local_parts(struct check *check) {
-    const struct tt_options *options = check->options;
-    struct tt_outputs *outputs = &check->app.outputs;
-    struct tt_error finding;
-    if (!options->state)
+static void check_state_file(struct check *check) {
+    const char *path = check->options->state;
+    if (!path) {
         tt_check_report(
             &check->report, TT_CHECK_OK, "state file",
             "none, so what happens while tasktally is down is not counted; --state keeps one");
-    else if (tt_store_inspect(options->state, &finding))
-        tt_check_report(&check->report, TT_CHECK_OK, "state file", "%s", finding.text);
-    else
-        tt_check_report(&check->report, TT_CHECK_FAIL, "state file", "%s", finding.text);
-    struct tt_error listen_failure;
-    bool listens = tt_app_listen(&check->app, &listen_failure);
+        return;
+    }
+    struct tt_series_table totals = {0};
+    struct tt_kv scrapers = {.journal = &totals.journal};
+    struct tt_store_contents contents = {.totals = check->options->listen ? &totals : NULL,
+                                         .scrapers = &scrapers};
+    for (size_t i = 0; i < tt_scheduler_count; i++)
+        if (tt_options_role(check->options, i) == TT_ROLE_CLUSTER)
+            contents.trackers[tt_schedulers[i]->store_id] = tt_app_new_tracker(&check->app, i);
+    struct tt_error finding;
+    bool sound = tt_store_inspect(path, contents, &finding);
+    tt_check_report(&check->report, sound ? TT_CHECK_OK : TT_CHECK_FAIL, "state file", "%s",
+                    finding.text);
+    for (size_t i = 0; i < TT_SECTION_COUNT; i++)
+        tt_tracker_free(contents.trackers[i]);
+    tt_kv_free(&scrapers);
+    tt_series_table_free(&totals);
+}
+
+/* Asks for a route that is not there, since tasktally's way of saying so is its own. */
+static bool is_served_by_tasktally(struct check *check) {
+    const struct tt_address *address = &check->app.listen_address;
+    bool is_ipv6 = strchr(address->place, ':');
+    struct tt_buf origin = {0};
+    tt_buf_printf(&origin, "http://%s%s%s:%u", is_ipv6 ? "[" : "", address->place,
+                  is_ipv6 ? "]" : "", address->port);
+    struct tt_url url;
+    struct tt_error ignored;
+    struct tt_answer answer = {0};
+    if (tt_url_parse(&url, tt_buf_string(&origin), &ignored)) {
+        struct tt_call call = {.server = &url,
+                               .path = "/is-this-tasktally",
+                               .idle_limit = 2 * TT_SECOND,
+                               .on_done = tt_answer_keep,
+                               .context = &answer};
+        tt_http_start(check->app.http, &call, &answer.request);
+        tt_answer_await(&answer, check->app.loop);
+    }
+    bool is_tasktally = tt_text_starts(tt_buf_text(&answer.reply.body), TT_NO_SUCH_ROUTE);
+    tt_answer_free(&answer);
+    tt_url_free(&url);
+    tt_buf_free(&origin);
+    return is_tasktally;
+}
+
+static void check_destinations(struct check *check) {
+    struct tt_outputs *outputs = &check->app.outputs;
+    struct tt_error failure;
+    bool listens = tt_app_listen(&check->app, &failure);
     for (size_t i = 0; i < outputs->sinks.count; i++)
         check_sink(check, outputs->sinks.items[i]);
-    if (!listens)
-        tt_check_report(&check->report, TT_CHECK_FAIL, "destination",
-                        "%s; is tasktally running already?", listen_failure.text);
-    size_t cap = (size_t)options->max_series;
+    if (listens)
+        return;
+    /* Only an address that is taken is surely this machine's, and so ours to ask. */
+    if (strstr(failure.text, strerror(EADDRINUSE)) && is_served_by_tasktally(check))
+        tt_check_report(&check->report, TT_CHECK_OK, "destination",
+                        "%s port %u is served by a running tasktally",
+                        check->app.listen_address.place, check->app.listen_address.port);
+    else
+        tt_check_report(&check->report, TT_CHECK_FAIL, "destination", "%s; see --listen",
+                        failure.text);
+}
+
+static void check_series(struct check *check) {
+    size_t cap = (size_t)check->options->max_series;
     bool fits = check->counters + check->gauges <= cap && check->gauges <= cap / 2;
     tt_check_report(&check->report, fits ? TT_CHECK_OK : TT_CHECK_WARN, "series",
                     "about %zu (%zu lifecycle counters, %zu others) against --max-series %zu%s",
@@ -126,7 +179,9 @@ int tt_command_check(struct tt_options *options) {
         for (size_t i = 0; i < tt_scheduler_count; i++)
             if (tt_options_role(options, i) != TT_ROLE_NONE)
                 check_scheduler(&check, i);
-        check_local_parts(&check);
+        check_state_file(&check);
+        check_destinations(&check);
+        check_series(&check);
         fputs(tt_buf_string(&check.report.appendix), stdout);
         status = check.report.failed ? TT_EXIT_FAILURE : 0;
     }

@@ -27,10 +27,18 @@ static void make_trackers(struct tt_daemon *daemon) {
     assert(daemon->watched_count > 0);
 }
 
+static void save_totals(void *daemon) {
+    tt_store_commit(((struct tt_daemon *)daemon)->store, true);
+}
+
 static bool open_store(struct tt_daemon *daemon, struct tt_error *error) {
     const struct tt_options *options = daemon->options;
     struct tt_sink *prometheus = daemon->app.outputs.prometheus;
-    struct tt_store_contents contents = {.totals = prometheus ? &prometheus->table : NULL};
+    struct tt_store_contents contents = {0};
+    if (prometheus) {
+        contents.totals = &prometheus->table;
+        contents.scrapers = tt_prometheus_scrapers(prometheus);
+    }
     TT_EACH_WATCHED (watched, daemon)
         if (watched->role == TT_ROLE_CLUSTER)
             contents.trackers[watched->scheduler->store_id] = watched->tracker;
@@ -38,8 +46,7 @@ static bool open_store(struct tt_daemon *daemon, struct tt_error *error) {
     if (!daemon->store)
         return false;
     if (prometheus)
-        TT_EACH (struct tt_series, series, &prometheus->table.series)
-            series->first_scrape = TT_SCRAPED_BEFORE_START;
+        tt_prometheus_resume(prometheus, tt_store_was_behind(daemon->store), save_totals, daemon);
     if (!tt_store_was_behind(daemon->store)) {
         tt_log(TT_INFO, "keeping state in %s", options->state);
         return true;

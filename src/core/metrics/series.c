@@ -9,6 +9,7 @@
 enum { MAX_SAMPLES = 10000, JOBS_NAMED = 5 };
 
 #define IDLE_EXPIRY TT_HOUR
+#define UNREAD_EXPIRY (24 * TT_HOUR)
 #define OCCASIONAL_EXPIRY (5 * TT_MINUTE)
 
 /* Closed sets cannot make the overflow series many, and they keep the totals by reason right. */
@@ -58,12 +59,14 @@ static struct tt_series *create(struct tt_series_table *table, const struct tt_m
     series->metric = metric;
     series->capped = capped && metric->family != TT_SELF;
     series->round = table->round - 1;
+    if (!tt_metric_is_gauge(metric))
+        series->serial = ++table->last_serial;
     table->capped_count += series->capped;
     table->minor_count += series->capped && metric->family != TT_LIFECYCLE;
     return series;
 }
 
-static void destroy(struct tt_series_table *table, struct tt_series *series) {
+void tt_series_remove(struct tt_series_table *table, struct tt_series *series) {
     table->capped_count -= series->capped;
     table->minor_count -= series->capped && series->metric->family != TT_LIFECYCLE;
     tt_journal_remove(&table->journal, &series->row);
@@ -132,7 +135,10 @@ static void add_to_count(struct tt_series_table *table, struct tt_series *series
         else if (table->settings.keeps_samples)
             table->dropped++;
     }
-    if (series->metric->family != TT_SELF && (value != 0 || series->metric->kind == TT_TIMING))
+    if (value == 0 && series->metric->kind != TT_TIMING)
+        return;
+    series->unread = table->settings.cumulative;
+    if (series->metric->family != TT_SELF)
         tt_journal_change(&table->journal, &series->row, TT_ROW_TOTAL);
 }
 
@@ -160,12 +166,19 @@ struct tt_series *tt_series_restore(struct tt_series_table *table, const struct 
         return NULL;
     struct tt_series *series = create(table, metric, key, !tt_text_has(key, "\"_other\""));
     series->active_at = now;
+    series->unread = true; /* for all that we know */
     return series;
+}
+
+static int64_t idle_limit(const struct tt_series_table *table, const struct tt_series *series) {
+    /* --listen may be there for its health checks alone. Then the totals must not fill the cap. */
+    bool awaits_reader = table->has_reader || table->capped_count < table->settings.cap / 2;
+    return series->unread && awaits_reader ? UNREAD_EXPIRY : IDLE_EXPIRY;
 }
 
 static bool is_over(const struct tt_series_table *table, const struct tt_series *series,
                     enum tt_absence absence, int64_t now) {
-    if (now - series->active_at > IDLE_EXPIRY)
+    if (now - series->active_at > idle_limit(table, series))
         return true;
     if (!tt_metric_is_gauge(series->metric) || series->round == table->round ||
         absence == TT_ABSENT_UNKNOWN)
@@ -184,7 +197,8 @@ void tt_series_end_round(struct tt_series_table *table, enum tt_absence absence,
             series->value = 0;
             make_due(table, series);
         } else if (!series->due) {
-            destroy(table, series);
+            table->dropped += series->unread && table->has_reader;
+            tt_series_remove(table, series);
         }
     }
     table->round++;
@@ -212,7 +226,7 @@ double tt_series_value(const struct tt_series *series) {
 
 void tt_series_table_free(struct tt_series_table *table) {
     TT_EACH (struct tt_series, series, &table->series)
-        destroy(table, series);
+        tt_series_remove(table, series);
     tt_journal_free(&table->journal);
     tt_buf_free(&table->key);
 }

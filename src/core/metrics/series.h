@@ -18,9 +18,10 @@ struct tt_series {
     double value, weight; /* a timing has its sum and count here */
     TT_VECTOR(float) samples;
     int64_t active_at;
-    uint64_t first_scrape; /* 0 until scraped */
+    uint64_t serial; /* rises with each new counter, also across restarts */
     uint32_t round;
     bool due, capped, closed;
+    bool unread; /* a total that has changed since it was last scraped */
 };
 
 struct tt_series_settings {
@@ -41,6 +42,8 @@ struct tt_series_table {
     } counters_due, gauges_due;
     size_t capped_count, minor_count; /* under the cap; and of those, not lifecycle counters */
     uint64_t overflows, dropped;
+    uint64_t last_serial;
+    bool has_reader; /* somebody scrapes the totals, if not just now */
     uint32_t round;
     int64_t complained_at;
     struct tt_buf key;
@@ -52,6 +55,9 @@ void tt_series_add(struct tt_series_table *table, const struct tt_point *point, 
 /* Brings back a stored total. NULL if there is such a series already. */
 struct tt_series *tt_series_restore(struct tt_series_table *table, const struct tt_metric *metric,
                                     struct tt_text key, int64_t now);
+
+/* Only for a total, which is never due. */
+void tt_series_remove(struct tt_series_table *table, struct tt_series *series);
 
 enum tt_absence {
     TT_ABSENT_ENDED,     /* a gauge that got no point in this round is over */

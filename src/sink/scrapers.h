@@ -1,0 +1,36 @@
+/*
+ * Who has scraped, and which counters each has been shown.
+ *
+ * Prometheus's increase() cannot see the value that a series is born with. So each scraper is shown
+ * a new counter as 0 once, and its true value from the next scrape on. Showing 0 to a scraper that
+ * has already seen the value would count it twice, so what each has seen outlasts a restart.
+ */
+#ifndef TASKTALLY_SINK_SCRAPERS_H
+#define TASKTALLY_SINK_SCRAPERS_H
+
+#include "core/lifecycle/kv.h"
+#include "core/metrics/series.h"
+
+/* Set `started_at` and the journal of `shown`, and zero the rest. */
+struct tt_scrapers {
+    struct tt_kv shown; /* by client, the serial of the newest counter that it was shown */
+    int64_t started_at;
+    uint64_t restored_up_to; /* the counters up to this serial are from an earlier process */
+};
+
+/* What one scrape is to be shown. */
+struct tt_scrape {
+    bool by_person;
+    /* A counter reads 0 if its serial is past this, and it has moved since that steady time. */
+    uint64_t known_up_to;
+    int64_t news_since;
+};
+
+/* After the state file has been loaded. */
+void tt_scrapers_resume(struct tt_scrapers *scrapers, struct tt_series_table *totals);
+
+/* Records that the client, given as "ADDRESS USER-AGENT", is being shown all the totals. */
+struct tt_scrape tt_scrapers_admit(struct tt_scrapers *scrapers, struct tt_series_table *totals,
+                                   const char *client, int64_t now);
+
+#endif

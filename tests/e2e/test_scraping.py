@@ -1,0 +1,104 @@
+"""What each scraper of /metrics is shown, through restarts, full disks and changed flags."""
+import resource
+
+import pytest
+
+from harness.allocations import allocation
+from harness.support import free_port, wait_for
+
+FIRST, SECOND = "Prometheus/2.42 (first)", "Prometheus/2.42 (second)"
+
+
+@pytest.fixture
+def watch(fake, start, state):
+    return lambda *args, **kwargs: start(
+        "--nomad", fake.url, "--statsd", "none", "--state", state, *args, **kwargs)
+
+
+def samples(daemon, agent="curl/8.0", name="tasktally_task_failed_total"):
+    page = daemon.get("/metrics", **{"User-Agent": agent})[1]
+    return {key: float(value) for key, value in (line.rsplit(" ", 1) for line in page.splitlines())
+            if key.startswith(name + "{") and "namespace=" in key}
+
+
+def shown(daemon, agent="curl/8.0"):
+    return list(samples(daemon, agent).values())
+
+
+def fail(fake, daemon, count, total=None, job="web", **members):
+    fake.put(*(allocation(job, "failed", **members) for _ in range(count)))
+    # A scrape by a person is the one that changes nothing.
+    wait_for(lambda: sum(shown(daemon)), total or count)
+
+
+def test_a_person_always_sees_what_has_been_counted(fake, start, collector):
+    daemon = start("--nomad", fake.url, "--statsd", collector.url)
+    for job, expected in (("web", [1]), ("api", [1, 1])):
+        fake.put(allocation(job, "failed"))
+        wait_for(lambda: collector.total("task.failed", job=job), 1)
+        assert shown(daemon) == shown(daemon, f"a script, new at {job}") == expected
+
+
+def test_each_scraper_of_a_new_process_gets_its_own_first_zero(fake, watch):
+    daemon = watch("--state", "none")
+    fail(fake, daemon, 1)
+    assert [shown(daemon, agent) for agent in (FIRST, SECOND, FIRST, SECOND)] == [
+        [0], [0], [1], [1]]
+
+
+@pytest.mark.parametrize("stop", ["stop", "kill"])
+def test_a_first_zero_is_shown_exactly_once_around_a_restart(fake, watch, stop):
+    daemon = watch()
+    assert shown(daemon, FIRST) == shown(daemon, SECOND) == []
+    fail(fake, daemon, 1)
+    assert [shown(daemon, FIRST), shown(daemon, FIRST)] == [[0], [1]]
+    getattr(daemon, stop)()
+    daemon = watch()
+    assert [shown(daemon, agent) for agent in (FIRST, SECOND, SECOND)] == [[1], [0], [1]]
+
+
+def test_prometheus_sees_no_old_failure_again_after_a_full_disk(fake, watch, start_prometheus):
+    port = free_port()
+    daemon = watch(port=port)
+    prometheus = start_prometheus(port)
+    selector = 'tasktally_task_failed_total{job_name="web"}'
+    wait_for(lambda: prometheus.query("up"), [1])
+    fake.put(*(allocation("web", "failed") for _ in range(100)))
+    wait_for(lambda: prometheus.query(selector), [100])
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (4096, 4096))
+    fake.put(allocation("web", "failed"))
+    wait_for(lambda: prometheus.query(selector), [101])
+    daemon.stop()
+    watch(port=port)
+    fake.put(allocation("web", "failed"))
+    wait_for(lambda: prometheus.query(selector), [1])
+    assert prometheus.query(f"resets({selector}[5m])") == [1]
+
+
+@pytest.mark.parametrize("flags, kept", [
+    ("", {"web", "api"}),
+    ("--deny-job web", {"api"}),
+    ("--deny-namespace team", {"web"}),
+    ("--deny-metric task.failed", set()),
+    ("--drop-tag node", set()),
+    ("--rename-tag node=host_name", set()),
+    ("--tag site:b", set()),
+    ("--prefix other", set()),
+])
+def test_saved_totals_obey_the_present_flags(fake, watch, flags, kept):
+    daemon = watch()
+    fail(fake, daemon, 1, node='odd "\\\n name')
+    fail(fake, daemon, 1, 2, "api", Namespace="team")
+    daemon.stop()
+    served = samples(watch(*flags.split()))
+    assert {job for job in ("web", "api") if any(f'"{job}"' in key for key in served)} == kept
+
+
+def test_totals_that_are_no_longer_served_leave_room_under_the_cap(fake, watch):
+    daemon = watch("--max-series", "100")
+    fake.put(*(allocation("hot", node=f"n{i}") for i in range(100)))
+    daemon.wait_for_log("is reached")
+    daemon.stop()
+    daemon = watch("--max-series", "100", "--deny-job", "hot")
+    fail(fake, daemon, 1)
+    assert '"web"' in next(iter(samples(daemon)))
