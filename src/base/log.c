@@ -2,7 +2,10 @@
 
 #include "base/buf.h"
 #include "base/clock.h"
+#include "base/shared_output.h"
 
+#include <errno.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -14,27 +17,89 @@
         va_end(args);                                                                              \
     } while (0)
 
-enum { MAX_MESSAGE = 2048 };
+enum { MAX_MESSAGE = 2048, MAX_KEPT = 16 << 10, LAST_TRIES = 10, LAST_TRY_MS = 100 };
 
 static bool with_time;
+
+static struct {
+    bool enabled;
+    struct tt_shared_output output;
+    struct tt_buf kept;
+    unsigned long long dropped;
+} unblocked;
 
 void tt_log_with_time(bool enabled) {
     with_time = enabled;
 }
 
-void tt_log(enum tt_level level, const char *format, ...) {
+static void add_line(struct tt_buf *lines, enum tt_level level, const char *message) {
     static const char *const labels[] = {"", "warning: ", "error: "};
+    if (with_time)
+        tt_buf_printf(lines, "%s %s", tt_time_format(tt_clock_wall()).text, labels[level]);
+    else
+        tt_buf_printf(lines, "tasktally: %s", labels[level]);
+    tt_buf_printable(lines, tt_text_of(message));
+    tt_buf_put(lines, '\n');
+}
+
+/* False if some are left, and then errno says why. */
+static bool write_kept_lines(void) {
+    while (unblocked.kept.len) {
+        ssize_t written = tt_shared_output_write(&unblocked.output, tt_buf_text(&unblocked.kept));
+        if (written <= 0)
+            return false;
+        tt_buf_drop_front(&unblocked.kept, (size_t)written);
+    }
+    return true;
+}
+
+void tt_log_catch_up(void) {
+    if (!write_kept_lines() || !unblocked.dropped)
+        return;
+    char message[128];
+    snprintf(message, sizeof message, "%llu %s dropped here, because the log had no room",
+             unblocked.dropped, unblocked.dropped == 1 ? "line was" : "lines were");
+    unblocked.dropped = 0;
+    add_line(&unblocked.kept, TT_WARN, message);
+    write_kept_lines();
+}
+
+void tt_log_begin_unblocked(void) {
+    /* A stream in memory has no descriptor, and makes nobody wait. */
+    unblocked.enabled = fileno(stderr) >= 0;
+    unblocked.output = tt_shared_output_open(fileno(stderr));
+}
+
+void tt_log_end_unblocked(void) {
+    tt_log_catch_up();
+    for (int tries = 0; tries < LAST_TRIES && unblocked.kept.len && errno == EAGAIN; tries++) {
+        poll(&(struct pollfd){.fd = unblocked.output.descriptor, .events = POLLOUT}, 1,
+             LAST_TRY_MS);
+        tt_log_catch_up();
+    }
+    tt_shared_output_close(&unblocked.output);
+    tt_buf_free(&unblocked.kept);
+    memset(&unblocked, 0, sizeof unblocked);
+}
+
+void tt_log(enum tt_level level, const char *format, ...) {
     char message[MAX_MESSAGE];
     FORMAT_INTO(message, format);
-    struct tt_buf line = {0};
-    if (with_time)
-        tt_buf_printf(&line, "%s %s", tt_time_format(tt_clock_wall()).text, labels[level]);
-    else
-        tt_buf_printf(&line, "tasktally: %s", labels[level]);
-    tt_buf_printable(&line, tt_text_of(message));
-    tt_buf_put(&line, '\n');
-    fputs(tt_buf_string(&line), stderr);
-    tt_buf_free(&line);
+    if (!unblocked.enabled) {
+        struct tt_buf line = {0};
+        add_line(&line, level, message);
+        fputs(tt_buf_string(&line), stderr);
+        tt_buf_free(&line);
+        return;
+    }
+    tt_log_catch_up();
+    /* Dropping goes on until all kept lines are out, so that the count stands where the gap is. */
+    if (unblocked.dropped || unblocked.kept.len >= MAX_KEPT) {
+        unblocked.dropped++;
+        return;
+    }
+    add_line(&unblocked.kept, level, message);
+    write_kept_lines();
 }
 
 bool tt_fail(struct tt_error *error, const char *format, ...) {

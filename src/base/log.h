@@ -11,6 +11,16 @@ enum tt_level { TT_INFO, TT_WARN, TT_ERROR };
 /* The daemon's lines start with the time; a command's start with the program's name. */
 void tt_log_with_time(bool enabled);
 
+/*
+ * Between these two calls the log never waits for its reader. Lines that find no room are kept up
+ * to a limit, and beyond it counted. The second call gives the reader a last second to take them.
+ */
+void tt_log_begin_unblocked(void);
+void tt_log_end_unblocked(void);
+
+/* Writes what was kept, if there is room now. Call it from time to time between the two. */
+void tt_log_catch_up(void);
+
 /* Always one line: control characters in the message are escaped. */
 void tt_log(enum tt_level level, const char *format, ...) TT_PRINTF(2);
 

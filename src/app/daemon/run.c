@@ -178,13 +178,24 @@ static void serve(void *context) {
     tt_timer_free(daemon->gauge_timer);
 }
 
+static void catch_up_log(void *context) {
+    struct tt_timer **timer = context;
+    tt_log_catch_up();
+    tt_timer_set(*timer, TT_SECOND);
+}
+
 int tt_command_run(struct tt_options *options) {
     struct tt_daemon daemon = {.options = options};
     daemon.status = tt_app_open(&daemon.app, options, TT_OUTPUTS_FOR_RUN);
     if (daemon.status == 0) {
         tt_log_with_time(true);
+        tt_log_begin_unblocked();
+        struct tt_timer *log_timer = tt_timer_new(daemon.app.loop, catch_up_log, &log_timer);
+        tt_timer_set(log_timer, TT_SECOND);
         tt_loop_catch_signals(daemon.app.loop, serve, &daemon);
+        tt_timer_free(log_timer);
     }
     tt_app_close(&daemon.app);
+    tt_log_end_unblocked();
     return daemon.status;
 }
