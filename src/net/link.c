@@ -1,18 +1,21 @@
 #include "net/link.h"
 
+#include "base/shared_output.h"
+#include "net/backlog.h"
 #include "net/resolver.h"
 
 #include <assert.h>
 #include <errno.h>
 #include <event2/event.h>
-#include <limits.h>
-#include <poll.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #define PROBE_WAIT (200 * TT_MILLISECOND)
 #define CONNECT_LIMIT (5 * TT_SECOND)
+/* A slow TCP receiver makes room in steps of 64 KiB or more, so it can seem still for seconds. */
+#define STALL_LIMIT (10 * TT_SECOND)
 
 struct tt_link {
     struct event_base *loop;
@@ -22,10 +25,13 @@ struct tt_link {
     struct tt_peers peers;
     size_t peer; /* moves on at each failure, so that all of a name's addresses get a turn */
     int socket;
+    struct tt_shared_output standard_output;
+    struct tt_backlog *backlog; /* for TCP and unix sockets */
     struct event *readable, *writable;
     struct tt_timer *retry;    /* the next try at connecting */
     struct tt_timer *refresh;  /* the next lookup of the name, while the link is up */
     struct tt_timer *deadline; /* for a connection to be made, or a probe to be refused */
+    struct tt_timer *watchdog; /* the next look at whether the receiver reads */
     struct tt_backoff backoff;
     struct tt_alarm alarm;
     bool quiet, always_probe;
@@ -42,8 +48,20 @@ static void disconnect(struct tt_link *link) {
         close(link->socket);
     link->readable = link->writable = NULL;
     link->socket = -1;
-    link->state.up = false;
+    free(link->backlog);
+    link->backlog = NULL;
+    link->state.up = link->state.hung = false;
     tt_timer_stop(link->deadline);
+    tt_timer_stop(link->watchdog);
+}
+
+/* These lines are not sent again, since some of them may have been counted. */
+static void count_lost_lines(struct tt_link *link, bool unread) {
+    uint64_t lines = link->backlog ? tt_backlog_lost_lines(link->backlog, unread) : 0;
+    link->state.lost_lines += lines;
+    if (lines)
+        tt_log(TT_WARN, "the connection to %s ended with about %" PRIu64 " %s unread",
+               link->address.label, lines, lines == 1 ? "line" : "lines");
 }
 
 static void fail(struct tt_link *link, const char *why) {
@@ -67,6 +85,42 @@ static int take_socket_error(const struct tt_link *link) {
     return getsockopt(link->socket, SOL_SOCKET, SO_ERROR, &code, &len) == 0 ? code : 0;
 }
 
+/* `code` is an errno, or 0 for an orderly end. */
+static void break_off(struct tt_link *link, int code) {
+    /* A stream that is closed with bytes unread is reset. A datagram socket gives no such sign. */
+    bool unread = link->state.stream
+                      ? code == ECONNRESET || take_socket_error(link) == ECONNRESET ||
+                            (link->state.hung && code == ETIMEDOUT)
+                      : link->state.hung;
+    count_lost_lines(link, unread);
+    fail(link, code ? strerror(code) : "the receiver closed the connection");
+}
+
+static void recover(struct tt_link *link) {
+    link->backoff.failures = 0;
+    link->state.failing = link->state.hung = false;
+    tt_alarm_clear(&link->alarm, "sending to %s again", link->address.label);
+}
+
+/* The connection is kept: a receiver that wakes up reads it all, and a new one would lose more. */
+static void on_watchdog(void *context) {
+    struct tt_link *link = context;
+    tt_timer_set(link->watchdog, TT_SECOND);
+    bool stalled = tt_backlog_stalled_for(link->backlog) >= STALL_LIMIT;
+    if (stalled && !link->state.hung) {
+        link->state.hung = true;
+        link->state.errors++;
+        tt_fail(&link->state.failure, "the receiver has taken nothing for %s",
+                tt_duration_format(STALL_LIMIT).text);
+        /* Even a quiet link says this, since its caller just goes on waiting. */
+        tt_alarm_raise(&link->alarm, "cannot send to %s: %s; counts add up until it is back",
+                       link->address.label, link->state.failure.text);
+    } else if (!stalled && link->state.hung && link->state.stream) {
+        /* A datagram queue also empties when its receiver dies, so there only a write can tell. */
+        recover(link);
+    }
+}
+
 static const struct tt_peer *current_peer(const struct tt_link *link) {
     assert(link->peers.count > 0);
     return &link->peers.items[link->peer % link->peers.count];
@@ -84,7 +138,7 @@ static void on_writable(evutil_socket_t socket, short what, void *context) {
     struct tt_link *link = context;
     int code = take_socket_error(link);
     if (code)
-        fail(link, strerror(code));
+        break_off(link, code);
     else
         come_up(link);
 }
@@ -97,9 +151,9 @@ static void on_readable(evutil_socket_t socket, short what, void *context) {
     ssize_t got = recv(socket, ignored, sizeof ignored, 0);
     if (got < 0 && errno != EAGAIN && errno != EINTR) {
         link->state.refusals += link->state.up && link->address.transport == TT_UDP;
-        fail(link, strerror(errno));
+        break_off(link, errno);
     } else if (got == 0 && link->state.stream) {
-        fail(link, "the receiver closed the connection");
+        break_off(link, 0);
     }
 }
 
@@ -137,6 +191,13 @@ static void connect_to_peer(struct tt_link *link) {
         tt_need(event_new(link->loop, link->socket, EV_READ | EV_PERSIST, on_readable, link));
     link->writable = tt_need(event_new(link->loop, link->socket, EV_WRITE, on_writable, link));
     event_add(link->readable, NULL);
+    if (transport != TT_UDP) {
+        link->backlog =
+            tt_backlog_new(link->socket, transport == TT_TCP  ? TT_BACKLOG_TCP
+                                         : link->state.stream ? TT_BACKLOG_UNIX_STREAM
+                                                              : TT_BACKLOG_UNIX_DATAGRAM);
+        tt_timer_set(link->watchdog, TT_SECOND);
+    }
     /* Another host's refusal of a UDP packet comes after the counts in it are gone. So after a
      * failure an empty packet goes first, and the link is up only if that is not refused. */
     bool probe = transport == TT_UDP &&
@@ -160,6 +221,8 @@ static void on_resolved(void *context, const struct tt_peers *peers, const char 
     }
     if (!failure) /* otherwise the last good answer stays */
         link->peers = *peers;
+    if (!still_listed && link->state.hung)
+        count_lost_lines(link, true);
     if (link->peers.count == 0)
         fail(link, failure);
     else if (!connected || !still_listed)
@@ -200,6 +263,9 @@ struct tt_link *tt_link_new(struct event_base *loop, const struct tt_address *ad
     link->retry = tt_timer_new(loop, on_retry, link);
     link->refresh = tt_timer_new(loop, on_refresh, link);
     link->deadline = tt_timer_new(loop, on_deadline, link);
+    link->watchdog = tt_timer_new(loop, on_watchdog, link);
+    if (address->transport == TT_STANDARD_OUTPUT)
+        link->standard_output = tt_shared_output_open(STDOUT_FILENO);
     if (address->transport <= TT_TCP) {
         link->resolver =
             tt_resolver_new(loop, link->address.place, address->port, on_resolved, link);
@@ -215,21 +281,19 @@ struct tt_link *tt_link_new(struct event_base *loop, const struct tt_address *ad
     return link;
 }
 
-/* Standard output is shared with other programs, so it cannot be made non-blocking. */
-static ssize_t write_without_waiting(int descriptor, struct tt_text bytes) {
-    if (poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, 0) == 1)
-        return write(descriptor, bytes.data, TT_MIN(bytes.len, (size_t)PIPE_BUF));
-    errno = EAGAIN;
-    return -1;
+static ssize_t send_without_waiting(struct tt_link *link, struct tt_text bytes) {
+    if (link->address.transport == TT_STANDARD_OUTPUT)
+        return tt_shared_output_write(&link->standard_output, bytes);
+    if (link->backlog)
+        return tt_backlog_send(link->backlog, bytes);
+    return send(link->socket, bytes.data, bytes.len, MSG_NOSIGNAL);
 }
 
 size_t tt_link_write(struct tt_link *link, struct tt_text bytes) {
     if (!link->state.up)
         return 0;
     enum tt_transport transport = link->address.transport;
-    ssize_t sent = transport == TT_STANDARD_OUTPUT
-                       ? write_without_waiting(link->socket, bytes)
-                       : send(link->socket, bytes.data, bytes.len, MSG_NOSIGNAL);
+    ssize_t sent = send_without_waiting(link, bytes);
     int code = sent < 0 ? errno : 0;
     if (code == EAGAIN || code == EINTR) {
         event_add(link->writable, NULL);
@@ -240,12 +304,12 @@ size_t tt_link_write(struct tt_link *link, struct tt_text bytes) {
     if (!code && transport == TT_UDP && tt_peer_is_loopback(current_peer(link)))
         code = take_socket_error(link);
     if (code) {
-        fail(link, strerror(code));
+        break_off(link, code);
         return 0;
     }
-    link->backoff.failures = 0;
-    link->state.failing = false;
-    tt_alarm_clear(&link->alarm, "sending to %s again", link->address.label);
+    /* The kernel may have room for a little more although the receiver still hangs. */
+    if (!link->state.hung || tt_backlog_stalled_for(link->backlog) < STALL_LIMIT)
+        recover(link);
     return (size_t)sent;
 }
 
@@ -272,5 +336,7 @@ void tt_link_free(struct tt_link *link) {
     tt_timer_free(link->retry);
     tt_timer_free(link->refresh);
     tt_timer_free(link->deadline);
+    tt_timer_free(link->watchdog);
+    tt_shared_output_close(&link->standard_output);
     free(link);
 }

@@ -9,7 +9,9 @@ struct tt_link_state {
     bool up, stream;
     unsigned connections;
     uint64_t errors;
-    uint64_t refusals; /* datagrams that were taken, and refused later */
+    uint64_t refusals;   /* datagrams that were taken, and refused later */
+    uint64_t lost_lines; /* an estimate of those that were taken, and unread at a break */
+    bool hung;           /* connected, but the receiver takes nothing; `failure` says so */
     bool failing;
     struct tt_error failure;
 };

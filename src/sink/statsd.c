@@ -147,16 +147,18 @@ static void flush(struct tt_sink *sink, bool last) {
         tt_link_hurry(s->link);
     pump(s);
     sink->send_errors += link->errors;
-    sink->dropped += link->refusals;
-    link->errors = link->refusals = 0;
+    sink->dropped += link->refusals + link->lost_lines;
+    link->errors = link->refusals = link->lost_lines = 0;
 }
 
 static bool settled(struct tt_sink *sink, struct tt_error *error) {
     struct statsd *s = (struct statsd *)sink;
     struct tt_link_state *link = tt_link_state(s->link);
     bool waiting = payload_size(s) || tt_series_due(&sink->table) || s->notices.len;
-    if (link->failing && (waiting || !link->up))
+    if (link->hung || (link->failing && (waiting || !link->up)))
         *error = link->failure;
+    else if (link->lost_lines)
+        tt_fail(error, "a connection ended with lines unread");
     return link->failing || (!waiting && link->up);
 }
 
@@ -182,7 +184,7 @@ static void report_health(struct tt_sink *sink, const struct tt_point *self, con
     struct statsd *s = (struct statsd *)sink;
     struct tt_link_state *link = tt_link_state(s->link);
     if (s->settings.service_check && s->settings.dialect == TT_DOGSTATSD && !link->failing &&
-        s->notices.len < MAX_NOTICE_BYTES)
+        !link->hung && s->notices.len < MAX_NOTICE_BYTES)
         tt_dialect_check(s->dialect, self, trouble, &s->notices);
 }
 
