@@ -1,7 +1,9 @@
 #include "sink/influx.h"
 
+#include "base/random.h"
 #include "base/secret.h"
 #include "sink/clean.h"
+#include "sink/stamps.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,7 +25,7 @@ struct influx {
     struct tt_buf batch;
     size_t batch_lines;
     unsigned tries;
-    int64_t stamp;
+    struct tt_stamps stamps;
     bool failing, quiet;
     struct tt_error failure;
     struct tt_alarm alarm;
@@ -60,8 +62,8 @@ static void compress_into(struct tt_buf *out, struct tt_text plain) {
 }
 
 static void make_batch(struct influx *influx) {
-    /* Each batch gets a later time than the last, or its counts would overwrite that one's. */
-    influx->stamp = TT_MAX(influx->stamp + 1, tt_clock_wall() / TT_MILLISECOND);
+    /* Each batch gets a time of its own, or its counts would overwrite another's. */
+    int64_t stamp = tt_stamps_next(&influx->stamps, tt_clock_wall() / TT_MILLISECOND);
     struct tt_buf lines = {0};
     struct tt_series *series;
     for (influx->batch_lines = 0;
@@ -75,7 +77,7 @@ static void make_batch(struct influx *influx) {
             tt_buf_number(&lines, series->weight);
         }
         tt_buf_put(&lines, ' ');
-        tt_buf_number(&lines, (double)influx->stamp);
+        tt_buf_number(&lines, (double)stamp);
         tt_buf_put(&lines, '\n');
         tt_series_sent(&influx->sink.table, series);
     }
@@ -227,6 +229,7 @@ struct tt_sink *tt_influx_new(struct tt_http *http, const struct tt_schema *sche
         .cap = settings->max_series, .name = name_series, .context = influx};
     influx->schema = schema;
     influx->http = http;
+    influx->stamps.first_remainder = (unsigned)(tt_random_fraction() * TT_STAMP_LANES);
     influx->quiet = settings->quiet;
     influx->token = (struct tt_secret){.given = settings->token, .file = settings->token_file};
     influx->backoff = (struct tt_backoff){.least = 500 * TT_MILLISECOND, .most = 15 * TT_SECOND};
