@@ -1,10 +1,10 @@
 #include "sink/transition_log.h"
 
+#include "base/shared_output.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <jansson.h>
-#include <limits.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -15,51 +15,102 @@ enum { MAX_WAITING = 16 << 20, WRITE_EARLY = 1 << 20 };
 struct transition_log {
     struct tt_sink sink;
     const char *path; /* NULL for standard output */
-    int descriptor, failure;
-    struct tt_buf waiting;
+    struct tt_shared_output output;
+    int failure;
+    struct tt_buf waiting; /* whole lines */
+    size_t begun;          /* the bytes of the first line that are written already */
+    bool end_is_known;     /* the output ends where our last write did */
     struct tt_timer *retry;
     struct tt_alarm alarm;
 };
 
-static bool reopen_if_moved(struct transition_log *log) {
-    struct stat named, opened;
-    if (!log->path || (fstat(log->descriptor, &opened) == 0 && stat(log->path, &named) == 0 &&
-                       named.st_ino == opened.st_ino))
-        return true;
-    if (log->descriptor >= 0)
-        close(log->descriptor);
-    log->descriptor = open(log->path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0640);
-    return log->descriptor >= 0;
+/* Writes the first `len` bytes of what waits, or as many as there is room for. */
+static void write_lines(struct transition_log *log, size_t len) {
+    size_t done = log->begun;
+    while (done < len) {
+        ssize_t written = tt_shared_output_write(
+            &log->output, (struct tt_text){log->waiting.data + done, len - done});
+        if (written <= 0) {
+            log->failure = written < 0 && errno != EAGAIN && errno != EINTR ? errno : 0;
+            break;
+        }
+        done += (size_t)written;
+    }
+    const char *newline = memrchr(log->waiting.data, '\n', done);
+    size_t whole = newline ? (size_t)(newline + 1 - log->waiting.data) : 0;
+    log->begun = done - whole;
+    tt_buf_drop_front(&log->waiting, whole);
 }
 
-/* Whole lines where they fit, and no more than a pipe takes without making us wait. */
-static size_t next_write_size(struct tt_text rest) {
-    size_t len = TT_MIN(rest.len, (size_t)PIPE_BUF);
-    const char *newline = memrchr(rest.data, '\n', len);
-    return newline ? (size_t)(newline + 1 - rest.data) : len;
+static size_t first_line_size(const struct transition_log *log) {
+    const char *newline = memchr(log->waiting.data, '\n', log->waiting.len);
+    return (size_t)(newline + 1 - log->waiting.data);
+}
+
+/* A line that was begun in a file that has gone is written again, unless only its end is lacking.
+ */
+static void start_afresh(struct transition_log *log) {
+    if (log->begun && log->begun + 1 == first_line_size(log))
+        tt_buf_drop_front(&log->waiting, log->begun + 1);
+    log->begun = 0;
+    log->end_is_known = false;
+}
+
+static bool follow_rotation(struct transition_log *log) {
+    struct stat named, opened;
+    int descriptor = log->output.descriptor;
+    bool is_open = fstat(descriptor, &opened) == 0;
+    /* Some rotations copy the file, and then empty it. */
+    if (is_open && S_ISREG(opened.st_mode) && opened.st_size < lseek(descriptor, 0, SEEK_CUR))
+        start_afresh(log);
+    if (!log->path || (is_open && stat(log->path, &named) == 0 && named.st_ino == opened.st_ino))
+        return true;
+    if (log->begun)
+        write_lines(log, first_line_size(log));
+    start_afresh(log);
+    if (is_open)
+        close(descriptor);
+    log->output.descriptor =
+        open(log->path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0640);
+    return log->output.descriptor >= 0;
+}
+
+static bool ends_inside_a_line(const struct transition_log *log) {
+    struct stat status;
+    if (fstat(log->output.descriptor, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
+        return false;
+    int reader = open(log->path ? log->path : "/dev/stdout", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (reader < 0)
+        return false;
+    char last;
+    bool inside = pread(reader, &last, 1, status.st_size - 1) == 1 && last != '\n';
+    close(reader);
+    return inside;
+}
+
+/*
+ * An earlier process may have left half a line. It is ended rather than cut off, since programs
+ * that follow a file read it all again when it shrinks.
+ */
+static bool end_foreign_line(struct transition_log *log) {
+    log->end_is_known = log->end_is_known || !ends_inside_a_line(log) ||
+                        tt_shared_output_write(&log->output, tt_text_of("\n")) == 1;
+    return log->end_is_known;
 }
 
 static void pump(void *context) {
     struct transition_log *log = context;
     if (!log->waiting.len)
         return;
-    struct tt_text rest = tt_buf_text(&log->waiting);
-    log->failure = reopen_if_moved(log) ? 0 : errno;
-    while (rest.len && !log->failure &&
-           poll(&(struct pollfd){.fd = log->descriptor, .events = POLLOUT}, 1, 0) == 1) {
-        ssize_t written = write(log->descriptor, rest.data, next_write_size(rest));
-        if (written < 0)
-            log->failure = errno;
-        else
-            rest = tt_text_from(rest, (size_t)written);
-    }
-    tt_buf_drop_front(&log->waiting, log->waiting.len - rest.len);
+    log->failure = follow_rotation(log) && end_foreign_line(log) ? 0 : errno;
+    if (!log->failure)
+        write_lines(log, log->waiting.len);
     log->sink.send_errors += log->failure != 0;
     if (log->failure)
         tt_alarm_raise(&log->alarm, "cannot write %s: %s", log->sink.label, strerror(log->failure));
     else
         tt_alarm_clear(&log->alarm, "writing %s again", log->sink.label);
-    if (rest.len)
+    if (log->waiting.len)
         tt_timer_set(log->retry, log->failure ? TT_SECOND : 5 * TT_MILLISECOND);
 }
 
@@ -113,8 +164,9 @@ static bool settled(struct tt_sink *sink, struct tt_error *error) {
 
 static void destroy(struct tt_sink *sink) {
     struct transition_log *log = (struct transition_log *)sink;
-    if (log->path && log->descriptor >= 0)
-        close(log->descriptor);
+    if (log->path && log->output.descriptor >= 0)
+        close(log->output.descriptor);
+    tt_shared_output_close(&log->output);
     tt_timer_free(log->retry);
     tt_buf_free(&log->waiting);
     free(log);
@@ -127,11 +179,12 @@ struct tt_sink *tt_transition_log_new(struct event_base *loop, const char *path,
     struct transition_log *log = tt_alloc(sizeof *log);
     log->sink.operations = &operations;
     log->path = strcmp(path, "-") == 0 ? NULL : path;
-    log->descriptor = log->path ? -1 : STDOUT_FILENO;
+    log->output = log->path ? (struct tt_shared_output){.descriptor = -1}
+                            : tt_shared_output_open(STDOUT_FILENO);
     log->retry = tt_timer_new(loop, pump, log);
     snprintf(log->sink.label, sizeof log->sink.label, "%s (transitions)",
              log->path ? path : "standard output");
-    if (reopen_if_moved(log))
+    if (follow_rotation(log))
         return &log->sink;
     tt_fail(error, "--transitions: cannot open %s: %s", path, strerror(errno));
     destroy(&log->sink);
