@@ -23,7 +23,7 @@ enum {
 };
 
 #define REQUEST_LIMIT (5 * TT_SECOND)
-#define WAIT_LIMIT (10 * TT_SECOND)
+#define WAIT_LIMIT (20 * TT_SECOND)
 #define REPLY_LIMIT (30 * TT_SECOND)
 #define PACE_PERIOD TT_SECOND
 #define TICK (100 * TT_MILLISECOND)

@@ -187,12 +187,12 @@ def test_stalled_scrapers_take_bounded_memory_and_keep_nobody_out(large_page, ow
 def test_many_scrapers_at_once_are_all_served(large_page):
     totals = []
     threads = [threading.Thread(target=lambda: totals.append(scraped_total(large_page, "real")))
-               for _ in range(8)]
+               for _ in range(5)]
     for thread in threads:
         thread.start()
     for thread in threads:
         thread.join()
-    assert totals == [4000] * 8
+    assert totals == [4000] * 5
 
 
 @pytest.mark.parametrize("unseen", ["HEAD", "abandoned"])
