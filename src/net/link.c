@@ -60,8 +60,9 @@ static void count_lost_lines(struct tt_link *link, bool unread) {
     uint64_t lines = link->backlog ? tt_backlog_lost_lines(link->backlog, unread) : 0;
     link->state.lost_lines += lines;
     if (lines)
-        tt_log(TT_WARN, "the connection to %s ended with about %" PRIu64 " %s unread",
-               link->address.label, lines, lines == 1 ? "line" : "lines");
+        tt_log(TT_WARN, "the connection to %s ended with about %" PRIu64 " %s unread%s",
+               link->address.label, lines, lines == 1 ? "line" : "lines",
+               link->address.transport == TT_TCP ? ", or more: TCP does not tell" : "");
 }
 
 static void fail(struct tt_link *link, const char *why) {
