@@ -14,6 +14,27 @@ enum tt_mesos_phase {
     TT_MESOS_FAILED
 };
 
+/*
+ * A status's time comes from the agent's clock or from the master's, and must say which wherever it
+ * is kept, the state file included. Mesos's times are whole microseconds, so the master's are
+ * marked by taking half a microsecond off.
+ */
+enum { TT_MESOS_TIME_GRAIN = 1000, TT_MESOS_MASTERS_MARK = TT_MESOS_TIME_GRAIN / 2 };
+
+static inline bool tt_mesos_is_masters_time(int64_t time) {
+    return time % TT_MESOS_TIME_GRAIN >= TT_MESOS_MASTERS_MARK;
+}
+
+/* For a time that is not from a status, so that it does not bear the mark by chance. */
+static inline int64_t tt_mesos_as_agents_time(int64_t time) {
+    return time - time % TT_MESOS_TIME_GRAIN;
+}
+
+/* For two times of launches on one agent. */
+static inline bool tt_mesos_share_clock(int64_t a, int64_t b) {
+    return tt_mesos_is_masters_time(a) == tt_mesos_is_masters_time(b);
+}
+
 /* A summary of a task's state and statuses. A time is 0 where no status gives it. */
 struct tt_mesos_progress {
     int64_t first_at;   /* of the first status */
@@ -42,6 +63,7 @@ struct tt_mesos_task {
 
 struct tt_mesos_agent {
     struct tt_text id, hostname, pid;
+    int64_t reregistered_at; /* in seconds; 0 if it has registered only once */
 };
 
 struct tt_mesos_framework {

@@ -25,7 +25,8 @@ static struct tt_text read_enum(struct tt_json *json, const char *prefix) {
 /* Mesos gives seconds as a double, which is exact to about a microsecond. */
 static int64_t read_time(struct tt_json *json) {
     const double latest_seconds = 4e9;
-    return (int64_t)(fmax(0, fmin(tt_json_number(json), latest_seconds)) * 1e6) * 1000;
+    return (int64_t)(fmax(0, fmin(tt_json_number(json), latest_seconds)) * 1e6) *
+           TT_MESOS_TIME_GRAIN;
 }
 
 static bool read_is_false(struct tt_json *json) {
@@ -137,6 +138,9 @@ static void read_status(struct tt_json *json, struct tt_mesos_task *task, struct
         else
             tt_json_skip(json);
     }
+    /* The legacy endpoints give no source, but only a master calls a task lost. */
+    if (status.time && (tt_text_is(status.source, "MASTER") || phase_of(&status) == TT_MESOS_LOST))
+        status.time -= TT_MESOS_MASTERS_MARK;
     struct tt_mesos_progress *progress = &task->progress;
     bool running = tt_text_is(status.state, "RUNNING");
     if (!progress->first_at) {

@@ -37,13 +37,9 @@ void tt_mesos_cluster_free(struct tt_mesos_cluster *cluster) {
         remove_framework(cluster, framework);
     TT_EACH (struct tt_known_agent, agent, &cluster->agents)
         remove_agent(cluster, agent);
-    tt_mesos_expire_vacancies(cluster, INT64_MAX);
+    tt_mesos_free_vacancies(cluster);
+    tt_table_clear(&cluster->clocks);
     tt_buf_free(&cluster->key);
-}
-
-int64_t tt_mesos_now(const struct tt_mesos_cluster *cluster) {
-    return cluster->clock +
-           (cluster->live && cluster->clock ? tt_clock_steady() - cluster->clock_set_at : 0);
 }
 
 struct tt_known_framework *tt_mesos_framework(struct tt_mesos_cluster *cluster, struct tt_text id) {
@@ -104,6 +100,8 @@ void tt_mesos_apply_agent(struct tt_mesos_cluster *cluster, const struct tt_meso
     node->up = news == TT_AGENT_REGISTERED;
     node->seen_in = cluster->generation;
     tt_text_store(&agent->pid, seen->pid);
+    if (news == TT_AGENT_REGISTERED)
+        tt_mesos_note_registration(cluster, seen);
     agent->recovering = news == TT_AGENT_RECOVERING;
     agent->missed_baseline |= agent->recovering && cluster->baseline_due;
 }

@@ -36,18 +36,20 @@ struct tt_mesos_cluster {
     bool knows_all_tasks; /* a whole snapshot has been read */
     uint32_t generation;  /* numbers the snapshots; a `seen_in` holds one of these */
     struct tt_table frameworks, agents;
-    struct tt_table vacancies;   /* see restarts.h */
-    int64_t clock, clock_set_at; /* the newest status time, and when it was seen */
-    size_t launches_since_forgetting;
-    struct tt_buf key; /* room in which to build an ID or a name */
+    struct tt_table vacancies; /* see restarts.h */
+    struct tt_table clocks;    /* see clocks.h */
+    int64_t timeline;          /* the present moment, less the steady time in the daemon */
+    int64_t measured_skew;     /* the latest that an event has shown */
+    int64_t viewed_at;         /* the moment up to which all launches are known, or 0 */
+    bool reading_part;         /* the snapshot in hand is not the whole cluster */
+    uint64_t documents;        /* how many events and snapshots have been read */
+    size_t arrivals;           /* launches, agents and frameworks since the last forgetting */
+    struct tt_buf key;         /* room in which to build an ID or a name */
 };
 
 void tt_mesos_cluster_init(struct tt_mesos_cluster *cluster, struct tt_tracker *tracker,
                            struct tt_mesos_namer *namer, bool live);
 void tt_mesos_cluster_free(struct tt_mesos_cluster *cluster);
-
-/* The time by the cluster's own statuses. */
-int64_t tt_mesos_now(const struct tt_mesos_cluster *cluster);
 
 struct tt_known_framework *tt_mesos_framework(struct tt_mesos_cluster *cluster, struct tt_text id);
 struct tt_known_framework *tt_mesos_framework_of(struct tt_mesos_cluster *cluster,

@@ -1,22 +1,81 @@
 #include "source/mesos/model/horizon.h"
 
+#include "source/mesos/model/clocks.h"
 #include "source/mesos/model/identity.h"
 #include "source/mesos/model/restarts.h"
 
 #include <stdlib.h>
 
+enum { MAX_DEPARTED_AGENTS = 10000 };
+
 #define REMEMBER_FOR (24 * TT_HOUR)
 
-/* The state file has the horizon under these words. */
-static const char topic[] = "marks", name[] = "horizon";
+/* The state file holds these words. The last two topics have a pair for each agent. */
+static const char marks[] = "marks", shared[] = "horizon", agents_listed[] = "agents listed",
+                  horizons[] = "horizons", registrations[] = "registrations";
 
-int64_t tt_mesos_horizon(struct tt_mesos_cluster *cluster) {
-    return tt_kv_get(tt_tracker_kv(cluster->tracker), topic, tt_text_of(name));
+static int64_t mark(struct tt_mesos_cluster *cluster, const char *name) {
+    return TT_MAX(0, tt_kv_get(tt_tracker_kv(cluster->tracker), marks, tt_text_of(name)));
 }
 
-void tt_mesos_raise_horizon(struct tt_mesos_cluster *cluster, int64_t time) {
-    tt_kv_set(tt_tracker_kv(cluster->tracker), topic, tt_text_of(name),
-              TT_MAX(time, tt_mesos_horizon(cluster)));
+static void set_mark(struct tt_mesos_cluster *cluster, const char *name, int64_t value) {
+    tt_kv_set(tt_tracker_kv(cluster->tracker), marks, tt_text_of(name), value);
+}
+
+static struct tt_kv_pair *own_horizon(struct tt_mesos_cluster *cluster,
+                                      const struct tt_mesos_clock *clock) {
+    return tt_kv_find(tt_tracker_kv(cluster->tracker), horizons, tt_table_key(clock));
+}
+
+static int64_t horizon_of(struct tt_mesos_cluster *cluster, const struct tt_mesos_clock *clock) {
+    const struct tt_kv_pair *own = own_horizon(cluster, clock);
+    return own ? own->value : mark(cluster, shared);
+}
+
+static void set_horizon(struct tt_mesos_cluster *cluster, const struct tt_mesos_clock *clock,
+                        int64_t time) {
+    tt_kv_set(tt_tracker_kv(cluster->tracker), horizons, tt_table_key(clock), time);
+}
+
+static void raise_horizon(struct tt_mesos_cluster *cluster, const struct tt_mesos_clock *clock,
+                          int64_t time) {
+    set_horizon(cluster, clock, TT_MAX(time, horizon_of(cluster, clock)));
+}
+
+bool tt_mesos_is_past(struct tt_mesos_cluster *cluster, const struct tt_node *node, int64_t time) {
+    return time <= horizon_of(cluster, tt_mesos_clock_of(cluster, node, time));
+}
+
+void tt_mesos_note_registration(struct tt_mesos_cluster *cluster,
+                                const struct tt_mesos_agent *agent) {
+    struct tt_kv *kv = tt_tracker_kv(cluster->tracker);
+    struct tt_mesos_clock *clock = tt_mesos_agent_clock(cluster, agent->id);
+    if (!agent->reregistered_at) {
+        /* It has joined since all agents were listed, so nothing on it is old. */
+        if (mark(cluster, agents_listed) && !own_horizon(cluster, clock))
+            set_horizon(cluster, clock, 0);
+    } else if (agent->reregistered_at != tt_kv_get(kv, registrations, agent->id)) {
+        tt_kv_set(kv, registrations, agent->id, agent->reregistered_at);
+        /* A slow agent's new launches must not be taken for the old ones that it brings back. */
+        raise_horizon(cluster, clock, mark(cluster, shared) + TT_MIN(clock->skew, 0));
+    }
+}
+
+void tt_mesos_settle_horizons(struct tt_mesos_cluster *cluster, bool baseline, bool whole) {
+    TT_EACH (struct tt_mesos_clock, clock, &cluster->clocks) {
+        const struct tt_known_agent *agent = tt_table_find(&cluster->agents, tt_table_key(clock));
+        if (baseline && clock->newest)
+            raise_horizon(cluster, clock, clock->newest);
+        else if (whole && agent && !agent->recovering)
+            raise_horizon(cluster, clock, 0); /* from now on it has its own */
+    }
+    /* Unlike an agent, a master never brings back what it has once left out. */
+    if (whole)
+        raise_horizon(cluster, tt_mesos_masters_clock(cluster), 0);
+    if (baseline)
+        set_mark(cluster, shared, TT_MAX(mark(cluster, shared), tt_mesos_agreed_moment(cluster)));
+    if (whole)
+        set_mark(cluster, agents_listed, true);
 }
 
 static int compare_times(const void *left, const void *right) {
@@ -24,24 +83,106 @@ static int compare_times(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-void tt_mesos_forget_launches(struct tt_mesos_cluster *cluster) {
-    struct tt_tracker *tracker = cluster->tracker;
+/* Launches that were over by this moment are to be forgotten. */
+static int64_t find_cutoff(struct tt_mesos_cluster *cluster) {
     TT_VECTOR(int64_t) ends = {0};
-    TT_EACH (struct tt_unit, unit, tt_tracker_units(tracker))
+    TT_EACH (struct tt_unit, unit, tt_tracker_units(cluster->tracker))
         if (!tt_unit_is_live(unit))
-            *TT_PUSH(ends) = unit->since;
-    int64_t cutoff = tt_mesos_now(cluster) - REMEMBER_FOR;
+            *TT_PUSH(ends) = tt_mesos_moment(cluster, unit->node, unit->since);
+    /* Our own clock has only one vote, since it may have been wrong at the start. */
+    int64_t cutoff = TT_MIN(tt_mesos_now(cluster), tt_mesos_agreed_moment(cluster)) - REMEMBER_FOR;
     if (ends.count > TT_MESOS_MAX_REMEMBERED) {
         qsort(ends.items, ends.count, sizeof *ends.items, compare_times);
         cutoff = TT_MAX(cutoff, ends.items[ends.count - TT_MESOS_MAX_REMEMBERED - 1]);
     }
     free(ends.items);
-    TT_EACH (struct tt_unit, unit, tt_tracker_units(tracker)) {
-        if (tt_unit_is_live(unit) || unit->since > cutoff)
-            continue;
-        tt_mesos_raise_horizon(cluster, unit->since + TT_MESOS_TIME_STEP);
-        tt_tracker_remove(tracker, unit, (struct tt_sighting){.silent = true});
+    return cutoff;
+}
+
+static void pass_time(struct tt_mesos_cluster *cluster, const struct tt_node *node, int64_t time) {
+    const struct tt_mesos_clock *clock = tt_mesos_clock_of(cluster, node, time);
+    /* An orphan's time is an estimate, and must not carry the horizon ahead of the clock. */
+    raise_horizon(cluster, clock, TT_MIN(time, clock->newest) + TT_MESOS_TIME_STEP);
+}
+
+static void forget_launch(struct tt_mesos_cluster *cluster, struct tt_unit *unit) {
+    pass_time(cluster, unit->node, tt_mesos_first_status_at(unit));
+    pass_time(cluster, unit->node, unit->tasks->started_at);
+    pass_time(cluster, unit->node, unit->since);
+    /* If the master ended it, the agent may yet bring it back with an end of its own. */
+    if (tt_unit_has_ended(unit) && tt_mesos_is_masters_time(unit->since))
+        raise_horizon(cluster, tt_mesos_agent_clock(cluster, tt_table_key(unit->node)),
+                      tt_mesos_agent_time(cluster, unit->node,
+                                          tt_mesos_moment(cluster, unit->node, unit->since)));
+    tt_tracker_remove(cluster->tracker, unit, (struct tt_sighting){.silent = true});
+}
+
+static void forget_clock(struct tt_mesos_cluster *cluster, struct tt_mesos_clock *clock) {
+    struct tt_kv *kv = tt_tracker_kv(cluster->tracker);
+    set_mark(cluster, shared, TT_MAX(mark(cluster, shared), horizon_of(cluster, clock)));
+    tt_kv_remove(kv, own_horizon(cluster, clock));
+    tt_kv_remove(kv, tt_kv_find(kv, registrations, tt_table_key(clock)));
+    tt_mesos_remove_clock(cluster, clock);
+}
+
+/*
+ * The master may go on listing the launches of an agent that has left, so its horizon is kept. Only
+ * when there are too many do the oldest go into the shared one.
+ */
+static void forget_departed_agents(struct tt_mesos_cluster *cluster) {
+    size_t departed = 0;
+    tt_mesos_masters_clock(cluster)->in_use = true;
+    TT_EACH (struct tt_mesos_clock, clock, &cluster->clocks) {
+        clock->in_use |= tt_table_find(&cluster->agents, tt_table_key(clock)) != NULL;
+        const struct tt_kv_pair *own = own_horizon(cluster, clock);
+        if (!clock->in_use && !(own && own->value))
+            forget_clock(cluster, clock);
+        else
+            departed += !clock->in_use;
     }
-    tt_mesos_expire_vacancies(cluster, tt_mesos_now(cluster));
-    cluster->launches_since_forgetting = 0;
+    TT_EACH (struct tt_mesos_clock, clock, &cluster->clocks) {
+        bool in_use = clock->in_use;
+        clock->in_use = false;
+        if (!in_use && departed > MAX_DEPARTED_AGENTS) {
+            forget_clock(cluster, clock);
+            departed--;
+        }
+    }
+}
+
+void tt_mesos_forget_launches(struct tt_mesos_cluster *cluster) {
+    int64_t cutoff = find_cutoff(cluster);
+    TT_EACH (struct tt_unit, unit, tt_tracker_units(cluster->tracker)) {
+        if (!tt_unit_is_live(unit) && tt_mesos_moment(cluster, unit->node, unit->since) <= cutoff) {
+            forget_launch(cluster, unit);
+            continue;
+        }
+        tt_mesos_agent_clock(cluster, tt_table_key(unit->node))->in_use = true;
+    }
+    forget_departed_agents(cluster);
+    tt_mesos_expire_vacancies(cluster);
+    cluster->arrivals = 0;
+}
+
+/*
+ * An older state file has one horizon for all, which a fast agent may have pushed into the future.
+ * Nothing that was seen can have happened after the last contact, so the horizon is brought back to
+ * that. It stays where it was for the clocks that have given later times.
+ */
+static void bring_back_shared_horizon(struct tt_mesos_cluster *cluster) {
+    if (!cluster->viewed_at || mark(cluster, shared) <= cluster->viewed_at)
+        return;
+    TT_EACH (struct tt_mesos_clock, clock, &cluster->clocks)
+        if (clock->newest > cluster->viewed_at)
+            raise_horizon(cluster, clock, 0);
+    set_mark(cluster, shared, cluster->viewed_at);
+}
+
+void tt_mesos_horizons_restore(struct tt_mesos_cluster *cluster) {
+    /* Each horizon needs its clock, through which it is forgotten in the end. */
+    TT_EACH (struct tt_kv_pair, pair, &tt_tracker_kv(cluster->tracker)->table)
+        if (tt_kv_is_about(pair, horizons))
+            tt_mesos_agent_clock(cluster, tt_kv_name(pair));
+    if (!mark(cluster, agents_listed))
+        bring_back_shared_horizon(cluster);
 }

@@ -59,17 +59,27 @@ static bool matches_without_times(const struct tt_unit *unit,
 static bool matches_despite_times(const struct tt_unit *unit, const struct tt_launch *launch) {
     const struct tt_mesos_progress *seen = &launch->progress;
     bool ended = tt_unit_has_ended(unit), started = unit->tasks->flags & TT_TASK_HAS_STARTED;
+    int64_t first_at = tt_mesos_first_status_at(unit);
+    /* A launch stays on its agent. */
+    if (unit->node != launch->node)
+        return false;
+    /* The master gives the first status only to a launch that the agent has not yet told of. */
+    if (!tt_mesos_share_clock(first_at, seen->first_at))
+        return !ended && !started;
     /* The record reaches further back. Two launches of an ID are never under way at once, so it is
      * the same one if the two overlap. */
-    if (seen->first_at < tt_mesos_first_status_at(unit))
-        return seen->changed_at >= tt_mesos_first_status_at(unit) ||
-               (!ended && tt_mesos_is_under_way(seen));
+    if (seen->first_at < first_at) {
+        int64_t reaches =
+            tt_mesos_share_clock(seen->changed_at, first_at) ? seen->changed_at : seen->started_at;
+        return reaches >= first_at || (!ended && tt_mesos_is_under_way(seen));
+    }
     /* The record begins later. If that is after the unit's end or loss, it is a new launch. */
-    if (ended || unit->status == TT_STATUS_LOST)
+    bool over = ended || unit->status == TT_STATUS_LOST;
+    if (over && tt_mesos_share_clock(seen->first_at, unit->since))
         return seen->first_at <= unit->since;
-    /* The unit is under way, and stays on its agent. Once it has started, a history that has lost
-     * its oldest statuses begins with RUNNING, while that of a new launch begins before it. */
-    return unit->node == launch->node && (seen->begins_running || !started);
+    /* The times cannot tell. Once a launch has started, a history that has lost its oldest statuses
+     * begins with RUNNING, while that of a new launch begins before it. */
+    return seen->begins_running || !started;
 }
 
 bool tt_mesos_is_same_launch(const struct tt_mesos_cluster *cluster, const struct tt_unit *newest,
@@ -87,4 +97,15 @@ bool tt_mesos_is_same_launch(const struct tt_mesos_cluster *cluster, const struc
     if (!seen->first_at || !tt_mesos_first_status_at(newest))
         return matches_without_times(newest, seen);
     return matches_despite_times(newest, launch);
+}
+
+bool tt_mesos_is_earlier_launch(const struct tt_unit *newest, const struct tt_launch *launch) {
+    int64_t first_at = launch->progress.first_at, newest_at = tt_mesos_first_status_at(newest);
+    if (!first_at || !newest_at)
+        return false;
+    if (newest->node == launch->node && tt_mesos_share_clock(first_at, newest_at))
+        return first_at < newest_at;
+    /* Two clocks give no order. What matters is that updates go to the one that can still move. */
+    return !tt_mesos_is_under_way(&launch->progress) &&
+           (tt_unit_is_live(newest) || first_at < newest_at);
 }

@@ -39,4 +39,7 @@ struct tt_unit *tt_mesos_find_earlier(struct tt_mesos_cluster *cluster,
 bool tt_mesos_is_same_launch(const struct tt_mesos_cluster *cluster, const struct tt_unit *newest,
                              const struct tt_launch *launch, enum tt_launch_origin origin);
 
+/* For a record that is about another launch than `newest`: true if that one came before it. */
+bool tt_mesos_is_earlier_launch(const struct tt_unit *newest, const struct tt_launch *launch);
+
 #endif

@@ -1,6 +1,7 @@
 #include "source/mesos/model/launches.h"
 
 #include "source/baseline.h"
+#include "source/mesos/model/clocks.h"
 #include "source/mesos/model/identity.h"
 #include "source/mesos/model/restarts.h"
 
@@ -29,7 +30,8 @@ static void make_orphan(struct tt_mesos_cluster *cluster, struct tt_unit *unit) 
         return;
     add_to_framework(cluster, unit, -1);
     unit->flags |= TT_UNIT_ORPHAN;
-    unit->since = TT_MAX(unit->since, cluster->clock);
+    unit->since = tt_mesos_agent_time(cluster, unit->node, tt_mesos_now(cluster));
+    unit->since = TT_MAX(unit->since, unit->tasks->last_event_at);
     tt_tracker_touch(cluster->tracker, unit);
 }
 
@@ -42,8 +44,8 @@ static void retire(struct tt_mesos_cluster *cluster, struct tt_unit *unit,
         tt_mesos_earlier_id(cluster, successor, first_at ? first_at : TT_MAX(unit->since, 1));
     if (tt_tracker_find(cluster->tracker, id))
         tt_tracker_remove(cluster->tracker, unit, silently);
-    else /* a vacancy names its unit by ID, so it is opened again under the new one */
-        tt_mesos_open_vacancy(cluster, tt_tracker_rename(cluster->tracker, unit, id));
+    else
+        tt_mesos_reopen_vacancy(cluster, tt_tracker_rename(cluster->tracker, unit, id));
 }
 
 /* NULL if its ID is taken. */
@@ -66,10 +68,12 @@ static struct tt_unit *add_unit(struct tt_mesos_cluster *cluster, const struct t
     task.labels = rest;
     names.group = names.job;
     /* A task has no time until its first status. */
-    names.created_at = launch->progress.first_at ? launch->progress.first_at
-                       : cluster->live           ? tt_clock_wall()
-                                                 : cluster->clock;
-    cluster->launches_since_forgetting++;
+    names.created_at = launch->progress.first_at;
+    if (!names.created_at)
+        names.created_at = cluster->live
+                               ? tt_mesos_as_agents_time(tt_clock_wall())
+                               : tt_mesos_agent_time(cluster, launch->node, tt_mesos_now(cluster));
+    cluster->arrivals++;
     struct tt_unit *unit = tt_tracker_add(cluster->tracker, &names);
     add_to_framework(cluster, unit, 1);
     return unit;
@@ -103,11 +107,30 @@ static size_t make_events(const struct tt_unit *unit, const struct tt_launch *la
     return count;
 }
 
+/* What the unit's `since` becomes if its status changes. */
+static int64_t time_of_change(const struct tt_unit *unit, const struct tt_mesos_progress *progress,
+                              int64_t changed_at) {
+    /* A pending unit's `since` may be a guess. */
+    if (unit->status == TT_STATUS_PENDING)
+        return changed_at;
+    if (tt_mesos_share_clock(changed_at, unit->since))
+        return TT_MAX(changed_at, unit->since);
+    /* A launch that returns keeps the time of its loss, by which a repeat of that is known. */
+    return tt_mesos_is_under_way(progress) ? unit->since : changed_at;
+}
+
+/* True if what the input shows for the first time has happened since the last view. */
+static bool follows_last_view(const struct tt_mesos_cluster *cluster) {
+    return cluster->viewed_at && !cluster->baseline_due && !cluster->reading_part;
+}
+
 /* Hands the record to the diff. `seen` has what the caller knows: its version, and any restart. */
 static void observe(struct tt_mesos_cluster *cluster, struct tt_unit *unit,
                     const struct tt_launch *launch, struct tt_observation seen, bool silent) {
     const struct tt_mesos_progress *progress = &launch->progress;
-    int64_t changed_at = progress->changed_at ? progress->changed_at : cluster->clock;
+    int64_t changed_at = progress->changed_at
+                             ? progress->changed_at
+                             : tt_mesos_agent_time(cluster, unit->node, tt_mesos_now(cluster));
     struct tt_event events[2];
     struct tt_task_report report = {
         .name = tt_text_of(unit->tasks->workload->name),
@@ -120,9 +143,7 @@ static void observe(struct tt_mesos_cluster *cluster, struct tt_unit *unit,
         report.phase = TT_PHASE_DEAD;
     memcpy(report.reserved, launch->reserved, sizeof report.reserved);
     seen.status = status_of(unit, progress);
-    /* A pending unit's `since` may be a guess. Any other must not go back. */
-    seen.updated_at =
-        unit->status == TT_STATUS_PENDING ? changed_at : TT_MAX(changed_at, unit->since);
+    seen.updated_at = time_of_change(unit, progress, changed_at);
     seen.tasks = &report;
     seen.task_count = 1;
 
@@ -134,7 +155,11 @@ static void observe(struct tt_mesos_cluster *cluster, struct tt_unit *unit,
     if (status_before == TT_STATUS_LOST && seen.status == TT_STATUS_RUNNING)
         unit->flags &= (uint8_t)~TT_UNIT_REPLACED;
     if (status_before != unit->status)
-        tt_mesos_open_vacancy(cluster, unit);
+        tt_mesos_open_vacancy(cluster, unit, !silent && follows_last_view(cluster));
+}
+
+static bool is_known_by(int64_t time, int64_t known) {
+    return tt_mesos_share_clock(time, known) && time <= known;
 }
 
 /* Most records repeat what is known, since every snapshot and health check brings them again. */
@@ -145,7 +170,9 @@ static bool is_news(const struct tt_unit *unit, const struct tt_mesos_progress *
         return seen->started && !has_started(unit);
     /* A loss from before the launch returned has been counted already. */
     if (seen->phase == TT_MESOS_LOST)
-        return !seen->changed_at || !unit->tasks->troubled_at || seen->changed_at > unit->since;
+        return !seen->changed_at || !unit->tasks->troubled_at ||
+               !(is_known_by(seen->changed_at, unit->since) ||
+                 is_known_by(seen->changed_at, unit->tasks->troubled_at));
     return tt_mesos_has_ended(seen) || (unit->flags & TT_UNIT_ORPHAN) ||
            (seen->first_at && !tt_mesos_first_status_at(unit)) ||
            unit->status != status_of(unit, seen);
@@ -165,8 +192,10 @@ static void advance(struct tt_mesos_cluster *cluster, struct tt_unit *unit,
     if (origin == TT_FROM_SNAPSHOT)
         unit->seen_in = cluster->generation;
     if (gets_first_status && (unit->flags & TT_UNIT_RESCHEDULED)) /* begin() put this off */
-        tt_mesos_fill_vacancy(cluster, unit, progress->first_at, &seen);
-    bool lost_again = unit->status == TT_STATUS_LOST && progress->changed_at > unit->since;
+        tt_mesos_fill_vacancy(cluster, unit, progress->first_at, follows_last_view(cluster), &seen);
+    bool lost_again = unit->status == TT_STATUS_LOST &&
+                      tt_mesos_share_clock(progress->changed_at, unit->since) &&
+                      progress->changed_at > unit->since;
     if (is_news(unit, progress)) {
         observe(cluster, unit, launch, seen, cluster->baseline_due);
     } else if (seen.version != unit->version || lost_again) {
@@ -176,11 +205,26 @@ static void advance(struct tt_mesos_cluster *cluster, struct tt_unit *unit,
     }
 }
 
-/* True if the launch ended before the horizon, so that it has been counted or passed over. */
-static bool ended_before_horizon(struct tt_mesos_cluster *cluster,
-                                 const struct tt_mesos_progress *progress) {
-    return progress->first_at && tt_mesos_has_ended(progress) &&
-           progress->changed_at <= tt_mesos_horizon(cluster);
+static bool began_before_horizon(struct tt_mesos_cluster *cluster, const struct tt_launch *launch) {
+    return launch->progress.first_at &&
+           tt_mesos_is_past(cluster, launch->node, launch->progress.first_at);
+}
+
+/*
+ * True if all of an unknown launch has been counted or passed over. A launch that the master can
+ * still end or lose is one that it has listed, and that we know. So if the master has done that to
+ * an unknown one from before the horizon, it is old too, whatever the master's clock says.
+ */
+static bool is_before_horizon(struct tt_mesos_cluster *cluster, const struct tt_launch *launch) {
+    const struct tt_mesos_progress *progress = &launch->progress;
+    return began_before_horizon(cluster, launch) &&
+           (tt_mesos_is_under_way(progress) ||
+            !tt_mesos_share_clock(progress->first_at, progress->changed_at) ||
+            tt_mesos_is_past(cluster, launch->node, progress->changed_at));
+}
+
+static bool ended_before_horizon(struct tt_mesos_cluster *cluster, const struct tt_launch *launch) {
+    return tt_mesos_has_ended(&launch->progress) && is_before_horizon(cluster, launch);
 }
 
 /* Applies the first record of a launch. Only what it did after the horizon is counted. */
@@ -190,12 +234,10 @@ static void begin(struct tt_mesos_cluster *cluster, const struct tt_launch *laun
     const struct tt_known_agent *agent =
         tt_table_find(&cluster->agents, tt_table_key(launch->node));
     /* An agent that missed the baseline gets its own now: all that it brings is in the past. */
-    int64_t past = agent && agent->missed_baseline ? TT_LATEST_TIME : tt_mesos_horizon(cluster);
-    bool start_is_past = progress->first_at && progress->first_at <= past;
-    bool all_is_past =
-        cluster->baseline_due ||
-        (start_is_past && (tt_mesos_is_under_way(progress) || progress->changed_at <= past));
-    if (!cluster->baseline_due && start_is_past && ended_before_horizon(cluster, progress))
+    bool is_late = agent && agent->missed_baseline && progress->first_at;
+    bool start_is_past = is_late || began_before_horizon(cluster, launch);
+    bool all_is_past = cluster->baseline_due || is_late || is_before_horizon(cluster, launch);
+    if (!cluster->baseline_due && ended_before_horizon(cluster, launch))
         return;
     struct tt_unit *unit = add_unit(cluster, launch, newest);
     if (!unit)
@@ -209,8 +251,8 @@ static void begin(struct tt_mesos_cluster *cluster, const struct tt_launch *laun
     struct tt_observation seen = {.version = (uint64_t)progress->first_at,
                                   .rescheduled = id_reused && !progress->first_at};
     if (!seen.rescheduled)
-        tt_mesos_fill_vacancy(
-            cluster, unit, progress->first_at ? progress->first_at : tt_mesos_now(cluster), &seen);
+        tt_mesos_fill_vacancy(cluster, unit, progress->first_at,
+                              !start_is_past && follows_last_view(cluster), &seen);
     if (start_is_past && !all_is_past) {
         /* Its start, and any restart, is learnt silently, so that only its end or loss counts. */
         struct tt_launch so_far = *launch;
@@ -237,12 +279,11 @@ static void apply_update(struct tt_mesos_cluster *cluster, const struct tt_launc
 /* The record is about the newest launch of its ID, or about one that is not known yet. */
 static void apply_record(struct tt_mesos_cluster *cluster, const struct tt_launch *launch,
                          enum tt_launch_origin origin, struct tt_unit *newest) {
-    int64_t first_at = launch->progress.first_at;
     if (!newest) {
         begin(cluster, launch, origin, true, false);
     } else if (tt_mesos_is_same_launch(cluster, newest, launch, origin)) {
         advance(cluster, newest, launch, origin);
-    } else if (first_at && first_at < tt_mesos_first_status_at(newest)) {
+    } else if (tt_mesos_is_earlier_launch(newest, launch)) {
         begin(cluster, launch, origin, false, true);
     } else {
         retire(cluster, newest, launch);
@@ -253,14 +294,14 @@ static void apply_record(struct tt_mesos_cluster *cluster, const struct tt_launc
 bool tt_mesos_apply_launch(struct tt_mesos_cluster *cluster, const struct tt_launch *launch,
                            enum tt_launch_origin origin) {
     const struct tt_mesos_progress *progress = &launch->progress;
-    if (progress->changed_at > cluster->clock) {
-        cluster->clock = progress->changed_at;
-        cluster->clock_set_at = cluster->live ? tt_clock_steady() : 0;
-    }
     struct tt_unit *newest = tt_tracker_find(cluster->tracker, tt_mesos_newest_id(cluster, launch));
     struct tt_unit *earlier = newest && tt_mesos_first_status_at(newest) != progress->first_at
                                   ? tt_mesos_find_earlier(cluster, launch)
                                   : NULL;
+    if (origin == TT_FROM_UPDATED && newest)
+        tt_mesos_measure_clock(cluster, newest->node, progress->changed_at);
+    else if (origin == TT_FROM_ADDED)
+        tt_mesos_note_times(cluster, launch->node, progress);
     bool applies = origin != TT_FROM_UPDATED || newest != NULL;
     if (origin == TT_FROM_UPDATED) {
         if (applies)
@@ -268,12 +309,12 @@ bool tt_mesos_apply_launch(struct tt_mesos_cluster *cluster, const struct tt_lau
     } else if (earlier) {
         advance(cluster, earlier, launch, origin);
     } else if (newest && !tt_mesos_first_status_at(newest) &&
-               ended_before_horizon(cluster, progress)) {
+               ended_before_horizon(cluster, launch)) {
         return true; /* a forgotten launch, which must not be taken for the one that is staging */
     } else {
         apply_record(cluster, launch, origin, newest);
     }
-    if (origin != TT_FROM_SNAPSHOT && cluster->launches_since_forgetting >= FORGET_EVERY)
+    if (origin != TT_FROM_SNAPSHOT && cluster->arrivals >= FORGET_EVERY)
         tt_mesos_forget_launches(cluster);
     return applies;
 }
@@ -287,8 +328,8 @@ void tt_mesos_end_snapshot(struct tt_mesos_cluster *cluster, bool whole) {
         if (!agent || !agent->recovering)
             make_orphan(cluster, unit);
     }
-    if (cluster->baseline_due || tt_tracker_is_muted(cluster->tracker))
-        tt_mesos_raise_horizon(cluster, cluster->clock);
+    tt_mesos_settle_horizons(cluster,
+                             cluster->baseline_due || tt_tracker_is_muted(cluster->tracker), whole);
     cluster->baseline_due = false;
     cluster->knows_all_tasks |= whole;
     tt_baseline_complete(cluster->tracker);
@@ -300,13 +341,13 @@ void tt_mesos_end_snapshot(struct tt_mesos_cluster *cluster, bool whole) {
 }
 
 void tt_mesos_launches_restore(struct tt_mesos_cluster *cluster) {
+    tt_mesos_clocks_restore(cluster);
+    tt_mesos_horizons_restore(cluster);
     TT_EACH (struct tt_unit, unit, tt_tracker_units(cluster->tracker)) {
         struct tt_known_framework *framework = tt_mesos_framework_of(cluster, unit);
         tt_text_store(&framework->name, tt_text_of(unit->group->job->namespace));
         add_to_framework(cluster, unit, 1);
-        tt_mesos_open_vacancy(cluster, unit);
-        cluster->clock =
-            TT_MAX(cluster->clock, TT_MAX(unit->tasks->last_event_at, unit->tasks->troubled_at));
+        tt_mesos_open_vacancy(cluster, unit, false);
     }
-    cluster->clock_set_at = cluster->live ? tt_clock_steady() : 0;
+    cluster->documents++; /* the state file counts as the first */
 }

@@ -19,8 +19,8 @@ struct tt_launch {
 enum tt_launch_origin { TT_FROM_SNAPSHOT, TT_FROM_ADDED, TT_FROM_UPDATED };
 
 /*
- * A snapshot's launches must come in order of their first status, those without one last. False for
- * an update of an unknown task, which only moves the cluster's clock.
+ * A snapshot's launches must come in order of their first status, those without one last, and after
+ * their times have been noted. False for an update of an unknown task.
  */
 bool tt_mesos_apply_launch(struct tt_mesos_cluster *cluster, const struct tt_launch *launch,
                            enum tt_launch_origin origin);

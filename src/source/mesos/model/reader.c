@@ -1,6 +1,7 @@
 #include "source/mesos/model/reader.h"
 
 #include "source/mesos/decode/documents.h"
+#include "source/mesos/model/clocks.h"
 #include "source/mesos/model/snapshot.h"
 #include "wire/recordio.h"
 
@@ -217,13 +218,17 @@ static void end_snapshot(struct tt_mesos_reader *reader, const struct tt_split_s
     bool whole = span->closed && !span->damaged && !reader->reading.partial &&
                  tt_mesos_is_masters_state(&reader->parts);
     describe_members(reader);
-    tt_mesos_snapshot_sort(reader->snapshot);
+    tt_mesos_snapshot_sort(reader->snapshot, reader->cluster, whole);
+    reader->cluster->reading_part = !whole;
     for (size_t i = 0; i < tt_mesos_snapshot_count(reader->snapshot); i++)
         apply_launch(reader, tt_mesos_snapshot_launch(reader->snapshot, i), TT_FROM_SNAPSHOT);
+    reader->cluster->reading_part = false;
     drop_snapshot(reader);
     tt_mesos_end_snapshot(reader->cluster, whole);
-    if (whole)
+    if (whole) {
         tt_mesos_sweep_members(reader->cluster);
+        reader->cluster->viewed_at = tt_mesos_now(reader->cluster);
+    }
     if (reader->reading.after_snapshot)
         reader->reading.after_snapshot(reader->reading.context);
 }
@@ -234,6 +239,10 @@ static void leave(void *context, const struct tt_split_span *span) {
         end_legacy_framework(reader);
     if (span->role != TT_DOC_ROOT)
         return;
+    /* An event keeps the view current, and a whole snapshot makes it so. */
+    bool is_event = !reader->in_snapshot && span->closed && !span->foreign;
+    if (is_event && reader->cluster->knows_all_tasks)
+        reader->cluster->viewed_at = tt_mesos_now(reader->cluster);
     if (reader->in_snapshot)
         end_snapshot(reader, span);
     else if (span->foreign && !span->damaged)
@@ -241,6 +250,7 @@ static void leave(void *context, const struct tt_split_span *span) {
     reader->parts = (struct tt_mesos_parts){0};
     tt_text_store(&reader->own_id, tt_text_of(NULL));
     tt_text_store(&reader->own_hostname, tt_text_of(NULL));
+    reader->cluster->documents++;
     tt_mesos_settle_frameworks(reader->cluster);
 }
 

@@ -1,10 +1,13 @@
 #include "source/mesos/model/snapshot.h"
 
+#include "source/mesos/model/clocks.h"
+
 #include <assert.h>
 #include <stdlib.h>
 
 struct held_launch {
     struct tt_launch launch;
+    int64_t order;
     bool lacks_framework;
     char text[]; /* its ID and its message */
 };
@@ -50,18 +53,26 @@ void tt_mesos_snapshot_set_framework(struct tt_mesos_snapshot *snapshot, size_t 
             snapshot->launches.items[i]->launch.framework = framework;
 }
 
-/* A launch with no status yet is the newest. */
-static int64_t launch_time(const void *item) {
-    int64_t first_at = (*(struct held_launch *const *)item)->launch.progress.first_at;
-    return first_at ? first_at : INT64_MAX;
-}
-
 static int compare_launches(const void *left, const void *right) {
-    int64_t a = launch_time(left), b = launch_time(right);
+    int64_t a = (*(struct held_launch *const *)left)->order,
+            b = (*(struct held_launch *const *)right)->order;
     return (a > b) - (a < b);
 }
 
-void tt_mesos_snapshot_sort(struct tt_mesos_snapshot *snapshot) {
+void tt_mesos_snapshot_sort(struct tt_mesos_snapshot *snapshot, struct tt_mesos_cluster *cluster,
+                            bool whole) {
+    tt_mesos_mark_clocks(cluster);
+    for (size_t i = 0; i < snapshot->launches.count; i++) {
+        const struct tt_launch *launch = &snapshot->launches.items[i]->launch;
+        tt_mesos_note_times(cluster, launch->node, &launch->progress);
+    }
+    tt_mesos_fit_clocks(cluster, whole);
+    for (size_t i = 0; i < snapshot->launches.count; i++) {
+        struct held_launch *held = snapshot->launches.items[i];
+        int64_t first_at = held->launch.progress.first_at;
+        /* A launch with no status yet is the newest. */
+        held->order = first_at ? tt_mesos_moment(cluster, held->launch.node, first_at) : INT64_MAX;
+    }
     if (snapshot->launches.count)
         qsort(snapshot->launches.items, snapshot->launches.count, sizeof(struct held_launch *),
               compare_launches);

@@ -20,8 +20,9 @@ size_t tt_mesos_snapshot_count(const struct tt_mesos_snapshot *snapshot);
 void tt_mesos_snapshot_set_framework(struct tt_mesos_snapshot *snapshot, size_t first,
                                      struct tt_known_framework *framework);
 
-/* Puts the launches in the order in which they must be applied. */
-void tt_mesos_snapshot_sort(struct tt_mesos_snapshot *snapshot);
+/* Notes the launches' times, and puts them in the order in which they must be applied. */
+void tt_mesos_snapshot_sort(struct tt_mesos_snapshot *snapshot, struct tt_mesos_cluster *cluster,
+                            bool whole);
 const struct tt_launch *tt_mesos_snapshot_launch(const struct tt_mesos_snapshot *snapshot,
                                                  size_t index);
 

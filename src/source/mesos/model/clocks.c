@@ -1,0 +1,176 @@
+#include "source/mesos/model/clocks.h"
+
+/* A status can take this long to reach us, so a smaller difference says nothing of a clock. */
+#define TOLERANCE (30 * TT_SECOND)
+
+/* The state file holds these words. Mesos forbids '/' in IDs. */
+static const char skews[] = "skews", master[] = "/master";
+
+/* Keeps sums of times from overflowing, whatever the input or the state file holds. */
+static int64_t bounded(int64_t time) {
+    return TT_MAX(-TT_LATEST_TIME, TT_MIN(time, TT_LATEST_TIME));
+}
+
+static int64_t as_time(int64_t time) {
+    return TT_MAX(0, bounded(time));
+}
+
+struct tt_mesos_clock *tt_mesos_agent_clock(struct tt_mesos_cluster *cluster, struct tt_text id) {
+    return tt_table_ensure(&cluster->clocks, id, sizeof(struct tt_mesos_clock));
+}
+
+struct tt_mesos_clock *tt_mesos_masters_clock(struct tt_mesos_cluster *cluster) {
+    return tt_mesos_agent_clock(cluster, tt_text_of(master));
+}
+
+struct tt_mesos_clock *tt_mesos_clock_of(struct tt_mesos_cluster *cluster,
+                                         const struct tt_node *node, int64_t time) {
+    return tt_mesos_is_masters_time(time) ? tt_mesos_masters_clock(cluster)
+                                          : tt_mesos_agent_clock(cluster, tt_table_key(node));
+}
+
+void tt_mesos_remove_clock(struct tt_mesos_cluster *cluster, struct tt_mesos_clock *clock) {
+    struct tt_kv *kv = tt_tracker_kv(cluster->tracker);
+    tt_kv_remove(kv, tt_kv_find(kv, skews, tt_table_key(clock)));
+    tt_table_remove(&cluster->clocks, clock);
+}
+
+static void set_skew(struct tt_mesos_cluster *cluster, struct tt_mesos_clock *clock, int64_t skew) {
+    clock->skew = skew;
+    tt_kv_set(tt_tracker_kv(cluster->tracker), skews, tt_table_key(clock), skew);
+}
+
+int64_t tt_mesos_now(const struct tt_mesos_cluster *cluster) {
+    return cluster->timeline + (cluster->live ? tt_clock_steady() : 0);
+}
+
+static int64_t moment_by(const struct tt_mesos_clock *clock, int64_t time) {
+    return as_time(time - clock->skew);
+}
+
+int64_t tt_mesos_moment(struct tt_mesos_cluster *cluster, const struct tt_node *node,
+                        int64_t time) {
+    return moment_by(tt_mesos_clock_of(cluster, node, time), time);
+}
+
+int64_t tt_mesos_agent_time(struct tt_mesos_cluster *cluster, const struct tt_node *node,
+                            int64_t moment) {
+    int64_t skew = tt_mesos_agent_clock(cluster, tt_table_key(node))->skew;
+    return tt_mesos_as_agents_time(as_time(moment + skew));
+}
+
+int64_t tt_mesos_agreed_moment(const struct tt_mesos_cluster *cluster) {
+    int64_t latest = cluster->live ? tt_mesos_now(cluster) : 0, second = 0;
+    TT_EACH (struct tt_mesos_clock, clock, &cluster->clocks) {
+        int64_t moment = clock->newest ? moment_by(clock, clock->newest) : 0;
+        second = TT_MAX(second, TT_MIN(latest, moment));
+        latest = TT_MAX(latest, moment);
+    }
+    /* In a replay, a lone clock has to be believed. */
+    return second || cluster->live ? second : latest;
+}
+
+static void note_time(struct tt_mesos_cluster *cluster, const struct tt_node *node, int64_t time,
+                      bool of_trouble) {
+    if (!time)
+        return;
+    struct tt_mesos_clock *clock = tt_mesos_clock_of(cluster, node, time);
+    clock->newest = TT_MAX(clock->newest, time);
+    clock->gave_trouble |= of_trouble && time > clock->newest_before;
+}
+
+void tt_mesos_note_times(struct tt_mesos_cluster *cluster, const struct tt_node *node,
+                         const struct tt_mesos_progress *progress) {
+    if (tt_mesos_is_masters_time(progress->changed_at))
+        note_time(cluster, node, TT_MAX(progress->first_at, progress->started_at), false);
+    note_time(cluster, node, progress->changed_at,
+              progress->phase == TT_MESOS_FAILED || progress->phase == TT_MESOS_LOST);
+}
+
+static bool lies_between(int64_t moment, int64_t start, int64_t end) {
+    return start - moment <= TOLERANCE && moment - end <= TOLERANCE;
+}
+
+/*
+ * A skew that puts `time` between two moments. Most clocks agree with ours, or else with each other
+ * because ours is the wrong one. Those get the very same skew, which keeps their statuses in order.
+ */
+static int64_t choose_skew(int64_t time, int64_t start, int64_t end, int64_t of_another,
+                           int64_t otherwise) {
+    if (lies_between(time, start, end))
+        return 0;
+    return lies_between(as_time(time - of_another), start, end) ? of_another : otherwise;
+}
+
+void tt_mesos_measure_clock(struct tt_mesos_cluster *cluster, const struct tt_node *node,
+                            int64_t time) {
+    struct tt_mesos_clock *clock = tt_mesos_clock_of(cluster, node, time);
+    if (time <= clock->newest)
+        return; /* the status has been sent again, or was held up */
+    int64_t moment = moment_by(clock, time);
+    /* A replay has no clock of its own, so one that is known to be in step moves time on. */
+    if (!cluster->live &&
+        (clock->measured || !cluster->timeline || moment - cluster->timeline <= TOLERANCE))
+        cluster->timeline = TT_MAX(cluster->timeline, moment);
+    int64_t now = tt_mesos_now(cluster);
+    if (!lies_between(moment, now, now)) {
+        cluster->measured_skew = choose_skew(time, now, now, cluster->measured_skew, time - now);
+        set_skew(cluster, clock, cluster->measured_skew);
+    }
+    clock->newest = time;
+    clock->measured = true;
+}
+
+void tt_mesos_mark_clocks(struct tt_mesos_cluster *cluster) {
+    TT_EACH (struct tt_mesos_clock, clock, &cluster->clocks) {
+        clock->newest_before = clock->newest;
+        clock->gave_trouble = false;
+    }
+}
+
+/*
+ * What is new in a snapshot happened in the gap since the last view. A clock that says otherwise is
+ * wrong, though by how much is known only to within the gap. A failure is more often followed by a
+ * launch of the same name than preceded by one, so a clock that tells of trouble is put at the
+ * start of the gap, and any other at its end.
+ */
+void tt_mesos_fit_clocks(struct tt_mesos_cluster *cluster, bool whole) {
+    bool has_gap = whole && cluster->viewed_at && !cluster->baseline_due;
+    int64_t start = has_gap ? cluster->viewed_at : 0, end = tt_mesos_now(cluster);
+    if (!cluster->live) {
+        cluster->timeline = TT_MAX(cluster->timeline, tt_mesos_agreed_moment(cluster));
+        TT_EACH (struct tt_mesos_clock, clock, &cluster->clocks)
+            end = TT_MAX(end, moment_by(clock, clock->newest));
+    }
+    int64_t skew = cluster->measured_skew;
+    TT_EACH (struct tt_mesos_clock, clock, &cluster->clocks) {
+        if (clock->newest <= clock->newest_before)
+            continue;
+        /* A skew that was guessed in an earlier gap is no better than a new guess. */
+        bool trusted = clock->measured || !clock->skew || !has_gap;
+        if (trusted && lies_between(moment_by(clock, clock->newest), start, end))
+            continue;
+        int64_t moment = has_gap && clock->gave_trouble ? start : end;
+        skew = choose_skew(clock->newest, start, end, skew, clock->newest - moment);
+        set_skew(cluster, clock, skew);
+        clock->measured = false;
+    }
+}
+
+void tt_mesos_clocks_restore(struct tt_mesos_cluster *cluster) {
+    struct tt_kv *kv = tt_tracker_kv(cluster->tracker);
+    if (!cluster->live)
+        return;
+    cluster->timeline = tt_clock_wall() - tt_clock_steady();
+    /* source/baseline.c saves the wall time of the last contact under these words. */
+    int64_t contact = as_time(tt_kv_get(kv, "continuity", tt_text_of("contact")));
+    cluster->viewed_at = TT_MIN(contact, tt_mesos_now(cluster));
+    TT_EACH (struct tt_kv_pair, pair, &kv->table)
+        if (tt_kv_is_about(pair, skews))
+            tt_mesos_agent_clock(cluster, tt_kv_name(pair))->skew = bounded(pair->value);
+    TT_EACH (struct tt_unit, unit, tt_tracker_units(cluster->tracker)) {
+        note_time(cluster, unit->node, as_time((int64_t)unit->version), false);
+        note_time(cluster, unit->node, unit->tasks->last_event_at, false);
+        note_time(cluster, unit->node, unit->tasks->troubled_at, false);
+    }
+}
