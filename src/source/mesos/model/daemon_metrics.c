@@ -119,6 +119,10 @@ bool tt_daemon_metrics_read(struct tt_daemon_metrics *metrics, struct tt_text bo
     return sound || tt_fail(error, "the answer is not a JSON object of metrics");
 }
 
+double tt_daemon_metrics_uptime(const struct tt_daemon_metrics *metrics) {
+    return metrics->uptime;
+}
+
 void tt_daemon_metrics_emit(struct tt_daemon_metrics *metrics, const char *node,
                             const struct tt_outlet *outlet) {
     struct tt_point point = {.tags = {[TT_TAG_SCHEDULER] = "mesos",

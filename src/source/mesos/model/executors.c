@@ -32,7 +32,7 @@ struct tt_executors {
     uint32_t poll;
     struct tt_splitter *splitter;
     struct tt_error fault;
-    char *hostname, *framework_id, *framework_name;
+    char *hostname, *id, *pid, *framework_id, *framework_name;
     TT_VECTOR(struct found) found;
     struct tt_buf scratch;
 };
@@ -40,6 +40,8 @@ struct tt_executors {
 enum role {
     ROOT = 1,
     HOSTNAME,
+    AGENT_ID,
+    PID,
     FRAMEWORKS,
     FRAMEWORK,
     FRAMEWORK_ID,
@@ -51,6 +53,8 @@ enum role {
 static const struct tt_split_rule rules[] = {
     {TT_SPLIT_TOP, NULL, TT_SPLIT_OBJECT, ROOT},
     {ROOT, "hostname", TT_SPLIT_TAKE, HOSTNAME},
+    {ROOT, "id", TT_SPLIT_TAKE, AGENT_ID},
+    {ROOT, "pid", TT_SPLIT_TAKE, PID},
     {ROOT, "frameworks", TT_SPLIT_ARRAY, FRAMEWORKS},
     {FRAMEWORKS, NULL, TT_SPLIT_OBJECT, FRAMEWORK},
     {FRAMEWORK, "id", TT_SPLIT_TAKE, FRAMEWORK_ID},
@@ -116,6 +120,8 @@ static void take(void *context, int role, struct tt_json *json) {
     struct tt_text text = tt_json_short_string(json, TT_MAX_NAME);
     if (tt_json_ok(json))
         tt_text_store(role == HOSTNAME       ? &executors->hostname
+                      : role == AGENT_ID     ? &executors->id
+                      : role == PID          ? &executors->pid
                       : role == FRAMEWORK_ID ? &executors->framework_id
                                              : &executors->framework_name,
                       text);
@@ -196,6 +202,8 @@ void tt_executors_free(struct tt_executors *executors) {
     executors->poll++; /* now all are absent */
     forget_absent(executors);
     free(executors->hostname);
+    free(executors->id);
+    free(executors->pid);
     free(executors->framework_id);
     free(executors->framework_name);
     free(executors->found.items);
@@ -264,6 +272,13 @@ bool tt_executors_need_state(const struct tt_executors *executors) {
 
 const char *tt_executors_hostname(const struct tt_executors *executors) {
     return executors->hostname;
+}
+
+void tt_executors_identity(const struct tt_executors *executors, struct tt_buf *out) {
+    /* The pid is better than the ID, since it stays when the agent registers anew. */
+    const char *name = executors->pid ? executors->pid : executors->id;
+    if (name && executors->hostname)
+        tt_buf_printf(out, "%s on %s", name, executors->hostname);
 }
 
 void tt_executors_emit(struct tt_executors *executors, const char *node,

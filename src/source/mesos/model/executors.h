@@ -20,6 +20,9 @@ bool tt_executors_end_state(struct tt_executors *executors, struct tt_error *err
 
 /* NULL until a state has been read. */
 const char *tt_executors_hostname(const struct tt_executors *executors);
+
+/* What tells the agent from every other, whatever address it is read at. Empty if unknown. */
+void tt_executors_identity(const struct tt_executors *executors, struct tt_buf *out);
 void tt_executors_emit(struct tt_executors *executors, const char *node,
                        const struct tt_outlet *outlet);
 

@@ -1,8 +1,10 @@
 #include "source/mesos/watch/poller.h"
 
+#include "net/resolver.h"
 #include "source/mesos/model/daemon_metrics.h"
 #include "source/mesos/model/executors.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* The state is large, and needed only for names; but an executor's tasks can change. */
@@ -19,6 +21,9 @@ struct tt_mesos_poller {
     struct tt_mesos_client *client;
     struct tt_url url;
     struct tt_buf fallback_name;
+    char *host;
+    struct tt_resolver *resolver; /* NULL for a unix socket */
+    struct tt_peers peers;        /* what the address stands for */
     struct tt_daemon_metrics *metrics;
     struct tt_executors *executors; /* NULL for a master */
     struct job metrics_job, usage_job;
@@ -58,9 +63,23 @@ static void on_metrics(void *context, const struct tt_reply *reply) {
     conclude(poller, &poller->metrics_job, "metrics", read ? NULL : &error);
 }
 
+/* How far two pollers' readings of one daemon's uptime can be apart, in seconds. */
+static double uptime_slack(const struct tt_mesos_poller *poller) {
+    return tt_seconds((FAILURES_TOLERATED + 2) * poller->client->watch->gauge_interval);
+}
+
+static void on_resolved(void *context, const struct tt_peers *peers, const char *failure) {
+    if (!failure)
+        ((struct tt_mesos_poller *)context)->peers = *peers;
+}
+
 static void poll_metrics(void *context) {
     struct tt_mesos_poller *poller = context;
     tt_timer_set(poller->metrics_job.timer, poller->client->watch->gauge_interval);
+    /* A name can come to mean another machine, which shows as a failure or as a short uptime. */
+    if (poller->resolver && (!poller->peers.count || poller->metrics_job.failures ||
+                             tt_daemon_metrics_uptime(poller->metrics) < uptime_slack(poller)))
+        tt_resolver_start(poller->resolver);
     if (!poller->metrics_job.request)
         get(poller, &poller->metrics_job,
             (struct tt_call){.path = "/metrics/snapshot", .on_done = on_metrics});
@@ -150,6 +169,14 @@ struct tt_mesos_poller *tt_mesos_poller_new(struct tt_mesos_client *client, cons
     tt_buf_puts(&poller->fallback_name, poller->url.host);
     if (strcmp(poller->url.port, of_master ? "5050" : "5051") != 0)
         tt_buf_printf(&poller->fallback_name, ":%s", poller->url.port);
+    if (!poller->url.unix_socket) {
+        /* A URL has an IPv6 address in brackets. */
+        struct tt_text host = tt_text_of(poller->url.host);
+        poller->host = tt_text_copy(
+            tt_text_starts(host, "[") ? (struct tt_text){host.data + 1, host.len - 2} : host);
+        poller->resolver = tt_resolver_new(
+            loop, poller->host, (unsigned)strtoul(poller->url.port, NULL, 10), on_resolved, poller);
+    }
     poller->metrics_job.timer = tt_timer_new(loop, poll_metrics, poller);
     tt_timer_set(poller->metrics_job.timer, delay);
     if (!of_master) {
@@ -160,15 +187,89 @@ struct tt_mesos_poller *tt_mesos_poller_new(struct tt_mesos_client *client, cons
     return poller;
 }
 
-void tt_mesos_poller_emit(struct tt_mesos_poller *poller, const struct tt_outlet *outlet) {
+/* Says that a poller sends one job's figures for the daemon that the key stands for. */
+struct claim {
+    struct tt_entry entry;
+    const struct tt_mesos_poller *poller;
+};
+
+/* The poller that was first to claim `name` for the job. */
+static const struct tt_mesos_poller *claimant(const struct tt_mesos_poller *poller,
+                                              struct tt_table *claims, const struct job *job,
+                                              struct tt_text name) {
+    struct tt_buf key = {0};
+    tt_buf_printf(&key, "%s %s ", poller->executors ? "agent" : "master",
+                  job == &poller->usage_job ? "usage" : "metrics");
+    tt_buf_add(&key, name);
+    struct claim *claim = tt_table_ensure(claims, tt_buf_text(&key), sizeof *claim);
+    tt_buf_free(&key);
+    if (!claim->poller)
+        claim->poller = poller;
+    return claim->poller;
+}
+
+static void identify(const struct tt_mesos_poller *poller, struct tt_buf *out) {
+    if (poller->executors)
+        tt_executors_identity(poller->executors, out);
+}
+
+/*
+ * For two pollers that reach the same socket. A proxy may serve several daemons there, by host name
+ * or by path, so what they answer has to agree too.
+ */
+static bool read_same_daemon(const struct tt_mesos_poller *a, const struct tt_mesos_poller *b) {
+    struct tt_buf ours = {0}, theirs = {0};
+    identify(a, &ours);
+    identify(b, &theirs);
+    bool same = ours.len && theirs.len
+                    ? tt_text_equal(tt_buf_text(&ours), tt_buf_text(&theirs))
+                    : strcmp(a->url.path, b->url.path) == 0 &&
+                          fabs(tt_daemon_metrics_uptime(a->metrics) -
+                               tt_daemon_metrics_uptime(b->metrics)) <= uptime_slack(a);
+    tt_buf_free(&ours);
+    tt_buf_free(&theirs);
+    return same;
+}
+
+/* False if another poller has sent the job's figures for the same daemon in this round. */
+static bool claim_daemon(const struct tt_mesos_poller *poller, struct tt_table *claims,
+                         const struct job *job) {
+    /* An agent's state says who it is. A master is known only by where it is. */
+    struct tt_buf identity = {0};
+    identify(poller, &identity);
+    bool first = !identity.len || claimant(poller, claims, job, tt_buf_text(&identity)) == poller;
+    tt_buf_free(&identity);
+    /* The resolver knows nothing of unix sockets, and not every name that libcurl knows. */
+    if (first && !poller->peers.count)
+        return claimant(poller, claims, job, tt_text_of(poller->url.label)) == poller;
+    for (size_t i = 0; first && i < poller->peers.count; i++) {
+        const struct tt_peer *peer = &poller->peers.items[i];
+        const struct tt_mesos_poller *other = claimant(
+            poller, claims, job, (struct tt_text){(const char *)&peer->address, peer->len});
+        first = other == poller || !read_same_daemon(poller, other);
+    }
+    return first;
+}
+
+static void discard(void *context, const struct tt_point *point) {
+    (void)context, (void)point;
+}
+
+void tt_mesos_poller_emit(struct tt_mesos_poller *poller, struct tt_table *claims,
+                          const struct tt_outlet *outlet) {
+    /* What a second poller has read is used up all the same, or it would be sent on taking over. */
+    static const struct tt_outlet nowhere = {.accept = discard};
     const char *hostname = poller->executors ? tt_executors_hostname(poller->executors) : NULL;
     const char *node = hostname ? hostname : tt_buf_string(&poller->fallback_name);
     if (poller->executors && !hostname && !poller->usage_job.failures)
         return; /* its name is on the way */
     if (poller->metrics_job.failures <= FAILURES_TOLERATED)
-        tt_daemon_metrics_emit(poller->metrics, node, outlet);
+        tt_daemon_metrics_emit(poller->metrics, node,
+                               claim_daemon(poller, claims, &poller->metrics_job) ? outlet
+                                                                                  : &nowhere);
     if (poller->executors && poller->usage_job.failures <= FAILURES_TOLERATED)
-        tt_executors_emit(poller->executors, node, outlet);
+        tt_executors_emit(poller->executors, node,
+                          claim_daemon(poller, claims, &poller->usage_job) ? outlet : &nowhere);
 }
 
 int64_t tt_mesos_poller_read_at(const struct tt_mesos_poller *poller) {
@@ -183,6 +284,8 @@ void tt_mesos_poller_free(struct tt_mesos_poller *poller) {
     tt_daemon_metrics_free(poller->metrics);
     if (poller->executors)
         tt_executors_free(poller->executors);
+    tt_resolver_free(poller->resolver);
+    free(poller->host);
     tt_url_free(&poller->url);
     tt_buf_free(&poller->fallback_name);
     free(poller);

@@ -90,9 +90,11 @@ static void emit_gauges(struct tt_source *source, const struct tt_outlet *outlet
     struct watcher *w = (struct watcher *)source;
     if (w->subscriber && source->health.surveyed)
         tt_mesos_emit_resources(&w->cluster, outlet);
+    struct tt_table claims = {0};
     TT_EACH (struct polled, polled, &w->polled)
         if (polled->poller)
-            tt_mesos_poller_emit(polled->poller, outlet);
+            tt_mesos_poller_emit(polled->poller, &claims, outlet);
+    tt_table_clear(&claims);
 }
 
 static void destroy(struct tt_source *source) {
