@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum { ARRIVALS_BETWEEN_FORGETTING = 10000, FRAMEWORKS_BETWEEN_TIDYING = 1000 };
+
 void tt_mesos_cluster_init(struct tt_mesos_cluster *cluster, struct tt_tracker *tracker,
                            struct tt_mesos_namer *namer, bool live) {
     *cluster = (struct tt_mesos_cluster){.tracker = tracker,
@@ -39,6 +41,7 @@ void tt_mesos_cluster_free(struct tt_mesos_cluster *cluster) {
         remove_agent(cluster, agent);
     tt_mesos_free_vacancies(cluster);
     tt_table_clear(&cluster->clocks);
+    free(cluster->unsettled.items);
     tt_buf_free(&cluster->key);
 }
 
@@ -61,6 +64,7 @@ struct tt_known_framework *tt_mesos_learn_framework(struct tt_mesos_cluster *clu
     cluster->key.len = 0;
     tt_mesos_name_framework(cluster->namer, seen->name, &cluster->key);
     tt_text_store(&framework->name, tt_buf_text(&cluster->key));
+    framework->stale = false;
     return framework;
 }
 
@@ -74,12 +78,15 @@ void tt_mesos_describe_framework(struct tt_mesos_cluster *cluster,
         framework->reported[i] = seen->used[i];
         framework->offered[i] = seen->offered[i];
     }
+    if (!framework->unsettled)
+        *TT_PUSH(cluster->unsettled) = framework;
     framework->unsettled = true;
 }
 
 void tt_mesos_settle_frameworks(struct tt_mesos_cluster *cluster) {
-    TT_EACH (struct tt_known_framework, framework, &cluster->frameworks) {
-        for (size_t i = 0; framework->unsettled && i < TT_RESOURCE_COUNT; i++)
+    while (cluster->unsettled.count) {
+        struct tt_known_framework *framework = cluster->unsettled.items[--cluster->unsettled.count];
+        for (size_t i = 0; i < TT_RESOURCE_COUNT; i++)
             framework->overhead[i] = fmax(0, framework->reported[i] - framework->live[i]);
         framework->unsettled = false;
     }
@@ -87,6 +94,9 @@ void tt_mesos_settle_frameworks(struct tt_mesos_cluster *cluster) {
 
 void tt_mesos_apply_agent(struct tt_mesos_cluster *cluster, const struct tt_mesos_agent *seen,
                           enum tt_agent_news news) {
+    bool joins = !cluster->reading_snapshot && !tt_table_find(&cluster->agents, seen->id);
+    cluster->agents_joined |= joins;
+    cluster->arrivals += joins;
     struct tt_known_agent *agent = tt_table_ensure(&cluster->agents, seen->id, sizeof *agent);
     if (news == TT_AGENT_REMOVED) {
         remove_agent(cluster, agent);
@@ -106,15 +116,50 @@ void tt_mesos_apply_agent(struct tt_mesos_cluster *cluster, const struct tt_meso
     agent->missed_baseline |= agent->recovering && cluster->baseline_due;
 }
 
-void tt_mesos_sweep_members(struct tt_mesos_cluster *cluster) {
-    TT_EACH (struct tt_known_agent, agent, &cluster->agents) {
-        agent->missed_baseline &= agent->recovering;
-        if (tt_directory_node(tt_tracker_directory(cluster->tracker), tt_table_key(agent))
-                ->seen_in != cluster->generation)
+void tt_mesos_sweep_agents(struct tt_mesos_cluster *cluster, uint32_t generation) {
+    struct tt_directory *directory = tt_tracker_directory(cluster->tracker);
+    TT_EACH (struct tt_known_agent, agent, &cluster->agents)
+        if (tt_directory_node(directory, tt_table_key(agent))->seen_in < generation)
             remove_agent(cluster, agent);
-    }
+}
+
+void tt_mesos_sweep_members(struct tt_mesos_cluster *cluster) {
+    tt_mesos_sweep_agents(cluster, cluster->generation);
+    TT_EACH (struct tt_known_agent, agent, &cluster->agents)
+        agent->missed_baseline &= agent->recovering;
     TT_EACH (struct tt_known_framework, framework, &cluster->frameworks)
         framework->present &= framework->seen_in == cluster->generation;
+}
+
+/* A snapshot that is being read holds pointers to frameworks, so none is gone meanwhile. */
+static bool is_gone(const struct tt_mesos_cluster *cluster,
+                    const struct tt_known_framework *framework) {
+    return !framework->present && !framework->live_tasks && !framework->unsettled &&
+           !cluster->reading_snapshot;
+}
+
+/* A framework that is gone stays for one more round, since a late task may still need its name. */
+static void forget_frameworks(struct tt_mesos_cluster *cluster) {
+    TT_EACH (struct tt_known_framework, framework, &cluster->frameworks) {
+        if (framework->stale && is_gone(cluster, framework))
+            remove_framework(cluster, framework);
+        else
+            framework->stale = is_gone(cluster, framework);
+    }
+    cluster->frameworks_kept = tt_table_count(&cluster->frameworks);
+}
+
+void tt_mesos_tidy(struct tt_mesos_cluster *cluster) {
+    if (cluster->reading_snapshot)
+        return;
+    /* A round walks all frameworks, so the more there are, the more must have come to earn one. */
+    size_t count = tt_table_count(&cluster->frameworks),
+           kept = TT_MIN(cluster->frameworks_kept, count);
+    cluster->frameworks_kept = kept;
+    if (count - kept >= FRAMEWORKS_BETWEEN_TIDYING + kept / 4)
+        forget_frameworks(cluster);
+    if (cluster->arrivals >= ARRIVALS_BETWEEN_FORGETTING)
+        tt_mesos_forget_launches(cluster);
 }
 
 /* Mesos keeps resources to three decimals. Rounding hides the error of adding up floats. */
@@ -145,8 +190,7 @@ void tt_mesos_emit_resources(struct tt_mesos_cluster *cluster, const struct tt_o
     TT_EACH (struct tt_known_framework, framework, &cluster->frameworks) {
         if (framework->present)
             emit_framework(framework, &point, outlet);
-        else if (!framework->live_tasks && !cluster->reading_snapshot &&
-                 framework->seen_in != cluster->generation)
+        else if (is_gone(cluster, framework) && framework->seen_in != cluster->generation)
             remove_framework(cluster, framework);
     }
     TT_EACH (struct tt_workload, workload, &directory->workloads) {

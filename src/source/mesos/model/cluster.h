@@ -13,6 +13,7 @@ struct tt_known_framework {
     bool active;
     bool present;   /* the master has it, and not among the completed ones */
     bool unsettled; /* `overhead` has yet to be worked out from the latest report */
+    bool stale;     /* it was gone at the last tidying, and has not been told of since */
     int live_tasks;
     uint32_t seen_in;
     double live[TT_RESOURCE_COUNT];     /* reserved by its live tasks */
@@ -35,7 +36,10 @@ struct tt_mesos_cluster {
     bool baseline_due, reading_snapshot;
     bool knows_all_tasks; /* a whole snapshot has been read */
     uint32_t generation;  /* numbers the snapshots; a `seen_in` holds one of these */
+    bool agents_joined;   /* an event has added an agent since they were last listed */
     struct tt_table frameworks, agents;
+    TT_VECTOR(struct tt_known_framework *) unsettled;
+    size_t frameworks_kept;    /* by the last tidying */
     struct tt_table vacancies; /* see restarts.h */
     struct tt_table clocks;    /* see clocks.h */
     int64_t timeline;          /* the present moment, less the steady time in the daemon */
@@ -43,7 +47,7 @@ struct tt_mesos_cluster {
     int64_t viewed_at;         /* the moment up to which all launches are known, or 0 */
     bool reading_part;         /* the snapshot in hand is not the whole cluster */
     uint64_t documents;        /* how many events and snapshots have been read */
-    size_t arrivals;           /* launches, agents and frameworks since the last forgetting */
+    size_t arrivals;           /* launches and agents since the last forgetting */
     struct tt_buf key;         /* room in which to build an ID or a name */
 };
 
@@ -73,6 +77,12 @@ void tt_mesos_apply_agent(struct tt_mesos_cluster *cluster, const struct tt_meso
 
 /* After a whole snapshot: agents and frameworks that it lacks are gone. */
 void tt_mesos_sweep_members(struct tt_mesos_cluster *cluster);
+
+/* After a list of all agents: those that nothing has told of since `generation` began are gone. */
+void tt_mesos_sweep_agents(struct tt_mesos_cluster *cluster, uint32_t generation);
+
+/* Call between documents. Bounds what piles up on a stream that brings no further snapshot. */
+void tt_mesos_tidy(struct tt_mesos_cluster *cluster);
 
 /* mesos.framework.* and mesos.task.*; it needs a fresh census. */
 void tt_mesos_emit_resources(struct tt_mesos_cluster *cluster, const struct tt_outlet *outlet);

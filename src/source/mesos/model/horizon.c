@@ -162,6 +162,9 @@ void tt_mesos_forget_launches(struct tt_mesos_cluster *cluster) {
     forget_departed_agents(cluster);
     tt_mesos_expire_vacancies(cluster);
     cluster->arrivals = 0;
+    /* The daemon prunes at each census, but a replay takes only one, at its end. */
+    if (!cluster->live)
+        tt_directory_prune(tt_tracker_directory(cluster->tracker));
 }
 
 /*

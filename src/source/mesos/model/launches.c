@@ -5,8 +5,6 @@
 #include "source/mesos/model/identity.h"
 #include "source/mesos/model/restarts.h"
 
-enum { FORGET_EVERY = 10000 };
-
 static const struct tt_sighting silently = {.silent = true};
 
 static bool has_started(const struct tt_unit *unit) {
@@ -46,6 +44,14 @@ static void retire(struct tt_mesos_cluster *cluster, struct tt_unit *unit,
         tt_tracker_remove(cluster->tracker, unit, silently);
     else
         tt_mesos_reopen_vacancy(cluster, tt_tracker_rename(cluster->tracker, unit, id));
+}
+
+/* The chosen labels follow the job's name and the task's. An update has no names, and so none. */
+static struct tt_text labels_of(const struct tt_launch *launch) {
+    struct tt_text rest = launch->names, name;
+    tt_text_split(&rest, '\0', &name);
+    tt_text_split(&rest, '\0', &name);
+    return rest;
 }
 
 /* NULL if its ID is taken. */
@@ -134,6 +140,7 @@ static void observe(struct tt_mesos_cluster *cluster, struct tt_unit *unit,
     struct tt_event events[2];
     struct tt_task_report report = {
         .name = tt_text_of(unit->tasks->workload->name),
+        .labels = labels_of(launch),
         .phase = progress->started || has_started(unit) ? TT_PHASE_RUNNING : TT_PHASE_PENDING,
         .failed = progress->phase == TT_MESOS_FAILED,
         .events = events,
@@ -178,6 +185,13 @@ static bool is_news(const struct tt_unit *unit, const struct tt_mesos_progress *
            unit->status != status_of(unit, seen);
 }
 
+/* The labels that were saved for a launch are out of date if others have been chosen since. */
+static bool has_other_labels(const struct tt_unit *unit, const struct tt_launch *launch) {
+    struct tt_text labels = labels_of(launch);
+    return labels.len && tt_unit_is_live(unit) && tt_mesos_is_under_way(&launch->progress) &&
+           !tt_text_equal(labels, unit->tasks->workload->labels);
+}
+
 /* Applies a record of a launch that is known. */
 static void advance(struct tt_mesos_cluster *cluster, struct tt_unit *unit,
                     const struct tt_launch *launch, enum tt_launch_origin origin) {
@@ -196,7 +210,7 @@ static void advance(struct tt_mesos_cluster *cluster, struct tt_unit *unit,
     bool lost_again = unit->status == TT_STATUS_LOST &&
                       tt_mesos_share_clock(progress->changed_at, unit->since) &&
                       progress->changed_at > unit->since;
-    if (is_news(unit, progress)) {
+    if (is_news(unit, progress) || has_other_labels(unit, launch)) {
         observe(cluster, unit, launch, seen, cluster->baseline_due);
     } else if (seen.version != unit->version || lost_again) {
         unit->version = seen.version;
@@ -314,8 +328,6 @@ bool tt_mesos_apply_launch(struct tt_mesos_cluster *cluster, const struct tt_lau
     } else {
         apply_record(cluster, launch, origin, newest);
     }
-    if (origin != TT_FROM_SNAPSHOT && cluster->arrivals >= FORGET_EVERY)
-        tt_mesos_forget_launches(cluster);
     return applies;
 }
 

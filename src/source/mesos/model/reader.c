@@ -239,6 +239,7 @@ static void leave(void *context, const struct tt_split_span *span) {
         end_legacy_framework(reader);
     if (span->role != TT_DOC_ROOT)
         return;
+    reader->seen.all_agents |= reader->parts.agents && span->closed && !span->damaged;
     /* An event keeps the view current, and a whole snapshot makes it so. */
     bool is_event = !reader->in_snapshot && span->closed && !span->foreign;
     if (is_event && reader->cluster->knows_all_tasks)
@@ -252,6 +253,7 @@ static void leave(void *context, const struct tt_split_span *span) {
     tt_text_store(&reader->own_hostname, tt_text_of(NULL));
     reader->cluster->documents++;
     tt_mesos_settle_frameworks(reader->cluster);
+    tt_mesos_tidy(reader->cluster);
 }
 
 static void on_fault(void *context, uint64_t line, const char *why, bool outside) {
