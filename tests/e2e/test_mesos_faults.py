@@ -1,14 +1,20 @@
 """Wrong clocks, daemons that are named twice, and clusters whose members come and go."""
 import gzip
+import json
+import os
+import re
 import sqlite3
+import subprocess
 import time
 import zlib
+from pathlib import Path
 
 import pytest
 
 from harness.daemon import replay
-from harness.fake_mesos import cluster_state, launch, story, updated
-from harness.support import ROOT, wait_for
+from harness.fake_mesos import (FakeMesos, agent_record, cluster_state, event, launch, story,
+                                subscribed, updated)
+from harness.support import BINARY, ROOT, clean_environment, recordings, skip, wait_for
 
 HOUR = 3600
 SKEWS = [2 * HOUR, 300, -300, -2 * HOUR]
@@ -180,3 +186,171 @@ def test_a_saved_horizon_in_the_future_is_brought_back(watch, collector, tmp_pat
     database.close()
     watch(cluster_state(failed("old", "good", now - 90, name="old"), failed("a", "good", now - 30)))
     expect(collector.lifecycle, {"start": 1, "failed": 1}, timeout=10)
+
+
+@pytest.mark.parametrize("step", [HOUR // 2, -HOUR // 2])
+def test_a_step_of_our_own_clock_changes_no_count(watch, master, collector, tmp_path, expect, step):
+    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
+    if not library:
+        skip("faketime is not installed; scripts/test installs it")
+    setting = tmp_path / "faketime"
+    setting.write_text("+0\n")
+    old = running("old", "odd", time.time() + HOUR, name="old")
+    watch(cluster_state(old), env={
+        "LD_PRELOAD": str(library), "FAKETIME_TIMESTAMP_FILE": str(setting),
+        "FAKETIME_NO_CACHE": "1", "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"})
+    first = failed("a", "good", time.time())
+    master.push(story(first))
+    wait_for(lambda: collector.total("task.failed"), 1)
+    (tmp_path / "next").write_text(f"{step:+}\n")
+    (tmp_path / "next").rename(setting)
+    second = failed("b", "other", time.time())
+    master.push(story(second))
+    wait_for(lambda: collector.total("task.failed"), 2)
+    master.snapshot = cluster_state(old, first, second, running("c", "good", time.time()))
+    master.cut()
+    expect(collector.lifecycle, {"start": 3, "failed": 2, "restart": 2}, timeout=10)
+
+
+def rounds_pass(collector, count):
+    rounds = len(collector.named("self.up"))
+    wait_for(lambda: len(collector.named("self.up")) >= rounds + count)
+
+
+@pytest.mark.parametrize("names", ["auto,{url}/", "auto,localhost:{port}", "{url},{url}/",
+                                   "localhost:{port},{url}", "auto,{proxy}"])
+def test_an_agent_under_two_addresses_is_sent_once(own, master, start, collector, expect, names):
+    step = recordings("mesos") / "lifecycle/steps/13-usage-t0"
+    agent, proxy = own(FakeMesos()), own(FakeMesos())
+    metrics = json.loads((step / "node-a-metrics.json").read_text())
+    agent.pages = proxy.pages = {
+        "/state": (step / "node-a-state.json").read_bytes(), "/metrics/snapshot": metrics,
+        "/monitor/statistics": (step / "node-a-statistics.json").read_bytes()}
+    master.snapshot = subscribed({"get_agents": {"agents": [
+        agent_record("a", pid=f"slave(1)@127.0.0.1:{agent.port}")]}})
+    start("--mesos", master.url, "--statsd", collector.url,
+          "--mesos-agent", names.format(url=agent.url, port=agent.port, proxy=proxy.url))
+    wait_for(lambda: len(collector.named("mesos.agent.cpus_total")) >= 4)
+    metrics["slave/tasks_failed"] += 5
+    expect(lambda: collector.total("mesos.agent.tasks_failed"), 5, timeout=10)
+    rounds_pass(collector, 2)
+    assert {line.value for line in collector.named("mesos.agent.cpus_total")} == {8}
+    assert {line.value for line in collector.named("usage.cpu_limit", job="burner")} == {0.35}
+
+
+def test_an_agents_second_address_takes_over_without_a_repeat(own, start, collector, expect):
+    first, second = own(FakeMesos()), own(FakeMesos())
+    metrics = {"slave/tasks_failed": 0, "slave/cpus_total": 8}
+    first.pages = second.pages = {"/state": {"id": "a", "hostname": "a"},
+                                  "/monitor/statistics": [], "/metrics/snapshot": metrics}
+    start("--mesos-agent", f"{first.url},{second.url}", "--statsd", collector.url)
+    rounds_pass(collector, 2)
+    metrics["slave/tasks_failed"] = 5
+    rounds_pass(collector, 3)
+    first.pages = {}
+    rounds_pass(collector, 4)
+    metrics["slave/tasks_failed"] = 7
+    expect(lambda: collector.total("mesos.agent.tasks_failed"), 7, timeout=10)
+
+
+@pytest.mark.parametrize("name", ["{url}/", "localhost:{port}"])
+def test_a_master_under_two_addresses_is_sent_once(master, start, collector, expect, name):
+    metrics = {"master/tasks_failed": 0, "master/cpus_total": 16, "master/uptime_secs": 900}
+    master.snapshot, master.pages["/metrics/snapshot"] = cluster_state(), metrics
+    start("--mesos", f"{master.url},{name.format(url=master.url, port=master.port)}",
+          "--statsd", collector.url)
+    rounds_pass(collector, 2)
+    metrics["master/tasks_failed"] = 5
+    rounds_pass(collector, 3)
+    expect(lambda: collector.total("mesos.master.tasks_failed"), 5, timeout=10)
+    assert {(line.tags["node"], line.value) for line in collector.named(
+        "mesos.master.cpus_total")} == {(f"127.0.0.1:{master.port}", 16)}
+
+
+def test_two_masters_behind_one_proxy_are_both_sent(master, start, collector):
+    master.snapshot = cluster_state()
+    master.intercept = lambda exchange: not exchange.body and exchange.reply(200, json.dumps(
+        {"master/uptime_secs": 900 if "localhost" in exchange.headers["Host"] else 500}).encode())
+    start("--mesos", f"{master.url},localhost:{master.port}", "--statsd", collector.url)
+    wait_for(lambda: {line.value for line in collector.named("mesos.master.uptime_secs")},
+             {500, 900})
+
+
+def framework_comes_and_goes(number, *events):
+    info = {"id": {"value": f"f{number}"}, "name": "spark-shell"}
+    return b"".join([event("framework_added", framework={"framework_info": info, "active": True}),
+                     *events, event("framework_removed", framework_info=info)])
+
+
+def agent_comes_and_goes(number):
+    return (event("agent_added", agent=agent_record(f"a{number}"))
+            + event("agent_removed", agent_id={"value": f"a{number}"}))
+
+
+def framework_with_a_task(number):
+    """They are ten minutes apart, so that the launches are soon a day old."""
+    task = launch("t", "good", ("FINISHED", 600 * (number + 1)), framework=f"f{number}")
+    return framework_comes_and_goes(number, story(task))
+
+
+def peak_kib(pid):
+    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
+# A sanitizer would hold on to what has been freed.
+NO_QUARANTINE = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"}
+
+
+@pytest.mark.parametrize("visit", [framework_comes_and_goes, framework_with_a_task,
+                                   agent_comes_and_goes])
+def test_what_comes_and_goes_leaves_a_replays_memory(visit):
+    with subprocess.Popen([BINARY, "replay", "-"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,
+                          env=clean_environment(**NO_QUARANTINE)) as process:
+        process.stdin.write(cluster_state())
+        peaks = []
+        for numbers in (range(25000), range(25000, 50000)):
+            process.stdin.write(b"".join(map(visit, numbers)))
+            peaks.append(peak_kib(process.pid))
+    assert process.returncode == 0 and peaks[1] - peaks[0] < 1500
+
+
+def test_frameworks_that_come_and_go_leave_the_daemons_memory(master, start, collector, expect):
+    master.snapshot = cluster_state()
+    daemon = start("--mesos", master.url, "--statsd", collector.url, env=NO_QUARANTINE)
+    peaks = []
+    for part, numbers in enumerate([range(10000), range(10000, 30000)], 1):
+        last = story(launch("t", "good", ("FINISHED", time.time()), framework=f"flast{part}"))
+        master.push(b"".join(map(framework_comes_and_goes, numbers))
+                    + framework_comes_and_goes(f"last{part}", last))
+        expect(lambda: collector.by("task.complete", "namespace"), {"spark-shell": part})
+        peaks.append(peak_kib(daemon.process.pid))
+    assert len(master.streams) == 1 and peaks[1] - peaks[0] < 1500
+
+
+def test_agents_that_vanish_without_an_event_are_dropped(master, start, collector):
+    def nodes_of_a_round():
+        rounds_pass(collector, 1)
+        seen = len(collector)
+        rounds_pass(collector, 2)
+        return {line.tags["node"] for line in list(collector)[seen:] if line.name == "node.outlier"}
+    master.snapshot = cluster_state(agents=["stays", "vanishes"])
+    master.pages["GET_AGENTS"] = {"type": "GET_AGENTS", "get_agents": {
+        "agents": [agent_record("stays"), agent_record("joins")]}}
+    start("--mesos", master.url, "--statsd", collector.url, "--resync-interval", "200ms")
+    assert nodes_of_a_round() == {"stays", "vanishes"}
+    master.push(event("agent_added", agent=agent_record("joins")))
+    wait_for(nodes_of_a_round, {"stays", "joins"}, timeout=10)
+    assert len(master.streams) == 1
+    assert sum(b"GET_AGENTS" in body for *_, body in master.requests) == 1
+
+
+def test_live_launches_take_the_labels_that_are_chosen_now(watch, master, collector, expect):
+    labels = {"labels": [{"key": "team", "value": "payments"}, {"key": "tier", "value": "gold"}]}
+    task = running("a", "good", time.time(), labels=labels)
+    watch(cluster_state(task), "--label-tag", "team").stop()
+    watch(cluster_state(task), "--label-tag", "tier,team")
+    wait_for(lambda: collector.last("task.running", tier="gold", team="payments"), 1, timeout=10)
+    master.push(updated(after(task, "FAILED", time.time())))
+    expect(lambda: [collector.lifecycle(), collector.lifecycle(tier="gold", team="payments")],
+           [{"failed": 1}] * 2)
