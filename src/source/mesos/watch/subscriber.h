@@ -9,6 +9,6 @@ struct tt_mesos_subscriber *tt_mesos_subscriber_new(struct tt_mesos_masters *mas
                                                     struct tt_mesos_cluster *cluster,
                                                     struct tt_health *health,
                                                     const struct tt_watch_settings *settings);
-void tt_mesos_subscriber_free(struct tt_mesos_subscriber *leader);
+void tt_mesos_subscriber_free(struct tt_mesos_subscriber *subscriber);
 
 #endif
