@@ -209,6 +209,10 @@ static void describe_members(struct tt_mesos_reader *reader) {
     }
 }
 
+static void apply_listed_launch(void *reader, const struct tt_launch *launch) {
+    apply_launch(reader, launch, TT_FROM_SNAPSHOT);
+}
+
 static void end_snapshot(struct tt_mesos_reader *reader, const struct tt_split_span *span) {
     /* The daemon drops a snapshot that is cut short, and gets another. A replay cannot. */
     if (!span->closed && reader->cluster->live) {
@@ -220,8 +224,7 @@ static void end_snapshot(struct tt_mesos_reader *reader, const struct tt_split_s
     describe_members(reader);
     tt_mesos_snapshot_sort(reader->snapshot, reader->cluster, whole);
     reader->cluster->reading_part = !whole;
-    for (size_t i = 0; i < tt_mesos_snapshot_count(reader->snapshot); i++)
-        apply_launch(reader, tt_mesos_snapshot_launch(reader->snapshot, i), TT_FROM_SNAPSHOT);
+    tt_mesos_snapshot_drain(reader->snapshot, apply_listed_launch, reader);
     reader->cluster->reading_part = false;
     drop_snapshot(reader);
     tt_mesos_end_snapshot(reader->cluster, whole);

@@ -78,10 +78,20 @@ void tt_mesos_snapshot_sort(struct tt_mesos_snapshot *snapshot, struct tt_mesos_
               compare_launches);
 }
 
-const struct tt_launch *tt_mesos_snapshot_launch(const struct tt_mesos_snapshot *snapshot,
-                                                 size_t index) {
-    assert(index < snapshot->launches.count);
-    return &snapshot->launches.items[index]->launch;
+static void free_launch(struct held_launch *held) {
+    assert(held->launch.node->holds > 0);
+    held->launch.node->holds--;
+    free(held);
+}
+
+void tt_mesos_snapshot_drain(struct tt_mesos_snapshot *snapshot,
+                             void (*apply)(void *context, const struct tt_launch *launch),
+                             void *context) {
+    for (size_t i = 0; i < snapshot->launches.count; i++) {
+        apply(context, &snapshot->launches.items[i]->launch);
+        free_launch(snapshot->launches.items[i]);
+    }
+    snapshot->launches.count = 0;
 }
 
 void tt_mesos_snapshot_add_framework(struct tt_mesos_snapshot *snapshot,
@@ -99,12 +109,8 @@ void tt_mesos_snapshot_describe_frameworks(const struct tt_mesos_snapshot *snaps
 }
 
 void tt_mesos_snapshot_clear(struct tt_mesos_snapshot *snapshot) {
-    for (size_t i = 0; i < snapshot->launches.count; i++) {
-        struct held_launch *held = snapshot->launches.items[i];
-        assert(held->launch.node->holds > 0);
-        held->launch.node->holds--;
-        free(held);
-    }
+    for (size_t i = 0; i < snapshot->launches.count; i++)
+        free_launch(snapshot->launches.items[i]);
     snapshot->launches.count = snapshot->frameworks.count = 0;
     tt_table_clear(&snapshot->names);
 }

@@ -23,8 +23,11 @@ void tt_mesos_snapshot_set_framework(struct tt_mesos_snapshot *snapshot, size_t 
 /* Notes the launches' times, and puts them in the order in which they must be applied. */
 void tt_mesos_snapshot_sort(struct tt_mesos_snapshot *snapshot, struct tt_mesos_cluster *cluster,
                             bool whole);
-const struct tt_launch *tt_mesos_snapshot_launch(const struct tt_mesos_snapshot *snapshot,
-                                                 size_t index);
+
+/* Applies the launches, and frees each at once, so that its unit can use the memory. */
+void tt_mesos_snapshot_drain(struct tt_mesos_snapshot *snapshot,
+                             void (*apply)(void *context, const struct tt_launch *launch),
+                             void *context);
 
 /* Keeps the arguments of tt_mesos_describe_framework, and makes those calls later. */
 void tt_mesos_snapshot_add_framework(struct tt_mesos_snapshot *snapshot,
