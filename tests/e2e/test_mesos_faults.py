@@ -17,7 +17,7 @@ from harness.fake_mesos import (FakeMesos, agent_record, cluster_state, event, l
 from harness.support import BINARY, ROOT, clean_environment, recordings, skip, wait_for
 
 HOUR = 3600
-SKEWS = [2 * HOUR, 300, -300, -2 * HOUR]
+SKEWS = [2 * HOUR, 900, -900, -2 * HOUR]
 
 
 def running(id, agent, at, **members):
@@ -69,9 +69,10 @@ def test_a_wrong_clock_hides_no_catch_up(watch, resume, collector, expect, skew)
 
 
 def replacements(now, skew):
-    """Three failures, each with the launch that replaces it."""
+    """Four failures, each with the launch that replaces it."""
     clocks = {"good": now, "other": now, "odd": now + skew}
-    return [task for old, new in [("odd", "good"), ("good", "odd"), ("good", "other")]
+    moves = [("odd", "good"), ("good", "odd"), ("good", "other"), ("odd", "other")]
+    return [task for old, new in moves
             for task in (failed(f"{old}-{new}.1", old, clocks[old], name=f"{old}-{new}"),
                          running(f"{old}-{new}.2", new, clocks[new] + 0.01, name=f"{old}-{new}"))]
 
@@ -81,7 +82,7 @@ def test_restarts_on_the_stream_across_clocks(watch, master, collector, expect, 
     watch(cluster_state())
     events = b"".join(map(story, replacements(time.time(), skew)))
     master.push(events)
-    totals = {"start": 6, "failed": 3, "restart": 3}
+    totals = {"start": 8, "failed": 4, "restart": 4}
     expect(collector.lifecycle, totals)
     assert replay("-", stdin=cluster_state() + events).lifecycle() == totals
 
@@ -101,6 +102,17 @@ def test_a_restart_during_a_gap_across_clocks(watch, resume, master, collector, 
         wait_for(collector.lifecycle, {"failed": 1})
     resume(daemon, cluster_state(first, running("b", new, clock(new) + 1)))
     expect(collector.lifecycle, {"start": 1, "failed": 1, "restart": 1}, timeout=10)
+
+
+def test_restarts_after_a_fast_clock_is_put_right(watch, master, collector, expect):
+    now = time.time()
+    snapshot = cluster_state(running("old", "odd", now + 2 * HOUR, name="old"),
+                             running("web", "good", now, name="web"))
+    watch(snapshot)
+    events = story(failed("a", "odd", now)) + story(running("b", "good", now + 1))
+    master.push(events)
+    expect(collector.lifecycle, {"start": 2, "failed": 1, "restart": 1}, timeout=10)
+    assert replay("-", stdin=snapshot + events).total("task.restart") == 1
 
 
 def test_an_old_failure_is_not_restarted_by_a_slow_agent(watch, resume, collector, expect):

@@ -103,10 +103,11 @@ static int64_t choose_skew(int64_t time, int64_t start, int64_t end, int64_t of_
 }
 
 void tt_mesos_measure_clock(struct tt_mesos_cluster *cluster, const struct tt_node *node,
-                            int64_t time) {
+                            int64_t time, bool is_news) {
     struct tt_mesos_clock *clock = tt_mesos_clock_of(cluster, node, time);
-    if (time <= clock->newest)
-        return; /* the status has been sent again, or was held up */
+    bool set_back = is_news && time && clock->newest - time > TOLERANCE;
+    if (time <= clock->newest && !set_back)
+        return;
     int64_t moment = moment_by(clock, time);
     /* A replay has no clock of its own, so one that is known to be in step moves time on. */
     if (!cluster->live &&
@@ -118,7 +119,8 @@ void tt_mesos_measure_clock(struct tt_mesos_cluster *cluster, const struct tt_no
         set_skew(cluster, clock, cluster->measured_skew);
     }
     clock->newest = time;
-    clock->measured = true;
+    /* A status that was held up looks the same, so the next one must confirm it. */
+    clock->measured = !set_back;
 }
 
 void tt_mesos_mark_clocks(struct tt_mesos_cluster *cluster) {

@@ -14,7 +14,7 @@
 
 struct tt_mesos_clock {
     struct tt_entry entry; /* keyed by the agent's ID, or by a word that no ID can be */
-    int64_t newest;        /* the latest time that it is known to have given */
+    int64_t newest;        /* the latest time that it has given, unless it was set back since */
     int64_t skew;
     int64_t newest_before; /* `newest` before the snapshot in hand */
     bool gave_trouble;     /* that snapshot has a new failure or loss from it */
@@ -45,9 +45,9 @@ int64_t tt_mesos_agreed_moment(const struct tt_mesos_cluster *cluster);
 void tt_mesos_note_times(struct tt_mesos_cluster *cluster, const struct tt_node *node,
                          const struct tt_mesos_progress *progress);
 
-/* Takes the time of an update, which was given just now. */
+/* Takes the time of an update. `is_news` means that it changes its launch, so it is no repeat. */
 void tt_mesos_measure_clock(struct tt_mesos_cluster *cluster, const struct tt_node *node,
-                            int64_t time);
+                            int64_t time, bool is_news);
 
 /* Call these before and after noting the times of a snapshot's records. */
 void tt_mesos_mark_clocks(struct tt_mesos_cluster *cluster);

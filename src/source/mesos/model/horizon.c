@@ -100,15 +100,16 @@ static int64_t find_cutoff(struct tt_mesos_cluster *cluster) {
 }
 
 static void pass_time(struct tt_mesos_cluster *cluster, const struct tt_node *node, int64_t time) {
-    const struct tt_mesos_clock *clock = tt_mesos_clock_of(cluster, node, time);
-    /* An orphan's time is an estimate, and must not carry the horizon ahead of the clock. */
-    raise_horizon(cluster, clock, TT_MIN(time, clock->newest) + TT_MESOS_TIME_STEP);
+    raise_horizon(cluster, tt_mesos_clock_of(cluster, node, time),
+                  TT_MIN(time, TT_LATEST_TIME) + TT_MESOS_TIME_STEP);
 }
 
 static void forget_launch(struct tt_mesos_cluster *cluster, struct tt_unit *unit) {
     pass_time(cluster, unit->node, tt_mesos_first_status_at(unit));
     pass_time(cluster, unit->node, unit->tasks->started_at);
-    pass_time(cluster, unit->node, unit->since);
+    /* An orphan's `since` is an estimate, which could carry the horizon ahead of its clock. */
+    if (!(unit->flags & TT_UNIT_ORPHAN))
+        pass_time(cluster, unit->node, unit->since);
     /* If the master ended it, the agent may yet bring it back with an end of its own. */
     if (tt_unit_has_ended(unit) && tt_mesos_is_masters_time(unit->since))
         raise_horizon(cluster, tt_mesos_agent_clock(cluster, tt_table_key(unit->node)),

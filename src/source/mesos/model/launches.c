@@ -313,7 +313,8 @@ bool tt_mesos_apply_launch(struct tt_mesos_cluster *cluster, const struct tt_lau
                                   ? tt_mesos_find_earlier(cluster, launch)
                                   : NULL;
     if (origin == TT_FROM_UPDATED && newest)
-        tt_mesos_measure_clock(cluster, newest->node, progress->changed_at);
+        tt_mesos_measure_clock(cluster, newest->node, progress->changed_at,
+                               is_news(newest, progress));
     else if (origin == TT_FROM_ADDED)
         tt_mesos_note_times(cluster, launch->node, progress);
     bool applies = origin != TT_FROM_UPDATED || newest != NULL;
