@@ -26,11 +26,15 @@ void tt_baseline_complete(struct tt_tracker *tracker) {
     save(tracker, baseline_done, true);
 }
 
+int64_t tt_contact_saved_time(struct tt_tracker *tracker) {
+    return load(tracker, last_contact);
+}
+
 /* The wall clock can step, so it is asked only about the time that no process was there to see. */
 static int64_t time_out_of_view(const struct tt_contact *contact) {
     if (contact->last_at)
         return tt_clock_steady() - contact->last_at;
-    int64_t saved = load(contact->tracker, last_contact);
+    int64_t saved = tt_contact_saved_time(contact->tracker);
     return saved ? tt_clock_wall() - saved : 0;
 }
 

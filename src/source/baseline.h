@@ -20,6 +20,9 @@ struct tt_contact {
     int64_t saved_at; /* wall time, since no other outlasts the process */
 };
 
+/* The wall time of the last contact that was saved, or 0. */
+int64_t tt_contact_saved_time(struct tt_tracker *tracker);
+
 /* Logs and returns true if the last contact is longer ago than `max_catch_up`. */
 bool tt_contact_has_lapsed(const struct tt_contact *contact);
 

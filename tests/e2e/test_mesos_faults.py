@@ -200,7 +200,7 @@ def test_a_saved_horizon_in_the_future_is_brought_back(watch, collector, tmp_pat
     expect(collector.lifecycle, {"start": 1, "failed": 1}, timeout=10)
 
 
-@pytest.mark.parametrize("step", [HOUR // 2, -HOUR // 2])
+@pytest.mark.parametrize("step", [2 * HOUR, -2 * HOUR])
 def test_a_step_of_our_own_clock_changes_no_count(watch, master, collector, tmp_path, expect, step):
     library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
     if not library:

@@ -19,12 +19,10 @@ static const char usage[] =
     "       sim seeds FIRST COUNT [SECONDS]  run seeds in order, for at most that long\n"
     "       sim scenario NAME [OPTION...]    run one, with a trace\n"
     "       sim seed N [OPTION...]           run one, with a trace\n"
-    "Options: --requests      trace every request too\n"
-    "         --known-faults  do not keep clear of the known faults\n";
+    "Options: --requests  trace every request too\n";
 
 static const struct scenario *const lists[] = {nomad_fault_scenarios, restart_scenarios,
-                                               time_rule_scenarios, two_copy_scenarios,
-                                               known_faults};
+                                               time_rule_scenarios, two_copy_scenarios};
 
 static const char *program;
 
@@ -82,29 +80,22 @@ static int run_apart(void (*run)(void), uint64_t seed, struct tt_buf *output) {
     return EXIT_FAILURE;
 }
 
-/* A known fault must fail, and in its known way, so that the list cannot go stale. */
 static bool passes(const struct scenario *scenario) {
     struct tt_buf output = {0};
-    int status = run_apart(scenario->run, 0, &output);
-    const char *known = scenario->known_failure;
-    bool passed = known ? status == EXIT_BROKEN_PROMISE && strstr(tt_buf_string(&output), known)
-                        : status == EXIT_SUCCESS;
+    bool passed = run_apart(scenario->run, 0, &output) == EXIT_SUCCESS;
     if (!passed)
-        printf("FAILED: scenario %s\n%s", scenario->name, tt_buf_string(&output));
-    if (!passed && known)
-        printf("It is listed as a known fault that fails with \"%s\".\n", known);
-    if (!passed)
-        printf("Replay it with: %s scenario %s\n", program, scenario->name);
+        printf("FAILED: scenario %s\n%sReplay it with: %s scenario %s\n", scenario->name,
+               tt_buf_string(&output), program, scenario->name);
     tt_buf_free(&output);
     return passed;
 }
 
 static int run_scenarios(void) {
-    int passed = 0, known = 0, failed = 0;
+    int passed = 0, failed = 0;
     for (size_t i = 0; i < TT_COUNT_OF(lists); i++)
         for (const struct scenario *scenario = lists[i]; scenario->name; scenario++)
-            ++*(!passes(scenario) ? &failed : scenario->known_failure ? &known : &passed);
-    printf("Scenarios: %d passed, %d failed, %d known faults\n", passed, failed, known);
+            ++*(passes(scenario) ? &passed : &failed);
+    printf("Scenarios: %d passed, %d failed\n", passed, failed);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
@@ -160,8 +151,6 @@ int main(int argc, char **argv) {
     for (int i = 3; i < argc; i++) {
         if (strcmp(argv[i], "--requests") == 0)
             trace_level = TRACE_REQUESTS;
-        else if (strcmp(argv[i], "--known-faults") == 0)
-            avoid = (struct known_fault_switches){0};
         else
             return refuse_usage();
     }

@@ -16,9 +16,6 @@
 static struct sim_event next_chore;
 static int64_t chore_interval;
 
-/* The faults that have begun since the last audit. */
-static bool suffered[FAULT_COUNT];
-
 static bool chance(int percent) {
     return random_percent(FOR_PLAN, percent);
 }
@@ -102,7 +99,6 @@ static void do_chore(void *context) {
 
 static void start_workload(void) {
     workload.gc_age = random_between(FOR_PLAN, 2 * TT_MINUTE, TT_HOUR);
-    workload.spares_unseen_ends = avoid.collecting_unseen_ends;
     chore_interval = random_between(FOR_PLAN, TT_MINUTE, 5 * TT_MINUTE);
     /* The daemon notices a hidden namespace only by the allocations that it knows there. */
     job_run((struct job_spec){.name = "steady", .namespace = 1, .sidecar = true});
@@ -135,43 +131,11 @@ static struct copy *any_copy(void) {
 
 static void step_any_clock(void) {
     struct copy *copy = any_copy();
-    int64_t most = avoid.long_clock_steps_forward ? MAX_CATCH_UP / 6 : 3 * MAX_CATCH_UP;
     if (chance(50))
-        step_clock(copy, any_time_up_to(FOR_PLAN, most));
+        step_clock(copy, any_time_up_to(FOR_PLAN, 3 * MAX_CATCH_UP));
     else
         step_clock(copy,
                    -random_between(FOR_PLAN, 0, TT_MIN(copy->clock_error, 0) + MOST_CLOCK_LAG));
-}
-
-/* True if the newcomer, or a fault since the last audit, is in that range. */
-static bool is_among(enum fault newcomer, enum fault least, enum fault most) {
-    bool found = newcomer >= least && newcomer <= most;
-    for (enum fault fault = least; fault <= most; fault++)
-        found |= suffered[fault];
-    return found;
-}
-
-/* True if this fault, with those before it, makes a combination that the seeds keep clear of. */
-static bool brings_known_fault(enum fault fault) {
-    bool restarts = is_among(fault, CLEAN_STOP, POWER_CUT);
-    bool takes_baseline = restarts && (!settings.state || is_among(fault, FULL_DISK, FULL_DISK));
-    bool hands_over = settings.two_copies && (is_among(fault, CLEAN_STOP, ONE_WAY_ROUTE) ||
-                                              is_among(fault, SERVER_DOWN, SERVER_LEADERLESS));
-    if (avoid.baselines_while_hidden && takes_baseline &&
-        is_among(fault, HIDDEN_NAMESPACE, HIDDEN_NAMESPACE))
-        return true;
-    if (avoid.hiding_from_two_copies && settings.two_copies && fault == HIDDEN_NAMESPACE)
-        return true;
-    if (avoid.hiding_from_lists_in_parts && is_among(fault, HIDDEN_NAMESPACE, HIDDEN_NAMESPACE) &&
-        is_among(fault, SHORT_PAGES, SHORT_PAGES))
-        return true;
-    /* Both copies get the stream's backlog while they are blind, and before either has the lock. */
-    if (avoid.backlogs_while_blind && settings.two_copies && !settings.two_servers &&
-        fault == SERVER_LEADERLESS)
-        return true;
-    if (avoid.slow_handovers && hands_over && is_among(fault, SLOW_ROUTE, SLOW_ROUTE))
-        return true;
-    return avoid.stalled_first_lists && restarts && is_among(fault, SILENT_ROUTE, ONE_WAY_ROUTE);
 }
 
 static void begin_any_fault(enum fault least, enum fault most) {
@@ -179,18 +143,9 @@ static void begin_any_fault(enum fault least, enum fault most) {
     int64_t duration = any_time_up_to(FOR_PLAN, chance(50) ? 10 * TT_MINUTE : 20 * TT_MINUTE);
     if (fault == NEW_NAMESPACE && settings.flags)
         return; /* the daemon is told not to count there */
-    if (brings_known_fault(fault))
-        return;
-    if (fault < PAUSE && settings.two_copies && avoid.quick_restarts_of_two_copies)
-        duration = TT_MAX(duration, TT_MINUTE);
-    bool lease_ends_but_lock_stays = duration > 7 * TT_SECOND && duration < 30 * TT_SECOND;
-    if ((fault == SILENT_ROUTE || fault == ONE_WAY_ROUTE) && lease_ends_but_lock_stays &&
-        settings.two_copies && avoid.backlogs_while_blind)
-        duration += 30 * TT_SECOND;
     if (fault == BAD_PAGES)
-        api.spoilage = (enum spoilage)random_between(
-            FOR_PLAN, SPOIL_CUT, avoid.damaged_records ? SPOIL_ERROR : SPOIL_ONE_RECORD);
-    suffered[fault] |= begin_fault(fault, any_copy(), duration);
+        api.spoilage = (enum spoilage)random_between(FOR_PLAN, SPOIL_CUT, SPOIL_ONE_RECORD);
+    begin_fault(fault, any_copy(), duration);
 }
 
 /* Up to three faults overlap, and the cluster is kept busy while they begin and end. */
@@ -208,13 +163,11 @@ static void suffer_short_faults(void) {
 }
 
 static void suffer_restore(void) {
-    bool rebuilds = chance(30) && !(settings.two_copies && avoid.rebuilds_under_two_copies);
+    bool rebuilds = chance(30);
     int64_t age = random_between(FOR_PLAN, TT_MINUTE, 20 * TT_MINUTE);
     begin_fault(rebuilds ? REBUILD : RESTORE, NULL, age);
     run_for(age - TT_SECOND);
-    if (settings.two_copies && avoid.handovers_soon_after_restores)
-        run_for(15 * TT_MINUTE);
-    else if (!rebuilds && chance(30))
+    if (!rebuilds && chance(30))
         begin_any_fault(PAUSE, SERVER_LEADERLESS);
 }
 
@@ -248,7 +201,6 @@ void run_seeded_day(void) {
             do_chore(NULL);
         run_for(any_time_up_to(FOR_PLAN, 5 * TT_MINUTE));
         audit();
-        memset(suffered, 0, sizeof suffered);
     }
     unschedule(&next_chore);
     node_return(0);

@@ -19,10 +19,10 @@ TEST(a_successor_sends_only_what_lies_surely_beyond_the_marks) {
         struct tt_watermarks watermarks = {.changes = 100, .absences = 50};
         struct tt_transitions held = {0};
         tt_transitions_add(&held, &(struct tt_transition){.position = cases[i].at});
-        assert_int_equal(tt_handover_sift(&held, watermarks, false), cases[i].unsure);
+        assert_int_equal(tt_handover_sift(&held, watermarks, TT_KEEP_NO_UNSURE), cases[i].unsure);
         assert_int_equal(held.list.count, cases[i].kept);
         tt_handover_cover(&watermarks, &held);
-        tt_handover_sift(&held, watermarks, false);
+        tt_handover_sift(&held, watermarks, TT_KEEP_NO_UNSURE);
         assert_int_equal(held.list.count, 0);
         tt_transitions_free(&held);
     }

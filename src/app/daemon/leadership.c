@@ -9,6 +9,9 @@ enum { MAX_HELD = 400000 };
 /* By then a living leader has listed whatever a standby is unsure of. */
 #define UNSURE_LIFE (10 * TT_MINUTE)
 
+/* A standby that has no news of the lock for this long may have missed a time without a leader. */
+#define NEWS_LIFE (10 * TT_SECOND)
+
 /*
  * A copy that has just started knows nothing of what happened just before. It leaves a free lock
  * for this long to any standby that has been watching, which looks at the lock every second.
@@ -20,8 +23,8 @@ struct tt_leadership {
     struct tt_lock *lock;
     struct tt_buf holder;
     bool leading;
-    int64_t led_at; /* when some copy was last known to lead */
-    int64_t trimmed_at;
+    int64_t led_at;         /* when some copy was last known to lead */
+    int64_t followed_since; /* since when another copy has surely led without a break */
     uint64_t dropped;
 
     struct tt_transitions held;      /* waiting for this copy to lead, or for the next record */
@@ -38,7 +41,8 @@ struct tt_leadership {
 static void advance(struct tt_leadership *leadership) {
     if (!leadership->leading || leadership->is_recording)
         return;
-    leadership->dropped += tt_handover_sift(&leadership->held, leadership->inherited, false);
+    leadership->dropped +=
+        tt_handover_sift(&leadership->held, leadership->inherited, TT_KEEP_NO_UNSURE);
     if (!leadership->held.list.count && !leadership->must_record)
         return;
     leadership->is_recording = true;
@@ -72,11 +76,22 @@ static void read_watermarks(struct tt_leadership *leadership, struct tt_watermar
     leadership->doubts_watermarks &= is_past(watermarks, leadership->seen);
 }
 
+static bool wants_lock(void *context, bool is_new) {
+    const struct tt_leadership_settings *settings = &((struct tt_leadership *)context)->settings;
+    return settings->in_sync_for(settings->context) >= (is_new ? 0 : WARM_UP);
+}
+
+/*
+ * What is unsure goes only once a living leader has had time to send it. Until then it stays, so
+ * that it counts as dropped if this copy takes over. The lock of a dead leader still reads as held,
+ * so only a copy that keeps trying for it knows that the leader lives.
+ */
 static void trim(struct tt_leadership *leadership) {
-    bool keep_unsure = tt_clock_steady() - leadership->trimmed_at < UNSURE_LIFE;
-    if (!keep_unsure)
-        leadership->trimmed_at = tt_clock_steady();
-    tt_handover_sift(&leadership->held, leadership->inherited, keep_unsure);
+    int64_t now = tt_clock_steady(), oldest = now - UNSURE_LIFE;
+    if (now - leadership->led_at > NEWS_LIFE || !wants_lock(leadership, false))
+        leadership->followed_since = now;
+    tt_handover_sift(&leadership->held, leadership->inherited,
+                     leadership->followed_since < oldest ? oldest : INT64_MIN);
 }
 
 /* Left as they are, an earlier history's watermarks would hide all until the index caught up. */
@@ -96,7 +111,7 @@ static void take_over(struct tt_leadership *leadership, struct tt_watermarks wat
     if (!lock->guessed && (impossible || leadership->doubts_watermarks))
         discard_watermarks(leadership);
     size_t before = held->list.count;
-    uint64_t unsure = tt_handover_sift(&leadership->held, leadership->inherited, false);
+    uint64_t unsure = tt_handover_sift(&leadership->held, leadership->inherited, TT_KEEP_NO_UNSURE);
     leadership->dropped += lock->guessed ? before - held->list.count : unsure;
     /* If nobody has led for long, what was held is too old to page anyone. */
     int64_t oldest = tt_clock_steady() - leadership->settings.max_catch_up;
@@ -109,6 +124,7 @@ static void take_over(struct tt_leadership *leadership, struct tt_watermarks wat
 
 static void step_down(struct tt_leadership *leadership) {
     leadership->leading = leadership->is_recording = false;
+    leadership->followed_since = tt_clock_steady();
     /* They are older than those held, and the next leader's watermarks will tell their fate. */
     tt_transitions_move(&leadership->recording, &leadership->held);
     tt_transitions_move(&leadership->held, &leadership->recording);
@@ -136,15 +152,10 @@ static void on_news(void *context, enum tt_lock_news news, struct tt_watermarks 
     leadership->led_at = tt_clock_steady();
 }
 
-static bool wants_lock(void *context, bool is_new) {
-    const struct tt_leadership_settings *settings = &((struct tt_leadership *)context)->settings;
-    return settings->in_sync_for(settings->context) >= (is_new ? 0 : WARM_UP);
-}
-
 struct tt_leadership *tt_leadership_new(const struct tt_leadership_settings *settings) {
     struct tt_leadership *leadership = tt_alloc(sizeof *leadership);
     leadership->settings = *settings;
-    leadership->trimmed_at = leadership->led_at = tt_clock_steady();
+    leadership->followed_since = leadership->led_at = tt_clock_steady();
     tt_buf_printable(&leadership->holder, tt_text_of(settings->copy));
     tt_buf_printf(&leadership->holder, " %d %" PRId64, (int)getpid(), tt_clock_wall());
     leadership->lock =

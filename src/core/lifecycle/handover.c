@@ -1,7 +1,7 @@
 #include "core/lifecycle/handover.h"
 
 uint64_t tt_handover_sift(struct tt_transitions *transitions, struct tt_watermarks watermarks,
-                          bool keep_unsure) {
+                          int64_t keep_unsure_after) {
     uint64_t unsure = 0;
     size_t kept = 0;
     for (size_t i = 0; i < transitions->list.count; i++) {
@@ -10,6 +10,7 @@ uint64_t tt_handover_sift(struct tt_transitions *transitions, struct tt_watermar
         uint64_t watermark = at.by_absence ? watermarks.absences : watermarks.changes;
         /* What this copy learnt from a list alone, the other may not have learnt at all. */
         bool sent = at.latest <= watermark && (at.by_absence || at.earliest == at.latest);
+        bool keep_unsure = transition->held_since > keep_unsure_after;
         if (at.earliest > watermark || (keep_unsure && at.latest > watermark)) {
             transitions->list.items[kept++] = *transition;
             continue;

@@ -13,12 +13,14 @@ struct tt_watermarks {
     uint64_t absences; /* nor any removal after this one */
 };
 
+#define TT_KEEP_NO_UNSURE INT64_MAX
+
 /*
  * Removes what the watermarks cover, and returns how many of those a predecessor may not have sent.
- * With `keep_unsure`, as a standby trims its store, those stay.
+ * What they cover only in part stays if it was first held after `keep_unsure_after`.
  */
 uint64_t tt_handover_sift(struct tt_transitions *transitions, struct tt_watermarks watermarks,
-                          bool keep_unsure);
+                          int64_t keep_unsure_after);
 
 /* Raises the watermarks to cover the transitions. */
 void tt_handover_cover(struct tt_watermarks *watermarks, const struct tt_transitions *transitions);

@@ -239,15 +239,6 @@ void allow_for_healed_loss(const struct allocation *allocation) {
             fact->duty = TT_MAX(fact->duty, MAY_COUNT);
 }
 
-bool may_have_ended_unseen(const struct allocation *allocation) {
-    for (struct fact *fact = NULL; (fact = unseen_fact_before(fact, allocation));)
-        /* With two copies, one may also have sent a completion that the other has missed. */
-        if (fact->counter == COUNT_FAILED || fact->counter == COUNT_LOST ||
-            (fact->counter == COUNT_COMPLETE && settings.two_copies))
-            return true;
-    return false;
-}
-
 void apply_allowances(void) {
     for (int i = 0; i < copy_count(); i++)
         settle(&gaps[i]);

@@ -38,7 +38,6 @@ void allow_for_unnoticed_restore(struct allocation *vanished);
 /* Call it after the removal's facts are in the ledger. */
 void allow_for_removal(const struct allocation *allocation);
 void allow_for_healed_loss(const struct allocation *allocation);
-bool may_have_ended_unseen(const struct allocation *allocation);
 
 /* Marks the ledger's facts, for an audit. */
 void apply_allowances(void);

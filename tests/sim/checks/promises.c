@@ -126,6 +126,9 @@ void expect_level_memory_and_state(void) {
         collect_garbage(10 * TT_SECOND);
     }
     audit();
+    /* A total that nobody has read is kept for a day. */
+    for (int i = 0; i < copy_count(); i++)
+        scraped(&copies[i], "tasktally_");
     run_for(TIME_TO_FORGET);
     struct heap_use old[MAX_COPIES] = {0};
     for (int i = 0; i < copy_count(); i++)

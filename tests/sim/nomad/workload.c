@@ -253,9 +253,7 @@ static bool may_remove(const struct allocation *allocation) {
     if (allocation->in_snapshot.modify_index &&
         allocation->in_snapshot.modify_index != allocation->on_client.modify_index)
         return false;
-    if (allocation->on_server.modify_index != allocation->on_client.modify_index)
-        return false;
-    return !workload.spares_unseen_ends || !may_have_ended_unseen(allocation);
+    return allocation->on_server.modify_index == allocation->on_client.modify_index;
 }
 
 static void remove_allocation(struct allocation *allocation) {

@@ -5,9 +5,8 @@
 #include "cluster.h"
 
 struct workload {
-    int64_t held_until;      /* until then nothing happens in the cluster */
-    int64_t gc_age;          /* an allocation is collected this long after its end; 0 for never */
-    bool spares_unseen_ends; /* it keeps an allocation whose end a copy may have missed */
+    int64_t held_until; /* until then nothing happens in the cluster */
+    int64_t gc_age;     /* an allocation is collected this long after its end; 0 for never */
 };
 
 extern struct workload workload;

@@ -177,6 +177,54 @@ static void retry_after_is_heeded(void) {
     EXPECT(api.requests >= 9 && api.requests <= 10);
 }
 
+static void a_record_that_is_damaged_once_is_counted_later(void) {
+    start_world((struct settings){0});
+    begin_fault(BROKER_OFF, NULL, 5 * TT_MINUTE);
+    run_for(TT_MINUTE);
+    api.spoilage = SPOIL_ONE_RECORD;
+    api.spoiled_percent = 100;
+    run_failing_batch("job", 1, 2 * TT_MINUTE);
+    run_for(5 * TT_SECOND);
+    api.spoiled_percent = 0;
+    audit();
+}
+
+static void hide_for_a_moment(struct copy *copy) {
+    begin_fault(HIDDEN_NAMESPACE, copy, 300 * TT_MILLISECOND);
+}
+
+/* Some parts of the list lack the namespace. The others, and the check afterwards, show it. */
+static void a_namespace_that_is_hidden_in_mid_list_is_not_destroyed(void) {
+    start_world((struct settings){0});
+    job_run((struct job_spec){.name = "till", .namespace = 1, .count = 30});
+    begin_fault(SHORT_PAGES, NULL, 5 * TT_MINUTE);
+    run_for(2 * TT_MINUTE);
+    api.after_next_list = hide_for_a_moment;
+    audit();
+}
+
+static void a_namespace_that_is_hidden_at_the_start_is_caught_up(void) {
+    struct copy *copy = start_world((struct settings){.flags = "--namespace default,shop"});
+    begin_fault(HIDDEN_NAMESPACE, NULL, 10 * TT_MINUTE);
+    suffer(CLEAN_STOP, copy, TT_SECOND);
+    run_for(TT_MINUTE);
+    job_run((struct job_spec){.name = "till", .namespace = 1});
+    job_run((struct job_spec){.name = "fills_the_buffer", .count = 50});
+    audit();
+}
+
+static void a_name_that_is_too_long_costs_only_itself(void) {
+    static char name[5001];
+    memset(name, 'x', sizeof name - 1);
+    start_world((struct settings){0});
+    job_run((struct job_spec){.name = "odd", .group = name});
+    run_failing_batch("job", 3, TT_SECOND);
+    run_for(TT_MINUTE);
+    collect_garbage(0);
+    run_for(5 * TT_MINUTE);
+    EXPECT_EQUAL(counted("task.destroy", "job:job"), 3);
+}
+
 const struct scenario nomad_fault_scenarios[] = {
     SCENARIO(a_healthy_cluster_is_counted_exactly),
     SCENARIO(a_lost_task_does_not_complete_when_it_is_collected),
@@ -192,5 +240,9 @@ const struct scenario nomad_fault_scenarios[] = {
     SCENARIO(new_work_does_not_hide_a_restore),
     SCENARIO(a_cut_stream_is_mended_in_seconds),
     SCENARIO(retry_after_is_heeded),
+    SCENARIO(a_record_that_is_damaged_once_is_counted_later),
+    SCENARIO(a_namespace_that_is_hidden_in_mid_list_is_not_destroyed),
+    SCENARIO(a_namespace_that_is_hidden_at_the_start_is_caught_up),
+    SCENARIO(a_name_that_is_too_long_costs_only_itself),
     {0},
 };

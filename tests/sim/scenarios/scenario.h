@@ -14,17 +14,14 @@
 struct scenario {
     const char *name;
     void (*run)(void);
-    const char *known_failure; /* part of the message with which it is expected to fail, or NULL */
 };
 
 #define SCENARIO(function)                                                                         \
-    { #function, function, NULL }
-#define KNOWN_FAULT(function, message)                                                             \
-    { #function, function, message }
+    { #function, function }
 
 /* Each list ends with an entry that has no name. */
 extern const struct scenario nomad_fault_scenarios[], restart_scenarios[], time_rule_scenarios[],
-    two_copy_scenarios[], known_faults[];
+    two_copy_scenarios[];
 
 /* Runs that many batch tasks, which fail for good after that long. */
 static inline struct job *run_failing_batch(const char *name, int count, int64_t run_time) {

@@ -80,11 +80,20 @@ static void a_list_from_before_a_long_pause_is_void(void) {
 static void an_idle_series_expires_after_an_hour(void) {
     struct copy *copy = start_world((struct settings){.state = true});
     run_failing_batch("once", 1, TT_SECOND);
+    run_for(10 * TT_SECOND);
+    EXPECT_EQUAL(scraped(copy, "tasktally_task_failed_total"), 1);
     run_for(59 * TT_MINUTE);
     EXPECT_EQUAL(scraped(copy, "tasktally_task_failed_total"), 1);
     run_for(2 * TT_MINUTE);
     EXPECT_EQUAL(scraped(copy, "tasktally_task_failed_total"), 0);
     expect_level_memory_and_state();
+}
+
+static void a_total_that_nobody_has_scraped_survives_an_idle_hour(void) {
+    struct copy *copy = start_world((struct settings){.state = true});
+    run_failing_batch("once", 1, TT_SECOND);
+    run_for(2 * TT_HOUR);
+    EXPECT_EQUAL(scraped(copy, "tasktally_task_failed_total"), 1);
 }
 
 static void a_clock_that_steps_back_loses_nothing(void) {
@@ -97,6 +106,30 @@ static void a_clock_that_steps_back_loses_nothing(void) {
     audit();
 }
 
+static void a_clock_that_steps_forward_loses_nothing(void) {
+    struct copy *copy = start_world((struct settings){0});
+    run_busy_service();
+    run_for(TT_MINUTE);
+    step_clock(copy, 2 * TT_HOUR);
+    run_for(TT_MINUTE);
+    audit();
+}
+
+static void pause_for_ten_minutes(struct copy *copy) {
+    begin_fault(PAUSE, copy, 10 * TT_MINUTE);
+}
+
+static void a_pause_in_the_first_list_does_not_stop_the_next(void) {
+    struct copy *copy = start_world((struct settings){.state = true});
+    api.after_next_list = pause_for_ten_minutes;
+    suffer(CLEAN_STOP, copy, TT_SECOND);
+    run_for(15 * TT_MINUTE);
+    run_failing_batch("job", 1, TT_SECOND);
+    run_for(TT_MINUTE);
+    collect_garbage(0);
+    audit();
+}
+
 const struct scenario time_rule_scenarios[] = {
     SCENARIO(a_crash_loop_clears_after_ten_good_minutes),
     SCENARIO(a_healthy_run_resets_the_failure_streak),
@@ -104,6 +137,9 @@ const struct scenario time_rule_scenarios[] = {
     SCENARIO(a_longer_outage_is_only_logged),
     SCENARIO(a_list_from_before_a_long_pause_is_void),
     SCENARIO(an_idle_series_expires_after_an_hour),
+    SCENARIO(a_total_that_nobody_has_scraped_survives_an_idle_hour),
     SCENARIO(a_clock_that_steps_back_loses_nothing),
+    SCENARIO(a_clock_that_steps_forward_loses_nothing),
+    SCENARIO(a_pause_in_the_first_list_does_not_stop_the_next),
     {0},
 };

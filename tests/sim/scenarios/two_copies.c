@@ -1,8 +1,10 @@
 /* Two copies share the lock. */
 #include "scenario.h"
 
+static const struct settings pair = {.version = NOMAD_1_11, .two_copies = true};
+
 static struct copy *start_busy_pair(void) {
-    struct copy *holder = start_world((struct settings){.version = NOMAD_1_11, .two_copies = true});
+    struct copy *holder = start_world(pair);
     run_busy_service();
     run_for(TT_MINUTE);
     return holder;
@@ -79,7 +81,7 @@ static void a_slow_acquisition_doubles_nothing(void) {
     start_busy_pair();
     for (int i = 0; i < 8; i++) {
         run_for(20 * TT_SECOND + i * TT_SECOND);
-        set_duty(now(), now() + TT_MINUTE, MAY_COUNT); /* the loss is among the known faults */
+        set_duty(now(), now() + TT_MINUTE, MUST_COUNT_OR_ADMIT);
         hand_over_slowly();
         audit();
     }
@@ -91,6 +93,103 @@ static void a_standby_does_not_hoard(void) {
     expect_level_memory_and_state();
 }
 
+/* Now and then the new process takes the lock before the standby looks again. */
+static void a_holder_that_restarts_at_once_loses_nothing(void) {
+    start_world(pair);
+    run_busy_service();
+    for (int i = 0; i < 10; i++) {
+        run_for(20 * TT_SECOND + i * 100 * TT_MILLISECOND);
+        suffer(CLEAN_STOP, lock_holder(), 300 * TT_MILLISECOND);
+        audit();
+    }
+}
+
+static void a_handover_after_a_rebuild_loses_nothing(void) {
+    start_world(pair);
+    job_run((struct job_spec){.name = "web"});
+    run_for(TT_MINUTE);
+    begin_fault(REBUILD, NULL, 5 * TT_MINUTE);
+    run_failing_batch("vanishes", 200, TT_SECOND);
+    audit();
+    run_failing_batch("first", 5, TT_SECOND);
+    run_for(TT_MINUTE);
+    begin_fault(CLEAN_STOP, lock_holder(), 2 * TT_MINUTE);
+    run_for(TT_MINUTE);
+    run_failing_batch("second", 5, TT_SECOND);
+    audit();
+}
+
+/* The restore sets the watermarks back, below what the holder has sent and the standby holds. */
+static void a_handover_after_a_restore_doubles_nothing(void) {
+    start_world(pair);
+    struct job *web = job_run((struct job_spec){.name = "web", .count = 5, .attempts = 100});
+    for (int i = 0; i < 10; i++) {
+        run_for(TT_MINUTE);
+        begin_fault(RESTORE, NULL, TT_MINUTE);
+        run_for(TT_MINUTE - 1100 * TT_MILLISECOND);
+        job_fail_tasks(web);
+        run_for(1100 * TT_MILLISECOND);
+        begin_fault(KILL, lock_holder(), TT_MINUTE + i * 130 * TT_MILLISECOND);
+        audit();
+    }
+}
+
+static void a_slow_acquisition_admits_what_it_drops(void) {
+    start_world(pair);
+    run_busy_service();
+    run_for(TT_MINUTE);
+    set_duty(now(), now() + TT_MINUTE, MUST_COUNT_OR_ADMIT);
+    hand_over_slowly();
+    audit();
+}
+
+/* It steps down, reads its stream's backlog while still blind, and then takes the lock again. */
+static void a_holder_that_is_briefly_cut_off_admits_what_it_drops(void) {
+    start_world(pair);
+    struct job *web = job_run((struct job_spec){.name = "web", .attempts = 100});
+    for (int seconds = 11; seconds < 20; seconds++) {
+        run_for(11 * TT_MINUTE);
+        run_failing_batch("raises_the_watermark", 1, TT_SECOND);
+        run_for(10 * TT_SECOND);
+        begin_fault(REFUSED_ROUTE, standby(), TT_MINUTE);
+        begin_fault(SILENT_ROUTE, lock_holder(), seconds * TT_SECOND);
+        run_for(8 * TT_SECOND);
+        job_fail_tasks(web);
+        audit();
+    }
+}
+
+/* Only the standby's list is damaged, so it finds the removal one list later than the holder. */
+static void a_damaged_list_at_the_standby_doubles_nothing(void) {
+    start_world(pair);
+    job_run((struct job_spec){.name = "web"});
+    api.spoilage = SPOIL_ONE_RECORD;
+    for (int i = 0; i < 10; i++) {
+        run_failing_batch("job", 1, TT_SECOND);
+        run_for(TT_MINUTE);
+        begin_fault(BAD_PAGES, NULL, 20 * TT_SECOND);
+        collect_garbage(0);
+        run_for(2 * TT_MINUTE);
+        suffer(CLEAN_STOP, lock_holder(), TT_MINUTE);
+        audit();
+    }
+}
+
+/* The standby's first list after the removal lacks the whole namespace, so its second finds it. */
+static void a_hidden_namespace_at_the_standby_doubles_nothing(void) {
+    struct copy *holder = start_world(pair);
+    job_run(
+        (struct job_spec){.name = "till", .namespace = 1, .batch = true, .run_time = TT_SECOND});
+    run_for(TT_MINUTE);
+    begin_fault(REFUSED_ROUTE, standby(), 2 * TT_MINUTE);
+    collect_garbage(0);
+    run_for(TT_MINUTE);
+    job_run((struct job_spec){.name = "web"});
+    suffer(HIDDEN_NAMESPACE, NULL, 3 * TT_MINUTE);
+    audit();
+    suffer(CLEAN_STOP, holder, TT_MINUTE);
+}
+
 const struct scenario two_copy_scenarios[] = {
     SCENARIO(a_clean_handover_is_quick_and_loses_nothing),
     SCENARIO(the_holder_crashes_at_any_step),
@@ -100,5 +199,12 @@ const struct scenario two_copy_scenarios[] = {
     SCENARIO(a_late_write_to_the_lock_doubles_nothing),
     SCENARIO(a_slow_acquisition_doubles_nothing),
     SCENARIO(a_standby_does_not_hoard),
+    SCENARIO(a_holder_that_restarts_at_once_loses_nothing),
+    SCENARIO(a_handover_after_a_rebuild_loses_nothing),
+    SCENARIO(a_handover_after_a_restore_doubles_nothing),
+    SCENARIO(a_slow_acquisition_admits_what_it_drops),
+    SCENARIO(a_holder_that_is_briefly_cut_off_admits_what_it_drops),
+    SCENARIO(a_damaged_list_at_the_standby_doubles_nothing),
+    SCENARIO(a_hidden_namespace_at_the_standby_doubles_nothing),
     {0},
 };

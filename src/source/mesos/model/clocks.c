@@ -1,5 +1,7 @@
 #include "source/mesos/model/clocks.h"
 
+#include "source/baseline.h"
+
 /* A status can take this long to reach us, so a smaller difference says nothing of a clock. */
 #define TOLERANCE (30 * TT_SECOND)
 
@@ -164,8 +166,7 @@ void tt_mesos_clocks_restore(struct tt_mesos_cluster *cluster) {
     if (!cluster->live)
         return;
     cluster->timeline = tt_clock_wall() - tt_clock_steady();
-    /* source/baseline.c saves the wall time of the last contact under these words. */
-    int64_t contact = as_time(tt_kv_get(kv, "continuity", tt_text_of("contact")));
+    int64_t contact = as_time(tt_contact_saved_time(cluster->tracker));
     cluster->viewed_at = TT_MIN(contact, tt_mesos_now(cluster));
     TT_EACH (struct tt_kv_pair, pair, &kv->table)
         if (tt_kv_is_about(pair, skews))

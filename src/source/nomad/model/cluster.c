@@ -60,6 +60,7 @@ void tt_nomad_cluster_free(struct tt_nomad_cluster *cluster) {
     tt_nomad_outcomes_free(cluster);
     tt_buf_free(&cluster->held);
     tt_table_clear(&cluster->unreadable);
+    tt_table_clear(&cluster->absent);
 }
 
 void tt_nomad_record_gap(struct tt_nomad_cluster *cluster, bool streaming) {

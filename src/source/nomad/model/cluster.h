@@ -32,6 +32,7 @@ struct tt_nomad_cluster {
     uint32_t gap_generation;
     uint32_t floor_generation;  /* of the list that set the floor */
     struct tt_table unreadable; /* of struct tt_unreadable */
+    struct tt_table absent;     /* allocations that one list has lacked, and a second must */
     int64_t clock_offset;       /* see tt_nomad_now */
     /* How far an earlier history went, which a restore or another cluster has replaced. */
     int64_t former_index, former_time;
@@ -51,14 +52,23 @@ struct tt_unreadable {
     bool is_news;        /* it appeared after the baseline, so it counts once it can be read */
 };
 
+/* A token can lose a namespace between two replies, and get it back before the last. */
+enum tt_list_shape {
+    TT_ALL_OR_NOTHING, /* one reply, or a namespace asked for by name */
+    TT_REPLY_PER_PART, /* one reply for each first byte of the IDs */
+    TT_PAGED_PARTS,
+};
+
 /* One pass over the allocation list. */
 struct tt_nomad_listing {
     bool slim; /* it has no task states, so it can only show that something was missed */
     uint64_t first_index, page_index, known_high, previous_floor;
     uint32_t previous_floor_generation;
-    bool whole;           /* set by the caller: every record was read, or at least identified */
-    bool worth_rereading; /* a record was bad for the first time, perhaps by a passing fault */
-    bool rewound;         /* it showed an allocation older than we know it */
+    bool whole;               /* set by the caller: every record was read, or at least identified */
+    enum tt_list_shape shape; /* set by the caller */
+    bool needs_confirming;    /* it has left a removal for the next list to confirm */
+    bool worth_rereading;     /* a record was bad for the first time, perhaps by a passing fault */
+    bool rewound;             /* it showed an allocation older than we know it */
     struct tt_table behind, namespaces;
     TT_VECTOR(struct tt_unit *) missing;
     size_t unseen_ends; /* tasks that it removed without knowing how they ended */
@@ -69,6 +79,7 @@ enum tt_sight { TT_UNVERIFIED, TT_VISIBLE, TT_HIDDEN };
 struct tt_listed_namespace {
     struct tt_entry entry;
     bool listed;
+    bool listed_in_part[UINT8_MAX + 1]; /* by the first byte of the ID */
     bool in_doubt; /* something that should be in it is not, so it may be hidden from the token */
     enum tt_sight sight;
 };

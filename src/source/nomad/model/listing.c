@@ -14,6 +14,11 @@ struct lagging {
     uint64_t version;
 };
 
+struct absence {
+    struct tt_entry entry;
+    uint32_t generation; /* of the list that lacked it */
+};
+
 void tt_nomad_listing_begin(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing,
                             bool slim) {
     tt_nomad_listing_free(listing);
@@ -39,11 +44,19 @@ static struct tt_listed_namespace *namespace_entry(struct tt_nomad_listing *list
     return tt_table_ensure(&listing->namespaces, name, sizeof(struct tt_listed_namespace));
 }
 
+static uint8_t part_of(struct tt_text id) {
+    char digits[3] = "";
+    if (id.len >= 2)
+        memcpy(digits, id.data, 2);
+    return (uint8_t)strtoul(digits, NULL, 16);
+}
+
 void tt_nomad_listing_add(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing,
                           const struct tt_observation *seen) {
     if (listing->rewound || !tt_nomad_watches(cluster->scope.namespaces, seen->namespace))
         return;
-    namespace_entry(listing, seen->namespace)->listed = true;
+    struct tt_listed_namespace *namespace = namespace_entry(listing, seen->namespace);
+    namespace->listed = namespace->listed_in_part[part_of(seen->id)] = true;
     struct tt_unit *unit = tt_tracker_find(cluster->tracker, seen->id);
     struct tt_unreadable *unreadable = tt_table_find(&cluster->unreadable, seen->id);
     if (unreadable && listing->slim)
@@ -168,7 +181,16 @@ static void forget_unwatched_namespaces(struct tt_nomad_cluster *cluster) {
             tt_kv_remove(kv, pair);
 }
 
+static void forget_settled_absences(struct tt_nomad_cluster *cluster) {
+    TT_EACH (struct absence, absence, &cluster->absent) {
+        const struct tt_unit *unit = tt_tracker_find(cluster->tracker, tt_table_key(absence));
+        if (!unit || unit->seen_in >= absence->generation)
+            tt_table_remove(&cluster->absent, absence);
+    }
+}
+
 void tt_nomad_listing_close(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing) {
+    forget_settled_absences(cluster);
     forget_unwatched_namespaces(cluster);
     TT_EACH (struct tt_listed_namespace, namespace, &listing->namespaces)
         if (!namespace->in_doubt || namespace->sight != TT_UNVERIFIED)
@@ -204,6 +226,23 @@ static void forget_if_long_ended(struct tt_nomad_cluster *cluster, struct tt_uni
     tt_tracker_remove(cluster->tracker, unit, (struct tt_sighting){.silent = true});
 }
 
+/*
+ * The reply that lacked the unit may have lacked its whole namespace. Unless that reply showed the
+ * namespace, the absence is noted, and believed when the next list agrees.
+ */
+static bool confirm_absence(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing,
+                            const struct tt_unit *unit) {
+    struct tt_text id = tt_table_key(unit);
+    const struct tt_listed_namespace *namespace = namespace_entry(listing, namespace_of(unit));
+    if (listing->shape == TT_ALL_OR_NOTHING || tt_table_find(&cluster->absent, id) ||
+        (listing->shape == TT_REPLY_PER_PART && namespace->listed_in_part[part_of(id)]))
+        return true;
+    struct absence *absence = tt_table_add(&cluster->absent, id, sizeof *absence);
+    absence->generation = cluster->generation;
+    listing->needs_confirming = true;
+    return false;
+}
+
 bool tt_nomad_listing_remove(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing,
                              size_t limit) {
     for (; limit && listing->missing.count; limit--) {
@@ -226,7 +265,7 @@ bool tt_nomad_listing_remove(struct tt_nomad_cluster *cluster, struct tt_nomad_l
             .after_gap =
                 unit->seen_in <= cluster->gap_generation || (unit->flags & TT_UNIT_UNREADABLE),
         };
-        if (sight == TT_VISIBLE)
+        if (sight == TT_VISIBLE && (how.silent || confirm_absence(cluster, listing, unit)))
             listing->unseen_ends += tt_tracker_remove(cluster->tracker, unit, how);
         else if (sight == TT_HIDDEN)
             forget_if_long_ended(cluster, unit);

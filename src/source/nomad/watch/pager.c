@@ -91,7 +91,9 @@ static bool page_is_whole(struct tt_nomad_pager *pager, const struct tt_reply *r
 static void finish(struct tt_nomad_pager *pager, bool ok) {
     pager->ok = ok;
     pager->took = tt_clock_steady() - pager->started_at;
-    pager->is_large = pager->paging.part > 0 && pager->records > TT_NOMAD_PAGE_SIZE;
+    pager->had_parts = pager->paging.part > 0;
+    pager->had_pages = pager->paging.pages > 0;
+    pager->is_large = pager->had_parts && pager->records > TT_NOMAD_PAGE_SIZE;
     tt_secret_hide(tt_secret_value(&pager->api->token), pager->error.text);
     tt_nomad_pager_stop(pager);
     pager->query.on_done(pager->query.context);

@@ -28,7 +28,8 @@ struct tt_nomad_pager {
     uint64_t first_index;             /* 0 if Nomad did not say */
     uint64_t bad_records, identified; /* the second counts the bad records that had an ID */
     size_t records;
-    bool is_large; /* for the next query of this list */
+    bool had_parts, had_pages; /* it was divided; a part, or the whole, took several replies */
+    bool is_large;             /* for the next query of this list */
     int64_t took, retry_after;
     int64_t answered_for;  /* the part of `took` that went into whole pages */
     struct tt_error error; /* why not ok, or else the first bad record */

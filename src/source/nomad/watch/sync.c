@@ -41,6 +41,7 @@ static void finish(struct tt_nomad_sync *sync, enum tt_sync_result result) {
     struct tt_sync_report report = {.result = result,
                                     .incomplete = sync->incomplete,
                                     .worth_rereading = sync->listing.worth_rereading,
+                                    .needs_confirming = sync->listing.needs_confirming,
                                     .took = sync->took,
                                     .failure = &sync->pager};
     tt_nomad_sync_stop(sync);
@@ -205,7 +206,14 @@ static void sweep(struct tt_nomad_sync *sync) {
     }
 }
 
+static enum tt_list_shape shape_of_list(const struct tt_nomad_sync *sync) {
+    if (!sync->pager.had_parts || sync->cluster->scope.namespaces->list.count == 1)
+        return TT_ALL_OR_NOTHING;
+    return sync->pager.had_pages ? TT_PAGED_PARTS : TT_REPLY_PER_PART;
+}
+
 static void after_allocations(struct tt_nomad_sync *sync) {
+    sync->listing.shape = shape_of_list(sync);
     sync->listing.whole = tt_nomad_pager_is_whole(&sync->pager);
     if (sync->listing.rewound)
         finish(sync, TT_SYNC_REWOUND);

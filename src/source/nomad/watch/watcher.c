@@ -233,6 +233,8 @@ static void on_sync(void *context, const struct tt_sync_report *report) {
     }
     tt_list_budget_charge(&w->budget, report->took);
     if (report->result == TT_SYNC_DONE) {
+        if (report->needs_confirming)
+            need(w, NEEDS_CHECK);
         if (report->worth_rereading)
             need(w, NEEDS_TASK_STATES);
         after_whole_sync(w, report->incomplete);
