@@ -15,8 +15,11 @@ enum tt_lock_news {
 
 struct tt_lock_listener {
     void (*tell)(void *context, enum tt_lock_news news, struct tt_watermarks watermarks);
-    /* Asked before each try for the lock. `is_new` means that nobody has held it yet. */
-    bool (*wants_lock)(void *context, bool is_new);
+    /*
+     * Asked before each try for the lock. `is_new` means that nobody has held it yet. `holder` is
+     * empty if the last one released it.
+     */
+    bool (*wants_lock)(void *context, bool is_new, struct tt_text holder);
     void *context;
 };
 

@@ -141,7 +141,7 @@ static void set_fault(const struct incident *incident, bool on) {
         api.token_is_refused = on;
         break;
     case HIDDEN_NAMESPACE:
-        api.hidden_namespace = on ? 1 : NO_NAMESPACE;
+        api.hidden_namespace = on ? HIDEABLE_NAMESPACE : NO_NAMESPACE;
         break;
     case BAD_PAGES:
         api.spoiled_percent = on ? 50 : 0;
@@ -262,4 +262,5 @@ bool any_fault_is_under_way(void) {
 void step_clock(struct copy *copy, int64_t step) {
     trace(TRACE_STORY, "the clock of %s steps by %.0f s", copy->name, tt_seconds(step));
     copy->clock_error += step;
+    allow_for_clock_step(copy, step);
 }

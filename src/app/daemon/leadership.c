@@ -18,10 +18,15 @@ enum { MAX_HELD = 400000 };
  */
 #define WARM_UP (3 * TT_SECOND)
 
+/* After a crash, the lock comes free only when the scheduler expires it, which takes up to 35 s. */
+#define WARM_UP_AFTER_CRASH (45 * TT_SECOND)
+
 struct tt_leadership {
     struct tt_leadership_settings settings;
     struct tt_lock *lock;
-    struct tt_buf holder;
+    struct tt_buf holder; /* the name of this copy, and then what tells its processes apart */
+    size_t name_len;
+    int64_t started_at;
     bool leading;
     int64_t led_at;         /* when some copy was last known to lead */
     int64_t followed_since; /* since when another copy has surely led without a break */
@@ -76,9 +81,23 @@ static void read_watermarks(struct tt_leadership *leadership, struct tt_watermar
     leadership->doubts_watermarks &= is_past(watermarks, leadership->seen);
 }
 
-static bool wants_lock(void *context, bool is_new) {
-    const struct tt_leadership_settings *settings = &((struct tt_leadership *)context)->settings;
-    return settings->in_sync_for(settings->context) >= (is_new ? 0 : WARM_UP);
+static bool is_former_self(const struct tt_leadership *leadership, struct tt_text holder) {
+    size_t name_and_space = leadership->name_len + 1;
+    return holder.len > name_and_space &&
+           memcmp(holder.data, leadership->holder.data, name_and_space) == 0 &&
+           !tt_text_equal(holder, tt_buf_text(&leadership->holder));
+}
+
+static bool is_warm(const struct tt_leadership *leadership, int64_t warm_up) {
+    return leadership->settings.in_sync_for(leadership->settings.context) >= warm_up;
+}
+
+static bool wants_lock(void *context, bool is_new, struct tt_text holder) {
+    const struct tt_leadership *leadership = context;
+    if (is_former_self(leadership, holder) &&
+        tt_clock_steady() - leadership->started_at < WARM_UP_AFTER_CRASH)
+        return false;
+    return is_warm(leadership, is_new ? 0 : WARM_UP);
 }
 
 /*
@@ -88,7 +107,7 @@ static bool wants_lock(void *context, bool is_new) {
  */
 static void trim(struct tt_leadership *leadership) {
     int64_t now = tt_clock_steady(), oldest = now - UNSURE_LIFE;
-    if (now - leadership->led_at > NEWS_LIFE || !wants_lock(leadership, false))
+    if (now - leadership->led_at > NEWS_LIFE || !is_warm(leadership, WARM_UP))
         leadership->followed_since = now;
     tt_handover_sift(&leadership->held, leadership->inherited,
                      leadership->followed_since < oldest ? oldest : INT64_MIN);
@@ -155,8 +174,9 @@ static void on_news(void *context, enum tt_lock_news news, struct tt_watermarks 
 struct tt_leadership *tt_leadership_new(const struct tt_leadership_settings *settings) {
     struct tt_leadership *leadership = tt_alloc(sizeof *leadership);
     leadership->settings = *settings;
-    leadership->followed_since = leadership->led_at = tt_clock_steady();
+    leadership->started_at = leadership->followed_since = leadership->led_at = tt_clock_steady();
     tt_buf_printable(&leadership->holder, tt_text_of(settings->copy));
+    leadership->name_len = leadership->holder.len;
     tt_buf_printf(&leadership->holder, " %d %" PRId64, (int)getpid(), tt_clock_wall());
     leadership->lock =
         settings->scheduler->lock(settings->client, tt_buf_string(&leadership->holder),

@@ -13,6 +13,9 @@
 /* A removal has no event, so it is noticed by the next whole list at the latest. */
 #define REMOVAL_DELAY (75 * TT_SECOND)
 
+/* The time of the last contact is renewed by each ping. */
+#define CONTACT_DELAY (5 * TT_SECOND)
+
 #define READY_POLL (100 * TT_MILLISECOND)
 
 struct gap {
@@ -24,12 +27,18 @@ struct gap {
     /* While a silent baseline is due, the time from which it hides what happens; or NEVER. */
     int64_t baseline_since;
     struct sim_event ready_poll;
+
+    bool baseline_lacked_namespace;
+    int64_t clock_gain,
+        clock_stepped_at; /* the forward steps that no saved time has caught up with */
 };
+
+enum scope { ALL_FACTS, REMOVALS, ENDS_BY_REMOVAL, HIDDEN_FACTS };
 
 struct period {
     int64_t from, to;
     enum duty duty;
-    bool removals_only;
+    enum scope scope;
 };
 
 static struct gap gaps[MAX_COPIES];
@@ -70,13 +79,13 @@ static int64_t sent_by_all_up_to(void) {
 }
 
 void set_duty(int64_t from, int64_t to, enum duty duty) {
-    *TT_PUSH(periods) = (struct period){from, to, duty, false};
+    *TT_PUSH(periods) = (struct period){from, to, duty, ALL_FACTS};
 }
 
 /* Removals from a little before `from` were not yet noticed by then, so they share its fate. */
 static void allow(int64_t from, int64_t to, enum duty duty) {
     set_duty(from, to, duty);
-    *TT_PUSH(periods) = (struct period){from - REMOVAL_DELAY, to, duty, true};
+    *TT_PUSH(periods) = (struct period){from - REMOVAL_DELAY, to, duty, REMOVALS};
 }
 
 static void raise_duty(struct gap *gap, enum duty duty) {
@@ -89,6 +98,16 @@ static void settle(struct gap *gap) {
         raise_duty(gap, MAY_COUNT);
     if (gap->duty != MUST_COUNT)
         allow(gap->since, gap->until, gap->duty);
+    /* "If a running task's allocation is gone after a break in the stream, [...] nobody can tell
+     * how the task ended." */
+    if (gap->until > gap->since)
+        *TT_PUSH(periods) = (struct period){gap->since - REMOVAL_DELAY, gap->until,
+                                            MUST_COUNT_OR_ADMIT, ENDS_BY_REMOVAL};
+    /* "A namespace that the token cannot list during a silent baseline gets its own baseline." */
+    if (gap->baseline_lacked_namespace)
+        *TT_PUSH(periods) =
+            (struct period){gap->since - REMOVAL_DELAY, gap->until, MAY_COUNT, HIDDEN_FACTS};
+    gap->baseline_lacked_namespace = false;
     gap->duty = MUST_COUNT;
     gap->since = gap->until;
     gap->had_an_end = false;
@@ -135,11 +154,24 @@ static void poll_readiness(void *context) {
     /* With a second copy in view, one copy's baseline hides nothing. */
     if (!settings.two_copies || gap->baseline_since == 0)
         allow(gap->baseline_since, now(), MAY_COUNT);
+    gap->baseline_lacked_namespace |= api.hidden_namespace != NO_NAMESPACE;
     gap->baseline_since = NEVER;
+}
+
+void allow_for_clock_step(struct copy *copy, int64_t step) {
+    struct gap *gap = gap_of(copy);
+    if (gap->clock_stepped_at < sent_up_to(gap) - CONTACT_DELAY)
+        gap->clock_gain = 0;
+    gap->clock_gain += TT_MAX(step, 0);
+    gap->clock_stepped_at = now();
 }
 
 void allow_for_start(struct copy *copy) {
     struct gap *gap = gap_of(copy);
+    /* "If that clock is set forward [...], a short stop can pass for a long one." */
+    if (gap->clock_gain && gap->clock_stepped_at >= gap->since - CONTACT_DELAY &&
+        now() - gap->since + gap->clock_gain > MAX_CATCH_UP - TT_MINUTE)
+        gap->baseline_since = TT_MIN(gap->baseline_since, gap->since);
     gap->ready_poll.fire = poll_readiness;
     gap->ready_poll.context = copy;
     if (gap->baseline_since != NEVER)
@@ -239,20 +271,33 @@ void allow_for_healed_loss(const struct allocation *allocation) {
             fact->duty = TT_MAX(fact->duty, MAY_COUNT);
 }
 
+static bool is_in_scope(const struct fact *fact, enum scope scope) {
+    switch (scope) {
+    case REMOVALS:
+        return fact->is_removal;
+    case ENDS_BY_REMOVAL:
+        return fact->is_removal && fact->counter == COUNT_COMPLETE;
+    case HIDDEN_FACTS:
+        return fact->namespace == HIDEABLE_NAMESPACE;
+    default:
+        return true;
+    }
+}
+
 void apply_allowances(void) {
     for (int i = 0; i < copy_count(); i++)
         settle(&gaps[i]);
     /* A removal has no index of its own, so even long after a handover the holder may be unable to
      * tell whether it was sent. It must then say that it drops it. */
     if (settings.two_copies)
-        *TT_PUSH(periods) = (struct period){0, now(), MUST_COUNT_OR_ADMIT, true};
+        *TT_PUSH(periods) = (struct period){0, now(), MUST_COUNT_OR_ADMIT, REMOVALS};
     size_t count;
     struct fact *facts = ledger_facts(&count);
     for (size_t i = 0; i < periods.count; i++) {
         const struct period *period = &periods.items[i];
         for (size_t f = 0; f < count; f++)
             if (facts[f].time >= period->from && facts[f].time <= period->to &&
-                (!period->removals_only || facts[f].is_removal))
+                is_in_scope(&facts[f], period->scope))
                 facts[f].duty = TT_MAX(facts[f].duty, period->duty);
     }
     periods.count = 0;

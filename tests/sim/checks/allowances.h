@@ -35,6 +35,8 @@ void allow_for_losing_the_lock(struct copy *copy);
 void allow_for_restore(void);
 void allow_for_unnoticed_restore(struct allocation *vanished);
 
+void allow_for_clock_step(struct copy *copy, int64_t step);
+
 /* Call it after the removal's facts are in the ledger. */
 void allow_for_removal(const struct allocation *allocation);
 void allow_for_healed_loss(const struct allocation *allocation);

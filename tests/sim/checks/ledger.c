@@ -53,9 +53,13 @@ struct fact *ledger_record(const struct allocation *allocation, int task, enum c
     totals.happened[counter]++;
     trace(TRACE_STORY, "happens: %s (allocation %u)", name_of(account), allocation->serial);
     struct fact *fact = TT_PUSH(facts);
-    *fact = (struct fact){
-        account, counter,    allocation->serial,
-        now(),   MUST_COUNT, counter == COUNT_DESTROY || counter == COUNT_ALLOC_DESTROY};
+    *fact = (struct fact){account,
+                          counter,
+                          allocation->serial,
+                          job->namespace,
+                          now(),
+                          MUST_COUNT,
+                          counter == COUNT_DESTROY || counter == COUNT_ALLOC_DESTROY};
     return fact;
 }
 

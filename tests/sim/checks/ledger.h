@@ -35,6 +35,7 @@ struct fact {
     struct account *account;
     enum counter counter;
     unsigned allocation; /* its serial */
+    int namespace;
     int64_t time;
     enum duty duty;
     bool is_removal; /* it has no event, so only a list shows it */

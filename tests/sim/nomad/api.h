@@ -15,6 +15,9 @@ enum spoilage {
     SPOIL_ONE_RECORD /* one allocation cannot be decoded */
 };
 
+/* The one that a fault can hide from the token: "shop". */
+enum { HIDEABLE_NAMESPACE = 1 };
+
 struct api {
     bool is_down[SERVER_COUNT], is_leaderless[SERVER_COUNT];
     bool broker_is_off;

@@ -211,6 +211,18 @@ static void a_namespace_that_is_hidden_at_the_start_is_caught_up(void) {
     job_run((struct job_spec){.name = "till", .namespace = 1});
     job_run((struct job_spec){.name = "fills_the_buffer", .count = 50});
     audit();
+    EXPECT_EQUAL(counted("task.start", "job:till"), 1);
+}
+
+static void the_past_of_a_namespace_that_comes_into_view_is_only_logged(void) {
+    struct copy *copy = start_world((struct settings){0});
+    begin_fault(HIDDEN_NAMESPACE, NULL, 10 * TT_MINUTE);
+    job_run((struct job_spec){.name = "till", .namespace = 1});
+    suffer(CLEAN_STOP, copy, TT_MINUTE);
+    run_for(12 * TT_MINUTE);
+    EXPECT_EQUAL(logged(copy, "1 allocations were missing from earlier lists"), 1);
+    audit();
+    EXPECT_EQUAL(counted("task.start", "job:till"), 0);
 }
 
 static void a_name_that_is_too_long_costs_only_itself(void) {
@@ -243,6 +255,7 @@ const struct scenario nomad_fault_scenarios[] = {
     SCENARIO(a_record_that_is_damaged_once_is_counted_later),
     SCENARIO(a_namespace_that_is_hidden_in_mid_list_is_not_destroyed),
     SCENARIO(a_namespace_that_is_hidden_at_the_start_is_caught_up),
+    SCENARIO(the_past_of_a_namespace_that_comes_into_view_is_only_logged),
     SCENARIO(a_name_that_is_too_long_costs_only_itself),
     {0},
 };

@@ -104,6 +104,18 @@ static void a_holder_that_restarts_at_once_loses_nothing(void) {
     }
 }
 
+/* The new process is long in sync by the time that the lock expires. */
+static void a_holder_that_crashes_and_restarts_leaves_the_lock_to_the_standby(void) {
+    start_busy_pair();
+    for (int i = 0; i < 10; i++) {
+        struct copy *holder = lock_holder();
+        run_for(20 * TT_SECOND + i * 400 * TT_MILLISECOND);
+        suffer(KILL, holder, 5 * TT_SECOND);
+        audit();
+        EXPECT(lock_holder() != holder);
+    }
+}
+
 static void a_handover_after_a_rebuild_loses_nothing(void) {
     start_world(pair);
     job_run((struct job_spec){.name = "web"});
@@ -200,6 +212,7 @@ const struct scenario two_copy_scenarios[] = {
     SCENARIO(a_slow_acquisition_doubles_nothing),
     SCENARIO(a_standby_does_not_hoard),
     SCENARIO(a_holder_that_restarts_at_once_loses_nothing),
+    SCENARIO(a_holder_that_crashes_and_restarts_leaves_the_lock_to_the_standby),
     SCENARIO(a_handover_after_a_rebuild_loses_nothing),
     SCENARIO(a_handover_after_a_restore_doubles_nothing),
     SCENARIO(a_slow_acquisition_admits_what_it_drops),

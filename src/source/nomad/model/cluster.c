@@ -155,8 +155,7 @@ static bool was_hidden_too_long(struct tt_nomad_cluster *cluster, struct tt_text
     return since && tt_nomad_now(cluster) - since > cluster->scope.max_catch_up;
 }
 
-/* True if an unknown allocation is from before what has been listed. */
-static bool is_old(struct tt_nomad_cluster *cluster, const struct tt_observation *seen) {
+bool tt_nomad_is_old(struct tt_nomad_cluster *cluster, const struct tt_observation *seen) {
     const struct tt_unreadable *unreadable = tt_table_find(&cluster->unreadable, seen->id);
     if (unreadable && unreadable->is_news)
         return false;
@@ -181,7 +180,7 @@ void tt_nomad_observe(struct tt_nomad_cluster *cluster, struct tt_unit *unit,
         how.silent = cluster->baseline && cluster->baseline != TT_NEW_HISTORY_BASELINE &&
                      seen->created_version <= cluster->floor;
     else if (from_list)
-        how.silent = is_old(cluster, seen);
+        how.silent = tt_nomad_is_old(cluster, seen);
     how.silent |= from_list && was_hidden_too_long(cluster, seen->namespace);
     if (from_list || !cluster->health->synced) {
         uint64_t listed = cluster->baseline ? 0 : floor_of(cluster, seen->namespace);
@@ -204,7 +203,7 @@ static void apply_streamed_allocation(struct tt_nomad_cluster *cluster,
                                       const struct tt_nomad_record *record) {
     const struct tt_observation *seen = &record->allocation;
     struct tt_unit *unit = tt_tracker_find(cluster->tracker, seen->id);
-    bool old = !unit && is_old(cluster, seen);
+    bool old = !unit && tt_nomad_is_old(cluster, seen);
     if (cluster->baseline && (old || (unit && unit->seen_in != cluster->generation))) {
         /* The page that has its past may still be on its way. Past the cap, the next list tells. */
         if (cluster->held.len < MAX_HELD_BYTES)

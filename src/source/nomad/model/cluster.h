@@ -71,6 +71,7 @@ struct tt_nomad_listing {
     bool rewound;             /* it showed an allocation older than we know it */
     struct tt_table behind, namespaces;
     TT_VECTOR(struct tt_unit *) missing;
+    size_t latecomers;  /* allocations so old that an earlier list should have shown them */
     size_t unseen_ends; /* tasks that it removed without knowing how they ended */
 };
 
@@ -139,6 +140,8 @@ void tt_nomad_listing_free(struct tt_nomad_listing *listing);
 
 /* For the files of this folder: the topics of key-value pairs, and what they share. */
 extern const char tt_nomad_indexes[], tt_nomad_hidden_floor[], tt_nomad_hidden_since[];
+/* True if an unknown allocation is from before what has been listed. */
+bool tt_nomad_is_old(struct tt_nomad_cluster *cluster, const struct tt_observation *seen);
 void tt_nomad_observe(struct tt_nomad_cluster *cluster, struct tt_unit *unit,
                       const struct tt_observation *seen, bool from_list);
 void tt_nomad_end_baseline(struct tt_nomad_cluster *cluster);

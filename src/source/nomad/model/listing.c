@@ -69,6 +69,7 @@ void tt_nomad_listing_add(struct tt_nomad_cluster *cluster, struct tt_nomad_list
         if (!unit->group->job->type)
             tt_text_store(&unit->group->job->type, seen->job_type);
     } else if (!listing->slim) {
+        listing->latecomers += !unit && !cluster->baseline && tt_nomad_is_old(cluster, seen);
         tt_nomad_observe(cluster, unit, seen, true);
     } else if (unreadable && unreadable->full_lists > 1) {
         /* The fault is in its task states, so neither the stream nor a full list can catch up. */

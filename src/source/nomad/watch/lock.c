@@ -220,7 +220,8 @@ static void after_read(struct tt_nomad_lock *lock, const json_t *variable) {
     lock->interface.guessed = !held && !released;
     if (lock->interface.guessed)
         lock->watermarks = (struct tt_watermarks){modify_index(variable), modify_index(variable)};
-    bool wanted = lock->listener.wants_lock(lock->listener.context, variable == NULL);
+    struct tt_text holder = released ? tt_text_of("") : item(variable, "holder");
+    bool wanted = lock->listener.wants_lock(lock->listener.context, variable == NULL, holder);
     if (wanted && (!held || lock->reads++ % READS_BETWEEN_TRIES == 0))
         next(lock, ACQUIRE, 0);
     else

@@ -213,6 +213,11 @@ static enum tt_list_shape shape_of_list(const struct tt_nomad_sync *sync) {
 }
 
 static void after_allocations(struct tt_nomad_sync *sync) {
+    if (sync->listing.latecomers)
+        tt_log(TT_WARN,
+               "%zu allocations were missing from earlier lists, as when a namespace comes into "
+               "view, so what they have done until now is not counted",
+               sync->listing.latecomers);
     sync->listing.shape = shape_of_list(sync);
     sync->listing.whole = tt_nomad_pager_is_whole(&sync->pager);
     if (sync->listing.rewound)
