@@ -95,10 +95,12 @@ def test_saved_totals_obey_the_present_flags(fake, watch, flags, kept):
 
 
 def test_totals_that_are_no_longer_served_leave_room_under_the_cap(fake, watch):
-    daemon = watch("--max-series", "100")
-    fake.put(*(allocation("hot", node=f"n{i}") for i in range(100)))
-    daemon.wait_for_log("is reached")
+    daemon = watch()
+    fake.put(*(allocation(f"hot{i}", "failed", Namespace="team") for i in range(100)))
+    wait_for(lambda: sum(shown(daemon)), 100)
     daemon.stop()
-    daemon = watch("--max-series", "100", "--deny-job", "hot")
-    fail(fake, daemon, 1)
-    assert '"web"' in next(iter(samples(daemon)))
+    daemon = watch("--max-series", "100", "--deny-namespace", "team")
+    before = sum(shown(daemon))
+    fake.put(*(allocation(f"pay{i}", "failed") for i in range(10)))
+    wait_for(lambda: sum(shown(daemon)), before + 10)
+    assert sum('"pay' in key for key in samples(daemon)) == 10

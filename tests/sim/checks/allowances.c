@@ -93,7 +93,7 @@ static void raise_duty(struct gap *gap, enum duty duty) {
 }
 
 static void settle(struct gap *gap) {
-    /* "After an outage longer than --max-catch-up, nothing from it is counted." */
+    /* "After an outage longer than --max-catch-up [...], tasktally takes a silent baseline." */
     if (gap->until - gap->since > MAX_CATCH_UP && !settings.two_copies)
         raise_duty(gap, MAY_COUNT);
     if (gap->duty != MUST_COUNT)
@@ -103,7 +103,7 @@ static void settle(struct gap *gap) {
     if (gap->until > gap->since)
         *TT_PUSH(periods) = (struct period){gap->since - REMOVAL_DELAY, gap->until,
                                             MUST_COUNT_OR_ADMIT, ENDS_BY_REMOVAL};
-    /* "A namespace that the token cannot list during a silent baseline gets its own baseline." */
+    /* "If the token cannot list a namespace during a silent baseline, what happens there is not counted until a list shows it." */
     if (gap->baseline_lacked_namespace)
         *TT_PUSH(periods) =
             (struct period){gap->since - REMOVAL_DELAY, gap->until, MAY_COUNT, HIDDEN_FACTS};
@@ -141,7 +141,7 @@ void gap_close(struct copy *copy, int64_t recovery_time) {
     gap->until = TT_MAX(gap->until, now() + recovery_time);
 }
 
-/* "What happened before tasktally's first list is not counted." */
+/* A silent baseline "learns the cluster's state and counts nothing". */
 static void poll_readiness(void *context) {
     struct copy *copy = context;
     struct gap *gap = gap_of(copy);
@@ -210,14 +210,14 @@ void allow_for_end(const struct process *process) {
     struct copy *copy = process->copy;
     struct gap *gap = gap_of(copy);
     int64_t unsent_since = sent_up_to(gap);
-    /* "A kill -9 loses at most one flush, plus what waited for a receiver that was down." */
+    /* A kill -9 "loses at most one flush, plus any counts that were waiting for a receiver that was down". */
     if (process->crashed && (!settings.two_copies || lock_holder() == copy))
         allow(unsent_since, now(), MAY_COUNT);
     if (waiting_since() != NEVER)
         allow(waiting_since(), now(), MAY_COUNT);
     if (settings.two_copies && is_open(gap) && !is_open(other_gap(copy)))
         allow(unsent_since, now(), MUST_COUNT_OR_ADMIT);
-    /* "A start that finds FILE.behind takes a silent baseline", as does one with no file. */
+    /* "If it finds FILE.behind at a start, it takes a silent baseline", as it does with no file. */
     if (!settings.state || disk_is_marked_behind(copy))
         gap->baseline_since = TT_MIN(gap->baseline_since, unsent_since);
     gap_open(copy);
@@ -225,13 +225,13 @@ void allow_for_end(const struct process *process) {
     allow_for_overlap();
 }
 
-/* "The index goes back twice running: takes a new silent baseline." */
+/* When "the index goes back in two checks in a row", it "takes a new silent baseline". */
 void allow_for_restore(void) {
     for (int i = 0; i < copy_count(); i++)
         raise_duty(&gaps[i], MAY_COUNT);
 }
 
-/* "If new work hides both [...], the allocations that the restore removed count as destroyed." */
+/* "If new work has hidden both signs by then, the allocations that the restore removed count as destroyed." */
 void allow_for_unnoticed_restore(struct allocation *vanished) {
     for (int i = 0; i < task_count(vanished); i++) {
         ledger_record(vanished, i, COUNT_COMPLETE)->duty = MAY_COUNT;
@@ -254,8 +254,8 @@ static struct fact *unseen_fact_before(struct fact *fact, const struct allocatio
 }
 
 /*
- * "After a break in the stream, it counts all that the cluster still remembers." The removal
- * itself is still owed, unless the allocation was "created and collected while tasktally is blind".
+ * "After a break in the stream, it counts everything that the cluster still remembers." The removal
+ * itself is still owed, unless the allocation was "created and garbage-collected while tasktally is blind".
  */
 void allow_for_removal(const struct allocation *allocation) {
     bool was_known = allocation->created_at < sent_by_all_up_to();
@@ -264,7 +264,7 @@ void allow_for_removal(const struct allocation *allocation) {
             fact->duty = TT_MAX(fact->duty, MAY_COUNT);
 }
 
-/* "Nor is a loss that has healed by the next list." */
+/* "Nor is task.lost counted for an allocation that was lost in that time and is no longer lost at the next resync." */
 void allow_for_healed_loss(const struct allocation *allocation) {
     for (struct fact *fact = NULL; (fact = unseen_fact_before(fact, allocation));)
         if (fact->counter == COUNT_LOST)
