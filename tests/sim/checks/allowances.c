@@ -29,8 +29,7 @@ struct gap {
     struct sim_event ready_poll;
 
     bool baseline_lacked_namespace;
-    int64_t clock_gain,
-        clock_stepped_at; /* the forward steps that no saved time has caught up with */
+    int64_t clock_gain, clock_stepped_at; /* of the latest steps forward */
 };
 
 enum scope { ALL_FACTS, REMOVALS, ENDS_BY_REMOVAL, HIDDEN_FACTS };
@@ -103,7 +102,8 @@ static void settle(struct gap *gap) {
     if (gap->until > gap->since)
         *TT_PUSH(periods) = (struct period){gap->since - REMOVAL_DELAY, gap->until,
                                             MUST_COUNT_OR_ADMIT, ENDS_BY_REMOVAL};
-    /* "If the token cannot list a namespace during a silent baseline, what happens there is not counted until a list shows it." */
+    /* "If the token cannot list a namespace during a silent baseline, what happens there is not
+     * counted until a list shows it." */
     if (gap->baseline_lacked_namespace)
         *TT_PUSH(periods) =
             (struct period){gap->since - REMOVAL_DELAY, gap->until, MAY_COUNT, HIDDEN_FACTS};
@@ -210,7 +210,8 @@ void allow_for_end(const struct process *process) {
     struct copy *copy = process->copy;
     struct gap *gap = gap_of(copy);
     int64_t unsent_since = sent_up_to(gap);
-    /* A kill -9 "loses at most one flush, plus any counts that were waiting for a receiver that was down". */
+    /* A kill -9 "loses at most one flush, plus any counts that were waiting for a receiver that was
+     * down". */
     if (process->crashed && (!settings.two_copies || lock_holder() == copy))
         allow(unsent_since, now(), MAY_COUNT);
     if (waiting_since() != NEVER)
@@ -231,7 +232,8 @@ void allow_for_restore(void) {
         raise_duty(&gaps[i], MAY_COUNT);
 }
 
-/* "If new work has hidden both signs by then, the allocations that the restore removed count as destroyed." */
+/* "If new work has hidden both signs by then, the allocations that the restore removed count as
+ * destroyed." */
 void allow_for_unnoticed_restore(struct allocation *vanished) {
     for (int i = 0; i < task_count(vanished); i++) {
         ledger_record(vanished, i, COUNT_COMPLETE)->duty = MAY_COUNT;
@@ -255,7 +257,8 @@ static struct fact *unseen_fact_before(struct fact *fact, const struct allocatio
 
 /*
  * "After a break in the stream, it counts everything that the cluster still remembers." The removal
- * itself is still owed, unless the allocation was "created and garbage-collected while tasktally is blind".
+ * itself is still owed, unless the allocation was "created and garbage-collected while tasktally is
+ * blind".
  */
 void allow_for_removal(const struct allocation *allocation) {
     bool was_known = allocation->created_at < sent_by_all_up_to();
@@ -264,7 +267,8 @@ void allow_for_removal(const struct allocation *allocation) {
             fact->duty = TT_MAX(fact->duty, MAY_COUNT);
 }
 
-/* "Nor is task.lost counted for an allocation that was lost in that time and is no longer lost at the next resync." */
+/* "Nor is task.lost counted for an allocation that was lost in that time and is no longer lost at
+ * the next resync." */
 void allow_for_healed_loss(const struct allocation *allocation) {
     for (struct fact *fact = NULL; (fact = unseen_fact_before(fact, allocation));)
         if (fact->counter == COUNT_LOST)

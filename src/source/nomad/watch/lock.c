@@ -237,6 +237,8 @@ static void after_acquiring(struct tt_nomad_lock *lock, const json_t *variable) 
     }
     lock->interface.version = modify_index(variable);
     if (tt_clock_steady() - lock->read_at > READ_TO_ACQUIRE) {
+        tt_log(TT_WARN, "taking the lock took so long that another copy may have sent meanwhile, "
+                        "so the counts that wait are dropped");
         lock->watermarks = (struct tt_watermarks){lock->interface.version, lock->interface.version};
         lock->interface.guessed = true;
     }

@@ -19,8 +19,9 @@ enum tt_sync_result {
 
 struct tt_sync_report {
     enum tt_sync_result result;
-    bool incomplete;      /* a list other than the allocations failed, and may work the next time */
-    bool worth_rereading; /* an allocation could not be read, which may pass */
+    /* A list other than the allocations failed, and may work the next time. */
+    bool incomplete;
+    bool worth_rereading;                 /* an allocation could not be read, which may pass */
     bool needs_confirming;                /* a removal waits for the next list */
     int64_t took;                         /* in requests that were answered */
     const struct tt_nomad_pager *failure; /* for TT_SYNC_FAILED */
