@@ -30,6 +30,7 @@ struct gap {
 
     bool baseline_lacked_namespace;
     int64_t clock_gain, clock_stepped_at; /* of the latest steps forward */
+    int64_t outage_gain; /* what they add to the outage, as the new process reckons it */
 };
 
 enum scope { ALL_FACTS, REMOVALS, ENDS_BY_REMOVAL, HIDDEN_FACTS };
@@ -151,6 +152,11 @@ static void poll_readiness(void *context) {
         schedule(&gap->ready_poll, READY_POLL);
         return;
     }
+    /* "If that clock is set forward [...], a short stop can pass for a long one." */
+    if (gap->outage_gain && now() - gap->since + gap->outage_gain > MAX_CATCH_UP - TT_MINUTE)
+        gap->baseline_since = TT_MIN(gap->baseline_since, gap->since);
+    if (gap->baseline_since == NEVER)
+        return;
     /* With a second copy in view, one copy's baseline hides nothing. */
     if (!settings.two_copies || gap->baseline_since == 0)
         allow(gap->baseline_since, now(), MAY_COUNT);
@@ -168,13 +174,10 @@ void allow_for_clock_step(struct copy *copy, int64_t step) {
 
 void allow_for_start(struct copy *copy) {
     struct gap *gap = gap_of(copy);
-    /* "If that clock is set forward [...], a short stop can pass for a long one." */
-    if (gap->clock_gain && gap->clock_stepped_at >= gap->since - CONTACT_DELAY &&
-        now() - gap->since + gap->clock_gain > MAX_CATCH_UP - TT_MINUTE)
-        gap->baseline_since = TT_MIN(gap->baseline_since, gap->since);
+    gap->outage_gain = gap->clock_stepped_at >= gap->since - CONTACT_DELAY ? gap->clock_gain : 0;
     gap->ready_poll.fire = poll_readiness;
     gap->ready_poll.context = copy;
-    if (gap->baseline_since != NEVER)
+    if (gap->baseline_since != NEVER || gap->outage_gain)
         schedule(&gap->ready_poll, READY_POLL);
 }
 
