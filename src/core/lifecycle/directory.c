@@ -95,6 +95,8 @@ static void remove_unheld(struct tt_directory *directory, bool all) {
         free(node->datacenter);
         free(node->class);
         free(node->pool);
+        for (size_t i = 0; i < TT_MAX_CHOSEN; i++)
+            free(node->chosen[i]);
         free(node->explanation);
         tt_table_remove(&directory->nodes, node);
     }
@@ -154,5 +156,7 @@ void tt_directory_describe(const struct tt_directory *directory, struct tt_subje
         tags[TT_TAG_DATACENTER] = subject.node->datacenter;
         tags[TT_TAG_NODE_CLASS] = subject.node->class;
         tags[TT_TAG_NODE_POOL] = subject.node->pool;
+        for (size_t i = 0; i < TT_MAX_CHOSEN; i++)
+            tags[tt_chosen_tag(TT_SCOPE_NODE, i)] = subject.node->chosen[i];
     }
 }

@@ -15,6 +15,7 @@ struct tt_node {
     uint32_t holds;
     uint32_t seen_in;
     char *name, *datacenter, *class, *pool;
+    char *chosen[TT_MAX_CHOSEN]; /* its values for the keys of --node-tag */
     bool described; /* the scheduler has told of the node itself, not just of tasks on it */
     bool up;        /* says the scheduler */
     bool awaited;   /* its description is on the way, and its counts should wait for it */

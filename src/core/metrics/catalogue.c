@@ -9,8 +9,9 @@
 #define JOB (FRAMEWORK | TAG(JOB) | TAG(JOB_TYPE) | TT_SCOPE_BIT(TT_SCOPE_JOB))
 #define GROUP (JOB | TAG(GROUP))
 #define TASK (GROUP | TAG(TASK) | TT_SCOPE_BIT(TT_SCOPE_TASK))
-#define NODE                                                                                       \
-    (CLUSTER | TAG(NODE) | TAG(NODE_ID) | TAG(DATACENTER) | TAG(NODE_CLASS) | TAG(NODE_POOL))
+#define PLACE (TAG(DATACENTER) | TAG(NODE_CLASS) | TAG(NODE_POOL) | TT_SCOPE_BIT(TT_SCOPE_NODE))
+#define NODE (CLUSTER | TAG(NODE) | TAG(NODE_ID) | PLACE)
+#define DOMAIN (CLUSTER | TAG(DOMAIN) | PLACE)
 #define ENDING (TASK | NODE | TAG(REASON) | TAG(STARTED))
 #define USAGE (TASK | TAG(NODE))
 #define DAEMON (CLUSTER | TAG(NODE) | TAG(DAEMON))
@@ -66,6 +67,12 @@ const struct tt_metric tt_metrics[TT_METRIC_COUNT] = {
         "1 while the node fails more than its mix of jobs explains."),
     [TT_NODE_OUTLIER_SCORE] = METRIC("node.outlier_score", TT_NODES, TT_SCORE, NODE, NULL,
         "Strength of the evidence against the node; 3 raises the flag."),
+    [TT_NODE_STATE] = METRIC("node.state", TT_NODES, TT_AMOUNT, NODE | TAG(STATE), NULL,
+        "1 for the node's present state: ready, draining, ineligible or down."),
+    [TT_DOMAIN_OUTLIER] = METRIC("domain.outlier", TT_NODES, TT_AMOUNT, DOMAIN, NULL,
+        "1 while a rack, datacenter, class or pool is to blame as a whole."),
+    [TT_DOMAIN_OUTLIER_SCORE] = METRIC("domain.outlier_score", TT_NODES, TT_SCORE, DOMAIN, NULL,
+        "Strength of the evidence against the domain; 3 raises the flag."),
 
     [TT_TASK_RUNNING] = METRIC("task.running", TT_STATE, TT_AMOUNT, TASK, NULL,
         "Tasks running on nodes that are in touch."),
@@ -167,9 +174,9 @@ const struct tt_metric tt_metrics[TT_METRIC_COUNT] = {
 
 const char *tt_tag_name(enum tt_tag tag) {
     static const char *const names[TT_TAG_NAMED_COUNT] = {
-        "scheduler", "namespace",  "job",        "group",     "task",     "node",
-        "node_id",   "datacenter", "node_class", "node_pool", "reason",   "started",
-        "status",    "rollback",   "daemon",     "copy",      "job_type", "region"};
+        "scheduler",  "namespace",  "job",       "group",  "task",     "node",   "node_id",
+        "datacenter", "node_class", "node_pool", "reason", "started",  "status", "rollback",
+        "daemon",     "copy",       "domain",    "state",  "job_type", "region"};
     return names[tag];
 }
 

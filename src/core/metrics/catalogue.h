@@ -21,6 +21,8 @@ enum tt_tag {
     TT_TAG_ROLLBACK,
     TT_TAG_DAEMON,
     TT_TAG_COPY,
+    TT_TAG_DOMAIN,
+    TT_TAG_STATE,
     /* From here on, sent only when asked for. */
     TT_TAG_JOB_TYPE,
     TT_TAG_REGION,
@@ -31,7 +33,7 @@ enum tt_tag {
  * Beside the named tags, the user can choose keys to send as tags. A key's scope says what it is a
  * property of. A metric carries all the chosen tags of a scope, or none of them.
  */
-enum tt_scope { TT_SCOPE_JOB, TT_SCOPE_TASK, TT_SCOPE_COUNT };
+enum tt_scope { TT_SCOPE_JOB, TT_SCOPE_TASK, TT_SCOPE_NODE, TT_SCOPE_COUNT };
 
 enum {
     TT_MAX_CHOSEN = 6, /* in each scope */
@@ -101,6 +103,9 @@ enum tt_metric_id {
     TT_NODE_FAILURES,
     TT_NODE_OUTLIER,
     TT_NODE_OUTLIER_SCORE,
+    TT_NODE_STATE,
+    TT_DOMAIN_OUTLIER,
+    TT_DOMAIN_OUTLIER_SCORE,
     TT_TASK_RUNNING,
     TT_TASK_PENDING,
     TT_TASK_CRASH_LOOPING,

@@ -78,8 +78,9 @@ static bool no_such_tag(const struct tt_schema *schema, const char *flag, struct
 }
 
 static bool add_chosen(struct tt_schema *schema, struct tt_error *error) {
-    static const char *const flags[TT_SCOPE_COUNT] = {
-        [TT_SCOPE_JOB] = "--meta-tag", [TT_SCOPE_TASK] = "--label-tag"};
+    static const char *const flags[TT_SCOPE_COUNT] = {[TT_SCOPE_JOB] = "--meta-tag",
+                                                      [TT_SCOPE_TASK] = "--label-tag",
+                                                      [TT_SCOPE_NODE] = "--node-tag"};
     for (int scope = 0; scope < TT_SCOPE_COUNT; scope++) {
         const struct tt_names *keys = &schema->settings->chosen[scope];
         if (keys->list.count > TT_MAX_CHOSEN)
