@@ -1,15 +1,17 @@
 #include "store/records.h"
 
+#include "core/blame/trial.h"
+
 #include <stdlib.h>
 #include <zlib.h>
 
-enum { CHECKSUM_SIZE = 4 };
+enum { CHECKSUM_SIZE = 4, TRIAL_SIZE = 5 };
 
 /*
  * After its fixed part, a body may have optional fields: each is its number, then its bytes as a
  * text. Unknown ones are skipped, so a new field needs no new format. Format 1 has none.
  */
-enum field { FIELD_LABEL_KEYS = 1, FIELD_SERIAL };
+enum field { FIELD_LABEL_KEYS = 1, FIELD_SERIAL, FIELD_TRIALS };
 
 static void put_number(struct tt_buf *out, uint64_t value) {
     char *start = tt_buf_reserve(out, 10), *to = start;
@@ -79,15 +81,16 @@ static void put_field(struct tt_buf *out, enum field field, struct tt_buf *bytes
     tt_buf_free(bytes);
 }
 
-/* Reads to the end of the body. Its data is NULL if the field is not there. */
+/* It leaves `in` at the first field. Its data is NULL if the field is not there. */
 static struct tt_text get_field(struct reader *in, enum field wanted) {
-    struct tt_text found = {0};
+    struct tt_text found = {0}, fields = in->rest;
     while (in->rest.len && !in->broken) {
         uint64_t field = get_number(in, UINT64_MAX);
         struct tt_text bytes = get_text(in);
         if (field == wanted)
             found = bytes;
     }
+    in->rest = fields;
     return found;
 }
 
@@ -122,6 +125,29 @@ static void read_task(struct reader *in, struct tt_task *task) {
         task->reserved[i] = (float)get_real(in);
 }
 
+static void write_trials(const struct tt_unit *unit, struct tt_buf *out) {
+    /* Every unit has this field, so it is written in place: each task takes exactly five bytes. */
+    put_number(out, FIELD_TRIALS);
+    put_number(out, (uint64_t)unit->task_count * TRIAL_SIZE);
+    for (size_t i = 0; i < unit->task_count; i++) {
+        tt_buf_put(out, (char)unit->tasks[i].trial_failure);
+        for (int byte = 0; byte < TRIAL_SIZE - 1; byte++)
+            tt_buf_put(out, (char)(unit->tasks[i].trial_at >> (8 * byte)));
+    }
+}
+
+static void read_trials(struct tt_text field, struct tt_unit *unit, uint32_t now) {
+    const uint8_t *bytes = (const uint8_t *)field.data;
+    for (size_t i = 0; i < TT_MIN(unit->task_count, field.len / TRIAL_SIZE); i++) {
+        const uint8_t *trial = bytes + i * TRIAL_SIZE;
+        uint32_t at = 0;
+        for (int byte = 0; byte < TRIAL_SIZE - 1; byte++)
+            at |= (uint32_t)trial[1 + byte] << (8 * byte);
+        unit->tasks[i].trial_failure = trial[0] < TT_REASON_COUNT ? trial[0] : TT_REASON_UNKNOWN;
+        unit->tasks[i].trial_at = TT_MIN(at, now); /* the clock may have been set back since */
+    }
+}
+
 static void write_unit(const struct tt_unit *unit, const struct tt_names *label_keys,
                        struct tt_buf *out) {
     const struct tt_job *job = unit->group->job;
@@ -141,6 +167,7 @@ static void write_unit(const struct tt_unit *unit, const struct tt_names *label_
         put_number(out, numbers[i]);
     for (size_t i = 0; i < unit->task_count; i++)
         write_task(&unit->tasks[i], out);
+    write_trials(unit, out);
     if (unit->task_count && unit->tasks->workload->labels.len) {
         struct tt_buf keys = {0};
         for (size_t i = 0; i < label_keys->list.count; i++)
@@ -214,6 +241,8 @@ struct tt_row *tt_record_read_unit(struct tt_text body, struct tt_tracker *track
     for (size_t i = 0; i < unit->task_count; i++)
         read_task(&in, &unit->tasks[i]);
     tt_tracker_see_time(tracker, unit->since);
+    read_trials(get_field(&in, FIELD_TRIALS), unit,
+                tt_trial_second(tt_tracker_trial_time(tracker)));
     match_labels(tracker, unit, get_field(&in, FIELD_LABEL_KEYS));
     return in.broken ? NULL : &unit->row;
 }

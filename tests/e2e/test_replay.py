@@ -155,7 +155,7 @@ def test_a_bad_node_is_named_and_a_bad_job_blames_none(tmp_path):
 
     bad_node = cluster(lambda node, job: node == 3)
     assert replay(bad_node).by("node.outlier", "node") == {"n3": 1}
-    assert "node n3 is an outlier: 12 of 12 attempts failed" in run("replay", bad_node).stdout
+    assert "node n3 is an outlier: 12 of 12 allocations failed" in run("replay", bad_node).stdout
     assert replay(cluster(lambda node, job: job == 2)).by("node.outlier", "node") == {}
 
 

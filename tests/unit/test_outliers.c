@@ -1,153 +1,219 @@
-/* The simulation behind docs/outliers.md. TASKTALLY_RUNS sets the runs for each row. */
-#include "testing.h"
+/* Whom the outlier test blames, and for how long. test_outlier_rates.c measures how often. */
+#include "fleet.h"
 
-#include "base/clock.h"
-#include "core/judgement/outliers.h"
+static uint64_t seed = 1;
 
-#include <stdio.h>
-#include <stdlib.h>
-
-enum { ATTEMPTS = 50, JOBS = 20, JOBS_A_NODE = 5, BAD_JOB = JOBS };
-
-struct world {
-    struct tt_directory directory;
-    struct tt_outliers *outliers;
-    unsigned units;
-};
-
-static struct tt_node *node(struct world *world, unsigned number) {
-    char id[16];
-    snprintf(id, sizeof id, "n%u", number);
-    return tt_directory_node(&world->directory, tt_text_of(id));
+/* Each node has one copy of each of `jobs` services. */
+static struct fleet *even_fleet(unsigned nodes, unsigned racks, unsigned jobs) {
+    struct fleet *fleet = new_fleet((struct shape){.nodes = nodes, .racks = racks}, &seed);
+    fleet->restarts_in_place = true;
+    for (unsigned node = 0; node < nodes; node++)
+        for (unsigned job = 0; job < jobs; job++)
+            place_on(fleet, job, node);
+    fleet_time += 72 * TT_HOUR;
+    return fleet;
 }
 
-static void attempt(struct world *world, unsigned on, unsigned job, unsigned attempts,
-                    unsigned failures, int64_t time) {
-    char id[16];
-    snprintf(id, sizeof id, "j%u", job);
-    struct tt_group group = {
-        .job = tt_directory_job(&world->directory, tt_text_of("default"), tt_text_of(id))};
-    struct tt_unit unit = {.entry.hash = world->units++, .group = &group, .node = node(world, on)};
-    tt_outliers_record(world->outliers, &unit, time, attempts, false);
-    if (failures)
-        tt_outliers_record(world->outliers, &unit, time, failures, true);
+static void pass_minutes(struct fleet *fleet, int minutes) {
+    while (minutes--)
+        pass_minute(fleet, 0);
 }
 
-static struct world new_world(void) {
-    return (struct world){.outliers = tt_outliers_new(30 * TT_MINUTE)};
+static void mend(struct fleet *fleet) {
+    memset(fleet->bad_nodes, 0, sizeof fleet->bad_nodes);
+    EACH_ALLOCATION (a, fleet)
+        a->crashes_left = 0;
 }
 
-static void free_world(struct world *world) {
-    tt_outliers_free(world->outliers);
-    tt_directory_free(&world->directory);
+static void expect_flagged(struct fleet *fleet, const char *expected) {
+    struct tt_buf names = {0};
+    TT_EACH (struct tt_domain, domain,
+             &tt_outliers_domains(tt_tracker_outliers(fleet->tracker))->table)
+        if (domain->verdict.flagged)
+            tt_buf_printf(&names, "%s ", domain->value);
+    for (unsigned node = 0; node < fleet->shape.nodes; node++)
+        if (node_at(fleet, node)->verdict.flagged)
+            tt_buf_printf(&names, "n%u ", node);
+    assert_string_equal(tt_buf_string(&names), expected);
+    tt_buf_free(&names);
 }
 
-struct score {
-    unsigned found, blamed;
-};
+TEST(the_sentence_gives_the_jobs_their_reasons_and_their_other_copies) {
+    struct fleet *fleet = even_fleet(4, 4, 6);
+    break_job(fleet, 0);
+    break_node(fleet, 2);
+    pass_minutes(fleet, 2);
+    expect_flagged(fleet, "n2 ");
+    assert_string_equal(node_at(fleet, 2)->verdict.explanation,
+                        "node n2 is an outlier: 6 of 6 allocations failed. "
+                        "job1: 1 failed here (exit), and 0 of its 3 other copies; "
+                        "job2: 1 failed here (exit), and 0 of its 3 other copies; "
+                        "job3: 1 failed here (exit), and 0 of its 3 other copies; "
+                        "job4: 1 failed here (exit), and 0 of its 3 other copies; and 2 more jobs");
+    free_fleet(fleet);
+}
 
-/* Node 0 is bad, if any is. Nodes 1 to 3 host the bad job, if there is one. */
-static void simulate(uint64_t *seed, unsigned nodes, bool bad_node, bool bad_job,
-                     struct score *ours, struct score *plain) {
-    struct world world = new_world();
-    unsigned failures[1000] = {0};
-    for (unsigned n = 0; n < nodes; n++) {
-        unsigned jobs[JOBS_A_NODE];
-        for (size_t i = 0; i < JOBS_A_NODE; i++)
-            jobs[i] = i == 0 && bad_job && n >= 1 && n <= 3 ? BAD_JOB : random_below(seed, JOBS);
-        for (unsigned i = 0; i < ATTEMPTS; i++) {
-            unsigned job = jobs[random_below(seed, JOBS_A_NODE)];
-            bool failed = random_below(seed, 100) < (job == BAD_JOB       ? 95U
-                                                     : bad_node && n == 0 ? 40U
-                                                                          : 2U);
-            attempt(&world, n, job, 1, failed, TT_HOUR);
-            failures[n] += failed;
+TEST(the_fourth_failing_allocation_of_ten_raises_the_flag_and_the_second_does_not) {
+    struct fleet *fleet = even_fleet(8, 4, 10);
+    for (unsigned failing = 1; failing <= 4; failing++) {
+        doom(fleet, nth_allocation(fleet, failing), TT_SECOND);
+        pass_minutes(fleet, 1);
+        if (failing != 3)
+            expect_flagged(fleet, failing == 4 ? "n0 " : "");
+    }
+    free_fleet(fleet);
+}
+
+TEST(neither_one_job_nor_jobs_that_run_nowhere_else_condemn_a_node) {
+    struct fleet *fleet = even_fleet(10, 5, 0);
+    for (unsigned copy = 0; copy < 50; copy++) {
+        struct allocation *placed = place_on(fleet, 0, copy % 10);
+        if (placed->node == 0)
+            doom(fleet, placed, TT_SECOND);
+        doom(fleet, place_on(fleet, 1 + copy % 3, 1), TT_SECOND);
+    }
+    pass_minutes(fleet, 5);
+    expect_flagged(fleet, "");
+    free_fleet(fleet);
+}
+
+TEST(many_services_of_one_copy_do_condemn_it) {
+    struct fleet *fleet = even_fleet(10, 5, 0);
+    for (unsigned job = 0; job < 60; job++)
+        place_on(fleet, job, job % 10);
+    break_node(fleet, 4);
+    pass_minutes(fleet, 2);
+    expect_flagged(fleet, "n4 ");
+    free_fleet(fleet);
+}
+
+TEST(the_widest_domain_that_is_bad_throughout_is_named) {
+    const struct {
+        unsigned broken[9], count;
+        const char *flagged;
+    } cases[] = {{{0}, 1, "n0 "},
+                 {{0, 4}, 2, "n0 n4 "},
+                 {{0, 4, 8, 12}, 4, "r0 n0 n4 n8 n12 "},
+                 {{0, 4, 8, 12, 1}, 5, "r0 n0 n1 n4 n8 n12 "},
+                 {{0, 4, 8, 12, 2, 6, 10, 14}, 8, "west n0 n2 n4 n6 n8 n10 n12 n14 "}};
+    for (size_t i = 0; i < TT_COUNT_OF(cases); i++) {
+        struct fleet *fleet = even_fleet(16, 4, 6);
+        for (unsigned nth = 0; nth < cases[i].count; nth++)
+            break_node(fleet, cases[i].broken[nth]);
+        pass_minutes(fleet, 2);
+        expect_flagged(fleet, cases[i].flagged);
+        free_fleet(fleet);
+    }
+}
+
+TEST(a_class_is_not_blamed_for_the_jobs_that_only_it_runs) {
+    struct fleet *fleet = even_fleet(20, 4, 2);
+    for (unsigned job = 2; job < 300; job++) {
+        for (unsigned copy = 0; copy < 2; copy++) {
+            unsigned rack = job % 4, node = (job / 4 + copy) % 5 * 4 + rack;
+            finish(fleet, place_on(fleet, job, node), rack == 0 && random_below(&seed, 4) == 0);
         }
     }
-    tt_outliers_evaluate(world.outliers, &world.directory, TT_HOUR);
-    bool blamed = false, plainly_blamed = false;
-    for (unsigned n = bad_node; n < nodes; n++) {
-        blamed |= node(&world, n)->outlier;
-        plainly_blamed |= failures[n] >= ATTEMPTS / 5;
+    judge(fleet);
+    assert_false(domain_verdict(fleet, "rack r0")->flagged);
+    free_fleet(fleet);
+}
+
+TEST(a_node_that_is_a_little_worse_is_no_outlier_however_much_it_runs) {
+    struct fleet *fleet = even_fleet(4, 4, 0);
+    for (unsigned run = 0; run < 40000; run++)
+        finish(fleet, place_on(fleet, run / 4 % 5, run % 4),
+               random_below(&seed, 100) < (run % 4 ? 20U : 26U));
+    judge(fleet);
+    expect_flagged(fleet, "");
+    free_fleet(fleet);
+}
+
+TEST(the_flag_clears_when_the_tasks_run_well_and_one_crash_does_not_bring_it_back) {
+    struct fleet *fleet = even_fleet(12, 3, 6);
+    for (unsigned node = 0; node < 12; node += 3)
+        break_node(fleet, node);
+    pass_minutes(fleet, 2);
+    mend(fleet);
+    pass_minutes(fleet, 9);
+    expect_flagged(fleet, "r0 n0 n3 n6 n9 ");
+    pass_minutes(fleet, 2);
+    expect_flagged(fleet, "");
+    doom(fleet, nth_allocation(fleet, 0), TT_SECOND);
+    pass_minutes(fleet, 1);
+    expect_flagged(fleet, "");
+    break_node(fleet, 0);
+    pass_minutes(fleet, 2);
+    expect_flagged(fleet, "n0 ");
+    free_fleet(fleet);
+}
+
+TEST(an_emptied_node_stays_flagged_until_new_work_lasts_or_the_window_ends) {
+    for (int gets_work = 0; gets_work < 2; gets_work++) {
+        struct fleet *fleet = even_fleet(8, 8, 5);
+        fleet->restarts_in_place = false;
+        break_node(fleet, 0);
+        pass_minutes(fleet, 15);
+        /* The evidence outlasts the allocations. */
+        TT_EACH (struct tt_unit, unit, tt_tracker_units(fleet->tracker))
+            if (unit->status == TT_STATUS_FAILED)
+                tt_tracker_remove(fleet->tracker, unit, (struct tt_sighting){0});
+        mend(fleet);
+        for (unsigned job = 0; job < 2 && gets_work; job++)
+            place_on(fleet, job, 0);
+        pass_minutes(fleet, 4);
+        expect_flagged(fleet, "n0 ");
+        pass_minutes(fleet, 2);
+        expect_flagged(fleet, gets_work ? "" : "n0 ");
+        pass_minutes(fleet, 12);
+        expect_flagged(fleet, "");
+        free_fleet(fleet);
     }
-    ours->found += node(&world, 0)->outlier;
-    ours->blamed += blamed;
-    plain->found += failures[0] >= ATTEMPTS / 5;
-    plain->blamed += plainly_blamed;
-    free_world(&world);
 }
 
-TEST(a_bad_node_is_found_and_a_healthy_one_is_not_blamed) {
-    const char *asked = getenv("TASKTALLY_RUNS");
-    unsigned runs = asked ? (unsigned)strtoul(asked, NULL, 10) : 100, sizes[] = {20, 100, 1000};
-    uint64_t seed = 7;
-    for (size_t size = 0; size < TT_COUNT_OF(sizes); size++) {
-        for (unsigned kind = 0; kind < 4; kind++) {
-            bool bad_node = kind & 1, bad_job = kind & 2;
-            unsigned count = sizes[size] == 1000 && !asked ? runs / 10 : runs;
-            struct score ours = {0}, plain = {0};
-            for (unsigned run = 0; run < count; run++)
-                simulate(&seed, sizes[size], bad_node, bad_job, &ours, &plain);
-            print_message("%4u nodes, bad node %d, bad job %d, %u runs: found %u, blamed %u; "
-                          "plain: found %u, blamed %u\n",
-                          sizes[size], bad_node, bad_job, count, ours.found, ours.blamed,
-                          plain.found, plain.blamed);
-            assert_true(!bad_node || ours.found * 100 >= 95 * count);
-            assert_true(ours.blamed * 100 <= count);
-        }
+TEST(the_flag_outlasts_the_score_that_raised_it) {
+    struct fleet *fleet = even_fleet(10, 10, 4);
+    break_node(fleet, 0);
+    pass_minutes(fleet, 2);
+    struct tt_verdict *verdict = &node_at(fleet, 0)->verdict;
+    for (unsigned run = 0; verdict->score >= 3; run++) {
+        finish(fleet, place_on(fleet, run % 4, 0), false);
+        judge(fleet);
     }
+    assert_true(verdict->flagged && verdict->score >= 1.5);
+    free_fleet(fleet);
 }
 
-static void run_healthy(struct world *world, int64_t time) {
-    for (unsigned i = 0; i < 200; i++)
-        attempt(world, i % 10, i / 10 % 4, 1, 0, time);
-}
-
-TEST(neither_a_lone_job_nor_one_crash_loop_condemns_a_node) {
-    struct world world = new_world();
-    run_healthy(&world, TT_HOUR);
-    for (unsigned i = 0; i < 50; i++)
-        attempt(&world, 1, BAD_JOB, 1, 1, TT_HOUR);
-    attempt(&world, 2, 0, 500, 500, TT_HOUR);
-    tt_outliers_evaluate(world.outliers, &world.directory, TT_HOUR);
-    assert_false(node(&world, 1)->outlier || node(&world, 2)->outlier);
-    free_world(&world);
-}
-
-TEST(a_job_that_crash_loops_everywhere_does_not_hide_a_bad_node) {
-    struct world world = new_world();
-    for (unsigned n = 0; n < 4; n++) {
-        attempt(&world, n, BAD_JOB, 300, 300, TT_HOUR);
-        for (unsigned job = 0; job < 4; job++)
-            attempt(&world, n, job, n == 2 ? 2 : 1, n == 2 ? 2 : 0, TT_HOUR);
-    }
-    tt_outliers_evaluate(world.outliers, &world.directory, TT_HOUR);
-    assert_true(node(&world, 2)->outlier && !node(&world, 1)->outlier);
-    free_world(&world);
-}
-
-TEST(the_flag_outlasts_the_score_that_raised_it_and_clears_with_the_window) {
-    struct world world = new_world();
-    run_healthy(&world, TT_HOUR);
-    for (unsigned i = 0; i < 6; i++)
-        attempt(&world, 3, i % 4, 1, 1, TT_HOUR);
-    tt_outliers_evaluate(world.outliers, &world.directory, TT_HOUR);
-    assert_true(node(&world, 3)->outlier);
-    for (unsigned i = 0; i < 4; i++)
-        attempt(&world, 4 + i, i, 1, 1, TT_HOUR);
-    tt_outliers_evaluate(world.outliers, &world.directory, TT_HOUR);
-    assert_true(node(&world, 3)->outlier && node(&world, 3)->outlier_score < 3);
-    tt_outliers_evaluate(world.outliers, &world.directory, 2 * TT_HOUR);
-    assert_false(node(&world, 3)->outlier);
-    free_world(&world);
+TEST(a_baseline_finds_the_failures_that_are_in_the_window_and_no_older_ones) {
+    struct fleet *fleet = even_fleet(8, 8, 5);
+    fleet->restarts_in_place = false;
+    break_node(fleet, 0);
+    pass_minutes(fleet, 25);
+    watch_anew(fleet);
+    judge(fleet);
+    expect_flagged(fleet, "n0 ");
+    pass_minutes(fleet, 8);
+    watch_anew(fleet);
+    judge(fleet);
+    expect_flagged(fleet, "");
+    free_fleet(fleet);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_bad_node_is_found_and_a_healthy_one_is_not_blamed),
-        cmocka_unit_test(neither_a_lone_job_nor_one_crash_loop_condemns_a_node),
-        cmocka_unit_test(a_job_that_crash_loops_everywhere_does_not_hide_a_bad_node),
-        cmocka_unit_test(the_flag_outlasts_the_score_that_raised_it_and_clears_with_the_window),
+        cmocka_unit_test(the_sentence_gives_the_jobs_their_reasons_and_their_other_copies),
+        cmocka_unit_test(
+            the_fourth_failing_allocation_of_ten_raises_the_flag_and_the_second_does_not),
+        cmocka_unit_test(neither_one_job_nor_jobs_that_run_nowhere_else_condemn_a_node),
+        cmocka_unit_test(many_services_of_one_copy_do_condemn_it),
+        cmocka_unit_test(the_widest_domain_that_is_bad_throughout_is_named),
+        cmocka_unit_test(a_class_is_not_blamed_for_the_jobs_that_only_it_runs),
+        cmocka_unit_test(a_node_that_is_a_little_worse_is_no_outlier_however_much_it_runs),
+        cmocka_unit_test(
+            the_flag_clears_when_the_tasks_run_well_and_one_crash_does_not_bring_it_back),
+        cmocka_unit_test(an_emptied_node_stays_flagged_until_new_work_lasts_or_the_window_ends),
+        cmocka_unit_test(the_flag_outlasts_the_score_that_raised_it),
+        cmocka_unit_test(a_baseline_finds_the_failures_that_are_in_the_window_and_no_older_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

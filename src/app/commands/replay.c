@@ -4,6 +4,7 @@
 #include "app/app.h"
 #include "app/commands/empty_replay.h"
 #include "app/commands/replay_table.h"
+#include "core/blame/outliers.h"
 #include "core/judgement/census.h"
 #include "wire/saved.h"
 
@@ -208,18 +209,22 @@ static void read_operands(struct replay *replay, const struct tt_names *paths, b
     }
 }
 
-static void report_outliers(const struct replay *replay, const struct tt_directory *directory) {
-    struct tt_buf line = {0};
-    TT_EACH (struct tt_node, node, &directory->nodes) {
-        if (node->outlier && replay->prints_table) {
-            line.len = 0;
-            tt_buf_printable(&line, tt_text_of(node->explanation));
-            printf("\n%s\n", tt_buf_string(&line));
-        } else if (node->outlier) {
-            tt_log(TT_WARN, "%s", node->explanation);
-        }
+static void report_verdict(const struct replay *replay, const struct tt_verdict *verdict) {
+    if (verdict->flagged && replay->prints_table) {
+        struct tt_buf line = {0};
+        tt_buf_printable(&line, tt_text_of(verdict->explanation));
+        printf("\n%s\n", tt_buf_string(&line));
+        tt_buf_free(&line);
+    } else if (verdict->flagged) {
+        tt_log(TT_WARN, "%s", verdict->explanation);
     }
-    tt_buf_free(&line);
+}
+
+static void report_outliers(const struct replay *replay, struct tt_tracker *tracker) {
+    TT_EACH (struct tt_domain, domain, &tt_outliers_domains(tt_tracker_outliers(tracker))->table)
+        report_verdict(replay, &domain->verdict);
+    TT_EACH (struct tt_node, node, &tt_tracker_directory(tracker)->nodes)
+        report_verdict(replay, &node->verdict);
 }
 
 static bool conclude(struct replay *replay) {
@@ -233,7 +238,7 @@ static bool conclude(struct replay *replay) {
     for (size_t i = 0; i < tt_scheduler_count; i++) {
         tt_census_take(replay->trackers[i], tt_tracker_newest_time(replay->trackers[i]),
                        &outputs->outlet);
-        report_outliers(replay, tt_tracker_directory(replay->trackers[i]));
+        report_outliers(replay, replay->trackers[i]);
         if (replay->replayers[i]->emit_gauges)
             replay->replayers[i]->emit_gauges(replay->replayers[i], &outputs->outlet);
     }

@@ -1,6 +1,7 @@
 /* The gauge round, which describes the clusters as they stand. */
 #include "app/daemon/daemon.h"
 
+#include "core/blame/outliers.h"
 #include "core/judgement/census.h"
 
 #define ANNOUNCE_INTERVAL (10 * TT_MINUTE)
@@ -15,15 +16,20 @@ static void announce_counters(struct tt_daemon *daemon, const struct tt_watched 
             tt_emit(&daemon->app.outputs.outlet, &point, id, 0);
 }
 
-static void log_outliers(struct tt_directory *directory) {
-    TT_EACH (struct tt_node, node, &directory->nodes) {
-        if (node->outlier && !node->outlier_logged)
-            tt_log(TT_WARN, "%s", node->explanation);
-        else if (!node->outlier && node->outlier_logged)
-            tt_log(TT_INFO, "node %s is no longer an outlier",
-                   node->name ? node->name : tt_table_key(node).data);
-        node->outlier_logged = node->outlier;
-    }
+static void log_verdict(struct tt_verdict *verdict, const char *kind, const char *name) {
+    if (verdict->flagged && !verdict->logged)
+        tt_log(TT_WARN, "%s", verdict->explanation);
+    else if (!verdict->flagged && verdict->logged)
+        tt_log(TT_INFO, "%s %s is no longer an outlier", kind, name);
+    verdict->logged = verdict->flagged;
+}
+
+static void log_outliers(struct tt_tracker *tracker) {
+    const struct tt_domains *domains = tt_outliers_domains(tt_tracker_outliers(tracker));
+    TT_EACH (struct tt_domain, domain, &domains->table)
+        log_verdict(&domain->verdict, domains->keys[domain->kind], domain->value);
+    TT_EACH (struct tt_node, node, &tt_tracker_directory(tracker)->nodes)
+        log_verdict(&node->verdict, "node", tt_node_name(node));
 }
 
 static void discard(void *context, const struct tt_point *point) {
@@ -54,7 +60,7 @@ void tt_daemon_gauge_round(void *context) {
             announce_counters(daemon, watched);
         if (watched->role == TT_ROLE_CLUSTER && source->health.surveyed) {
             tt_census_take(watched->tracker, tt_clock_wall(), outlet);
-            log_outliers(tt_tracker_directory(watched->tracker));
+            log_outliers(watched->tracker);
         }
         source->emit_gauges(source, outlet);
         all_surveyed &= source->health.surveyed;

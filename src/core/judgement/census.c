@@ -1,6 +1,6 @@
 #include "core/judgement/census.h"
 
-#include "core/judgement/outliers.h"
+#include "core/blame/outliers.h"
 #include "core/judgement/runs.h"
 
 enum { CRASH_LOOP_STREAK = 3 };
@@ -85,34 +85,52 @@ static void emit_jobs(struct tt_tracker *tracker, int64_t now, const struct tt_o
     }
 }
 
+static void emit_domains(const struct tt_directory *directory, const struct tt_domains *domains,
+                         const struct tt_outlet *outlet) {
+    struct tt_point point;
+    TT_EACH (struct tt_domain, domain, &domains->table) {
+        if (!domain->in_service && !domain->verdict.flagged)
+            continue;
+        tt_directory_describe(directory, (struct tt_subject){0}, &point);
+        point.tags[TT_TAG_DOMAIN] = domains->keys[domain->kind];
+        point.tags[tt_domain_tag(domain->kind)] = domain->value;
+        tt_emit(outlet, &point, TT_DOMAIN_OUTLIER, domain->verdict.flagged);
+        tt_emit(outlet, &point, TT_DOMAIN_OUTLIER_SCORE, domain->verdict.score);
+    }
+}
+
 static void emit_nodes(const struct tt_directory *directory, const struct tt_outlet *outlet) {
     struct tt_point point;
     TT_EACH (struct tt_node, node, &directory->nodes) {
-        if (!(node->described ? node->up : node->busy) && !node->outlier)
+        if (!(node->described ? node->up : node->busy) && !node->verdict.flagged)
             continue;
         tt_directory_describe(directory, (struct tt_subject){.node = node}, &point);
         tt_emit(outlet, &point, TT_NODE_ATTEMPTS, 0);
         tt_emit(outlet, &point, TT_NODE_FAILURES, 0);
-        tt_emit(outlet, &point, TT_NODE_OUTLIER, node->outlier);
-        tt_emit(outlet, &point, TT_NODE_OUTLIER_SCORE, node->outlier_score);
+        tt_emit(outlet, &point, TT_NODE_OUTLIER, node->verdict.flagged);
+        tt_emit(outlet, &point, TT_NODE_OUTLIER_SCORE, node->verdict.score);
     }
 }
 
 void tt_census_take(struct tt_tracker *tracker, int64_t now, const struct tt_outlet *outlet) {
     struct tt_directory *directory = tt_tracker_directory(tracker);
     reset(directory);
+    struct tt_outliers *outliers = tt_tracker_outliers(tracker);
+    tt_outliers_begin(outliers, directory, tt_tracker_trial_time(tracker));
     bool any_success = false;
     TT_EACH (struct tt_unit, unit, tt_tracker_units(tracker)) {
         if (tt_unit_is_live(unit))
             count_unit(unit, now);
+        tt_outliers_consider(outliers, unit);
         any_success |= unit->run && tt_runs_consider(tracker, unit);
     }
     if (any_success)
         tt_runs_conclude(tracker);
-    tt_outliers_evaluate(tt_tracker_outliers(tracker), directory, tt_tracker_outlier_time(tracker));
+    tt_outliers_conclude(outliers);
     emit_workloads(directory, outlet);
     emit_groups(directory, now, outlet);
     emit_jobs(tracker, now, outlet);
+    emit_domains(directory, tt_outliers_domains(outliers), outlet);
     emit_nodes(directory, outlet);
     tt_directory_prune(directory);
 }

@@ -97,9 +97,17 @@ static void remove_unheld(struct tt_directory *directory, bool all) {
         free(node->pool);
         for (size_t i = 0; i < TT_MAX_CHOSEN; i++)
             free(node->chosen[i]);
-        free(node->explanation);
+        free(node->verdict.explanation);
         tt_table_remove(&directory->nodes, node);
     }
+}
+
+void tt_directory_number(struct tt_directory *directory) {
+    uint32_t nodes = 0, jobs = 0;
+    TT_EACH (struct tt_node, node, &directory->nodes)
+        node->number = nodes++;
+    TT_EACH (struct tt_job, job, &directory->jobs)
+        job->number = jobs++;
 }
 
 void tt_directory_prune(struct tt_directory *directory) {

@@ -10,9 +10,16 @@
 #include "core/lifecycle/observation.h"
 #include "core/metrics/catalogue.h"
 
+/* What the outlier test has found of a node or a domain. */
+struct tt_verdict {
+    bool flagged, logged;
+    double score;
+    char *explanation; /* while it is flagged */
+};
+
 struct tt_node {
     struct tt_entry entry; /* keyed by ID */
-    uint32_t holds;
+    uint32_t holds, number;
     uint32_t seen_in;
     char *name, *datacenter, *class, *pool;
     char *chosen[TT_MAX_CHOSEN]; /* its values for the keys of --node-tag */
@@ -21,11 +28,14 @@ struct tt_node {
     bool awaited;   /* its description is on the way, and its counts should wait for it */
     bool asked_about;
     double cpu_per_core; /* in the unit of reservations, or 0 */
-    bool outlier, outlier_logged;
-    double outlier_score;
-    char *explanation; /* why it is an outlier */
-    bool busy;         /* has live units; set by the census */
+    struct tt_verdict verdict;
+    bool busy; /* has live units; set by the census */
 };
+
+/* For a sentence. */
+static inline const char *tt_node_name(const struct tt_node *node) {
+    return node->name ? node->name : tt_table_key(node).data;
+}
 
 enum { TT_RUNS_CONSIDERED = 4 };
 
@@ -37,7 +47,7 @@ struct tt_run {
 
 struct tt_job {
     struct tt_entry entry; /* keyed by namespace, NUL, ID */
-    uint32_t holds;
+    uint32_t holds, number;
     const char *namespace, *id;
     struct tt_group *groups;
     char *type, *meta[TT_MAX_CHOSEN];
@@ -49,10 +59,6 @@ struct tt_job {
     uint64_t version, spec_read;
     struct tt_run runs[TT_RUNS_CONSIDERED]; /* the census's candidates for the last success */
     int64_t succeeded_at;
-    struct {
-        unsigned attempts, failures, failures_squared; /* weighted */
-        double raw_attempts, raw_failures;
-    } window; /* the outlier test's sums */
 };
 
 struct tt_group {
@@ -102,6 +108,8 @@ struct tt_workload *tt_directory_workload(struct tt_directory *directory, struct
 struct tt_workload *tt_directory_first_workload(struct tt_directory *directory,
                                                 const struct tt_observation *seen);
 
+/* Gives the nodes, and the jobs, each a `number` from 0 up, for use as the index of an array. */
+void tt_directory_number(struct tt_directory *directory);
 void tt_directory_prune(struct tt_directory *directory);
 void tt_directory_free(struct tt_directory *directory);
 

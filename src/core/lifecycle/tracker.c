@@ -1,7 +1,8 @@
 #include "core/lifecycle/tracker.h"
 
 #include "base/log.h"
-#include "core/judgement/outliers.h"
+#include "core/blame/outliers.h"
+#include "core/blame/trial.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -20,6 +21,7 @@ struct tt_tracker {
     size_t task_count;
     int64_t newest_time;
     int64_t newest_update; /* like newest_time, but without the times that nodes report */
+    int64_t trial_epoch;   /* the wall clock less the steady one, at the start */
     uint32_t history;
     bool muted;
     uint64_t skipped[TT_ALLOC_RESCHEDULE + 1]; /* lifecycle counts that were observed silently */
@@ -27,7 +29,6 @@ struct tt_tracker {
     void *backlog_context;
 
     /* Room for the observation in hand, kept between calls to save allocating it. */
-    const struct tt_observation *observed;
     struct tt_changes changes;
     const struct tt_task_report *reports[TT_MAX_TASKS];
 };
@@ -37,7 +38,10 @@ struct tt_tracker *tt_tracker_new(const char *scheduler, struct tt_tracker_setti
     tracker->settings = settings;
     tracker->directory.scheduler = scheduler;
     tracker->kv.journal = &tracker->journal;
-    tracker->outliers = tt_outliers_new(settings.outlier_window);
+    tracker->outliers =
+        tt_outliers_new(settings.outlier_window, settings.domain_keys, &tracker->kv);
+    if (settings.steady_clock)
+        tracker->trial_epoch = settings.wall_clock() - settings.steady_clock();
     return tracker;
 }
 
@@ -95,8 +99,8 @@ void tt_tracker_see_time(struct tt_tracker *tracker, int64_t time) {
     tracker->newest_time = TT_MAX(tracker->newest_time, time);
 }
 
-int64_t tt_tracker_outlier_time(const struct tt_tracker *tracker) {
-    return tracker->settings.steady_clock ? tracker->settings.steady_clock()
+int64_t tt_tracker_trial_time(const struct tt_tracker *tracker) {
+    return tracker->settings.steady_clock ? tracker->trial_epoch + tracker->settings.steady_clock()
                                           : tracker->newest_update;
 }
 
@@ -262,28 +266,24 @@ static struct tt_detail *make_detail(const struct tt_unit *unit, const struct tt
 }
 
 /*
- * How far the node's clock is behind the scheduler's. A task's first event follows its placement
- * at once; where that has been dropped, the last event stands against the last update.
+ * No node's clock may decide whether its own failures are recent. The daemon dates news when it
+ * arrives. What a baseline shows, and all that `replay` reads, is dated by the scheduler's clock.
  */
-static int64_t node_clock_lag(const struct tt_observation *seen) {
-    int64_t last_event = 0, lag = 0;
-    bool exact = false;
-    for (size_t i = 0; i < seen->task_count && !exact; i++) {
-        const struct tt_task_report *report = &seen->tasks[i];
-        if (report->event_count == 0)
+static void mark_trials(struct tt_tracker *tracker, struct tt_unit *unit,
+                        const struct tt_observation *seen, bool silent) {
+    const struct tt_tracker_settings *settings = &tracker->settings;
+    for (size_t i = 0; i < tracker->changes.list.count; i++) {
+        const struct tt_change *change = &tracker->changes.list.items[i];
+        if (!tt_trial_is_marked_by(change))
             continue;
-        last_event = TT_MAX(last_event, report->events[report->event_count - 1].time);
-        exact = !report->history_cut && report->events->kind == TT_EVENT_OTHER && seen->created_at;
-        lag = exact ? seen->created_at - report->events->time : seen->updated_at - last_event;
+        int64_t time = tt_tracker_trial_time(tracker);
+        if (!settings->steady_clock)
+            time = change->time + tt_node_clock_lag(seen);
+        else if (silent)
+            time -= TT_MAX(0, settings->wall_clock() - change->time - tt_node_clock_lag(seen));
+        tt_trial_mark(&unit->tasks[change->task - unit->tasks], change, &tracker->changes,
+                      tt_trial_second(time), tt_trial_second(settings->outlier_window));
     }
-    return seen->updated_at && llabs(lag) > TT_MINUTE ? lag : 0;
-}
-
-/* No node's clock may decide whether its own failures are recent. */
-static int64_t attempt_time(const struct tt_tracker *tracker, const struct tt_change *change) {
-    if (tracker->settings.steady_clock)
-        return tracker->settings.steady_clock();
-    return TT_MAX(change->time + node_clock_lag(tracker->observed), 0);
 }
 
 static void queue(struct tt_tracker *tracker, struct tt_unit *unit, const struct tt_change *change,
@@ -300,10 +300,7 @@ static void queue(struct tt_tracker *tracker, struct tt_unit *unit, const struct
         .subject = {.node = unit->node},
         .position = position,
     };
-    if (family == TT_NODES) {
-        tt_outliers_record(tracker->outliers, unit, attempt_time(tracker, change), change->amount,
-                           change->metric == TT_NODE_FAILURES);
-    } else {
+    if (family != TT_NODES) {
         transition.subject.group = unit->group;
         transition.subject.workload = change->task ? change->task->workload : NULL;
     }
@@ -330,7 +327,6 @@ static void publish(struct tt_tracker *tracker, struct tt_unit *unit, struct tt_
 void tt_tracker_observe(struct tt_tracker *tracker, struct tt_unit *unit,
                         const struct tt_observation *seen, struct tt_sighting how) {
     assert(tracker->changes.list.count == 0); /* the backlog's callback must not come back here */
-    tracker->observed = seen;
     match_reports(tracker, unit, seen);
     tt_lifecycle_advance(unit, seen, tracker->reports, &tracker->changes);
     unit->version = seen->version;
@@ -340,6 +336,7 @@ void tt_tracker_observe(struct tt_tracker *tracker, struct tt_unit *unit,
     tt_tracker_see_time(tracker, tracker->newest_update);
     for (size_t i = 0; i < tracker->changes.list.count; i++)
         tt_tracker_see_time(tracker, tracker->changes.list.items[i].time);
+    mark_trials(tracker, unit, seen, how.silent || tracker->muted);
     tt_tracker_touch(tracker, unit);
     publish(tracker, unit, how);
 }
@@ -348,6 +345,8 @@ size_t tt_tracker_remove(struct tt_tracker *tracker, struct tt_unit *unit, struc
     /* Nothing tells when a unit was removed, so that is dated when it is found. */
     int64_t now =
         tracker->settings.wall_clock ? tracker->settings.wall_clock() : tracker->newest_time;
+    if (!how.silent)
+        tt_outliers_keep(tracker->outliers, unit, tt_tracker_trial_time(tracker));
     size_t unseen_ends = tt_lifecycle_remove(unit, now, how.after_gap, &tracker->changes);
     publish(tracker, unit, how);
     for (size_t i = 0; i < unit->task_count; i++)

@@ -3,12 +3,14 @@
 #define TASKTALLY_CORE_LIFECYCLE_TRACKER_H
 
 #include "base/names.h"
+#include "core/blame/domains.h"
 #include "core/lifecycle/diff.h"
 #include "core/lifecycle/kv.h"
 #include "core/lifecycle/transition.h"
 
 struct tt_tracker_settings {
     int64_t outlier_window;
+    const char *domain_keys[TT_DOMAIN_KINDS]; /* see struct tt_domains */
     bool timings, details;
     const struct tt_names *label_keys; /* what each task's `labels` are the values of; or NULL */
     /* The daemon's own clocks. `replay` has none, and goes by the times in its input. */
@@ -53,8 +55,8 @@ bool tt_tracker_wants_details(const struct tt_tracker *tracker);
 int64_t tt_tracker_newest_time(const struct tt_tracker *tracker);
 void tt_tracker_see_time(struct tt_tracker *tracker, int64_t time);
 
-/* The present, by the clock on which the outliers' attempts are recorded. */
-int64_t tt_tracker_outlier_time(const struct tt_tracker *tracker);
+/* The present, for the outlier test. It starts at the wall clock's time, but never steps. */
+int64_t tt_tracker_trial_time(const struct tt_tracker *tracker);
 const struct tt_names *tt_tracker_label_keys(const struct tt_tracker *tracker);
 
 /* The scheduler's versions have started afresh. Positions say which history they are from. */

@@ -34,6 +34,8 @@ struct tt_task {
     float reserved[TT_RESOURCE_COUNT];
     uint32_t restarts;
     uint8_t flags, phase, last_event_kind, cause, evidence, end_reason, failure_streak;
+    uint8_t trial_failure; /* with `trial_at`, its part in the outlier test: see blame/trial.h */
+    uint32_t trial_at;
 };
 
 enum tt_unit_flag {

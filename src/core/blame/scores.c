@@ -1,0 +1,254 @@
+#include "core/blame/scores.h"
+
+#include "core/blame/job_rates.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { HARM_COUNT = 8, LEAST_FAILURES = 3, REMEMBERED_CELLS = 256 };
+
+/* A bad node makes some share of its trials fail, beside those that would fail anyway. */
+static const struct {
+    double harm, likelihood;
+} harms[HARM_COUNT] = {{0.05, 0.03}, {0.1, 0.04}, {0.2, 0.06}, {0.35, 0.07},
+                       {0.5, 0.08},  {0.7, 0.06}, {0.9, 0.06}, {0.995, 0.6}};
+
+/*
+ * No two nodes are quite alike, and with enough trials a trifle would be proof. So a mild harm has
+ * to beat a node that fails this much more than the others. A node's first few failures are exempt.
+ */
+static const double mild_harm = 0.35, tolerated_ratio = 1.5, exempt_failures = 10;
+
+/*
+ * One job can be at odds with one node, so its further failures there must beat these odds before
+ * they count. Each other job that fails there too takes the square root of the odds.
+ */
+static const double odds_against_one_job = 1e6;
+
+/* A service with no copy elsewhere is taken to be at least this likely to be broken itself. */
+static const double lone_service_rate = 0.1;
+
+/* The share of bad nodes in a bad domain, and in any other. */
+static const double bad_inside = 0.95, bad_by_chance = 0.01;
+
+/* This sets the scale, so that a score of 3 gives the error rates in docs/outliers.md. */
+static const double scale = 3;
+
+/* For each harm, the log of how much likelier some trials are with it than without it. */
+struct evidence {
+    double at[HARM_COUNT];
+};
+
+/* What one job's failures on one node say. */
+struct cell_evidence {
+    struct evidence all, first; /* of all those failures, and of one */
+    double tolerance;           /* what a tolerably worse node would explain of them */
+};
+
+/* The evidence of several cells. */
+struct sum {
+    struct evidence all;
+    struct evidence repeats; /* the most that one job's further failures have added */
+    double tolerance;
+    uint32_t failures, jobs;
+};
+
+struct domain_sum {
+    struct evidence evidence;
+    uint32_t failures;
+};
+
+/* All that a cell's evidence depends on. */
+struct cell_key {
+    uint32_t kind, is_lone, here, elsewhere, successes;
+};
+
+struct scoring {
+    const struct tt_tally *tally;
+    struct tt_scores scores;
+    struct tt_job_rates rates[TT_JOB_KINDS];
+    uint32_t *failures;     /* of each job, without those on the nodes that are left out */
+    double successes_share; /* what the nodes that are not left out have of all successes */
+    struct domain_sum *domains;
+    /* Most cells are alike, so each is worked out once. */
+    struct {
+        struct cell_key key;
+        struct cell_evidence evidence;
+    } remembered[REMEMBERED_CELLS];
+};
+
+/* Leaves out the trials on nodes of this standing or worse. */
+static void leave_out(struct scoring *s, enum tt_standing worst) {
+    const struct tt_tally *tally = s->tally;
+    double all = 0, kept = 0;
+    for (size_t i = 0; i < tally->jobs.count; i++)
+        s->failures[i] = tally->jobs.items[i].failures;
+    for (size_t i = 0; i < tally->nodes.count; i++) {
+        const struct tt_node_tally *node = &tally->nodes.items[i];
+        all += node->successes;
+        if (s->scores.standings[i] < worst) {
+            kept += node->successes;
+            continue;
+        }
+        for (size_t nth = 0; nth < node->cell_count; nth++) {
+            const struct tt_cell *cell = tt_tally_cell(tally, node, nth);
+            s->failures[cell->job] -= cell->failures;
+        }
+    }
+    /* Whose successes those nodes had is not known, so every job gives up the same share. */
+    s->successes_share = all > 0 ? kept / all : 1;
+}
+
+static uint32_t kept_successes(const struct scoring *s, const struct tt_job_tally *job) {
+    return (uint32_t)lround(job->successes * s->successes_share);
+}
+
+static void learn_rates(struct scoring *s) {
+    leave_out(s, TT_SUSPECT);
+    for (size_t i = 0; i < s->tally->jobs.count; i++) {
+        const struct tt_job_tally *job = &s->tally->jobs.items[i];
+        if (s->failures[i] || kept_successes(s, job))
+            tt_job_rates_add(&s->rates[job->kind], s->failures[i], kept_successes(s, job));
+    }
+    for (size_t kind = 0; kind < TT_JOB_KINDS; kind++)
+        tt_job_rates_learn(&s->rates[kind]);
+}
+
+static struct cell_evidence weigh_cell(const struct tt_job_rates *rates, struct cell_key key) {
+    double before = tt_job_rates_log_chance(rates, key.elsewhere, key.successes);
+    /* The chance that one more trial of this job fails, going by its other trials. */
+    double rate = exp(tt_job_rates_log_chance(rates, key.elsewhere + 1.0, key.successes) - before);
+    /* Each failure here also makes the job itself look worse, and so the next one likelier. */
+    double by_the_job =
+        tt_job_rates_log_chance(rates, (double)key.elsewhere + key.here, key.successes) - before;
+    if (key.is_lone) {
+        rate = fmax(rate, lone_service_rate);
+        by_the_job = log(rate);
+        key.here = 1;
+    }
+    struct cell_evidence evidence = {.tolerance = key.here * log(fmin(tolerated_ratio, 1 / rate))};
+    for (size_t i = 0; i < HARM_COUNT; i++) {
+        double by_either = log(rate + harms[i].harm * (1 - rate));
+        evidence.first.at[i] = by_either - log(rate);
+        evidence.all.at[i] = fmax(key.here * by_either - by_the_job, evidence.first.at[i]);
+    }
+    return evidence;
+}
+
+static const struct cell_evidence *evidence_of(struct scoring *s, const struct tt_cell *cell,
+                                               bool is_left_out) {
+    const struct tt_job_tally *job = &s->tally->jobs.items[cell->job];
+    struct cell_key key = {.kind = job->kind,
+                           .is_lone = !(job->spans & TT_SPANS_NODES),
+                           .here = cell->failures,
+                           .elsewhere = s->failures[cell->job] - (is_left_out ? 0 : cell->failures),
+                           .successes = kept_successes(s, job)};
+    size_t place = (key.here * 101 + key.elsewhere * 17 + key.successes) % REMEMBERED_CELLS;
+    if (memcmp(&key, &s->remembered[place].key, sizeof key) != 0) {
+        s->remembered[place].key = key;
+        s->remembered[place].evidence = weigh_cell(&s->rates[job->kind], key);
+    }
+    return &s->remembered[place].evidence;
+}
+
+static void add_cell(struct sum *sum, const struct cell_evidence *cell, uint32_t failures) {
+    for (size_t i = 0; i < HARM_COUNT; i++) {
+        sum->all.at[i] += cell->all.at[i];
+        sum->repeats.at[i] = TT_MAX(sum->repeats.at[i], cell->all.at[i] - cell->first.at[i]);
+    }
+    sum->tolerance += cell->tolerance;
+    sum->failures += failures;
+    sum->jobs++;
+}
+
+static struct evidence conclude(const struct sum *sum, uint32_t successes, double exempt) {
+    struct evidence evidence = sum->all;
+    double one_job = ldexp(log(odds_against_one_job), 1 - (int)sum->jobs);
+    for (size_t i = 0; i < HARM_COUNT; i++) {
+        evidence.at[i] += successes * log1p(-harms[i].harm);
+        evidence.at[i] -= fmin(sum->repeats.at[i], one_job);
+        if (harms[i].harm <= mild_harm)
+            evidence.at[i] -= fmax(0, sum->tolerance - exempt * log(tolerated_ratio));
+    }
+    return evidence;
+}
+
+/* The log of the ratio, averaged over the harms. */
+static double average(const struct evidence *evidence) {
+    double most = -INFINITY, sum = 0;
+    for (size_t i = 0; i < HARM_COUNT; i++)
+        most = fmax(most, evidence->at[i]);
+    for (size_t i = 0; i < HARM_COUNT; i++)
+        sum += harms[i].likelihood * exp(evidence->at[i] - most);
+    return most + log(sum);
+}
+
+/* Turns a log ratio for "it is bad" into that for "it is bad with this chance". */
+static double mix(double log_ratio, double chance) {
+    return log_ratio > 0 ? log_ratio + log(chance + (1 - chance) * exp(-log_ratio))
+                         : log(chance * exp(log_ratio) + 1 - chance);
+}
+
+/*
+ * A node that is bad might be so by chance. However bad it is, it therefore adds only a hundred to
+ * one against its domain, and each node that is clearly well takes twenty to one away.
+ */
+static void add_to_domain(struct domain_sum *domain, const struct sum *sum, uint32_t successes) {
+    struct evidence evidence = conclude(sum, successes, 0);
+    double by_chance = mix(average(&evidence), bad_by_chance);
+    for (size_t i = 0; i < HARM_COUNT; i++)
+        domain->evidence.at[i] += mix(evidence.at[i], bad_inside) - by_chance;
+    domain->failures += sum->failures;
+}
+
+static double score_of(const struct evidence *evidence, uint32_t failures, size_t suspects) {
+    if (failures < LEAST_FAILURES)
+        return -INFINITY;
+    return average(evidence) / log(10) + log10(scale / (double)suspects);
+}
+
+static void score_node(struct scoring *s, size_t number, size_t suspects) {
+    const struct tt_node_tally *node = &s->tally->nodes.items[number];
+    enum tt_standing standing = s->scores.standings[number];
+    uint32_t kinds = standing == TT_IN_BAD_DOMAIN ? 0 : s->tally->possible_spans;
+    struct sum own = {0}, for_domain[TT_DOMAIN_KINDS] = {0};
+    for (size_t nth = 0; nth < node->cell_count; nth++) {
+        const struct tt_cell *cell = tt_tally_cell(s->tally, node, nth);
+        const struct tt_job_tally *job = &s->tally->jobs.items[cell->job];
+        if (job->kind != TT_SERVICES && !(job->spans & TT_SPANS_NODES))
+            continue;
+        const struct cell_evidence *evidence = evidence_of(s, cell, standing >= TT_CULPRIT);
+        add_cell(&own, evidence, cell->failures);
+        /* A job that runs nowhere else says nothing about a domain. */
+        for (unsigned kind = 0; kind < TT_DOMAIN_KINDS; kind++)
+            if (kinds & job->spans & 1U << kind)
+                add_cell(&for_domain[kind], evidence, cell->failures);
+    }
+    uint32_t successes = node->successes - node->lone_successes;
+    struct evidence evidence = conclude(&own, successes, exempt_failures);
+    s->scores.nodes[number] = score_of(&evidence, own.failures, suspects);
+    for (unsigned kind = 0; kind < TT_DOMAIN_KINDS; kind++)
+        if (node->domains[kind] && (kinds & 1U << kind))
+            add_to_domain(&s->domains[node->domains[kind]->number], &for_domain[kind], successes);
+}
+
+void tt_scores_compute(const struct tt_tally *tally, const struct tt_domains *domains,
+                       struct tt_scores scores) {
+    size_t domain_count = tt_table_count(&domains->table), busy_nodes = 0;
+    struct scoring *s = tt_alloc(sizeof *s);
+    s->tally = tally;
+    s->scores = scores;
+    s->failures = tt_alloc(tally->jobs.count * sizeof *s->failures);
+    s->domains = tt_alloc(domain_count * sizeof *s->domains);
+    learn_rates(s);
+    leave_out(s, TT_CULPRIT);
+    for (size_t i = 0; i < tally->nodes.count; i++)
+        busy_nodes += tally->nodes.items[i].successes || tally->nodes.items[i].failures;
+    for (size_t i = 0; i < tally->nodes.count; i++)
+        score_node(s, i, busy_nodes);
+    for (size_t i = 0; i < domain_count; i++)
+        scores.domains[i] = score_of(&s->domains[i].evidence, s->domains[i].failures, domain_count);
+    free(s->failures);
+    free(s->domains);
+    free(s);
+}

@@ -1,0 +1,105 @@
+#include "core/blame/tally.h"
+
+#include <stdlib.h>
+
+static enum tt_job_kind kind_of(const struct tt_job *job) {
+    bool service = job->type && (!strcmp(job->type, "service") || !strcmp(job->type, "system"));
+    return service ? TT_SERVICES : TT_OTHER_JOBS;
+}
+
+void tt_tally_begin(struct tt_tally *tally, struct tt_directory *directory,
+                    struct tt_domains *domains, uint32_t lasting_since) {
+    *tally = (struct tt_tally){.possible_spans = TT_SPANS_NODES, .lasting_since = lasting_since};
+    tt_directory_number(directory);
+    TT_EACH (struct tt_job, job, &directory->jobs)
+        *TT_PUSH(tally->jobs) = (struct tt_job_tally){.job = job, .kind = kind_of(job)};
+    tt_domains_begin(domains);
+    TT_EACH (struct tt_node, node, &directory->nodes) {
+        struct tt_node_tally *added = TT_PUSH(tally->nodes);
+        *added = (struct tt_node_tally){.node = node};
+        for (unsigned kind = 0; kind < TT_DOMAIN_KINDS; kind++) {
+            added->domains[kind] = tt_domains_join(domains, kind, node);
+            if (added->domains[kind] != tally->nodes.items->domains[kind])
+                tally->possible_spans |= 1U << kind;
+        }
+    }
+    tt_domains_end(domains);
+}
+
+static void widen_span(struct tt_tally *tally, struct tt_job_tally *job, uint32_t node) {
+    if (job->successes + job->failures == 0)
+        job->first_node = node;
+    if (job->spans == tally->possible_spans || node == job->first_node)
+        return;
+    job->spans |= TT_SPANS_NODES;
+    const struct tt_node_tally *nodes = tally->nodes.items;
+    for (unsigned kind = 0; kind < TT_DOMAIN_KINDS; kind++)
+        if (nodes[node].domains[kind] != nodes[job->first_node].domains[kind])
+            job->spans |= 1U << kind;
+}
+
+void tt_tally_add(struct tt_tally *tally, const struct tt_trial *trial) {
+    struct tt_job_tally *job = &tally->jobs.items[trial->job->number];
+    struct tt_node_tally *node = &tally->nodes.items[trial->node->number];
+    widen_span(tally, job, trial->node->number);
+    if (trial->failure) {
+        job->failures++;
+        *TT_PUSH(tally->failures) = (struct tt_failure){.job = trial->job->number,
+                                                        .at = trial->at,
+                                                        .earlier = node->last_failure,
+                                                        .reason = trial->failure,
+                                                        .running = trial->running};
+        node->last_failure = (uint32_t)tally->failures.count;
+        return;
+    }
+    job->successes++;
+    node->successes++;
+    if (trial->at > node->proven_at[1] && (!trial->running || trial->at <= tally->lasting_since)) {
+        node->proven_at[1] = TT_MIN(trial->at, node->proven_at[0]);
+        node->proven_at[0] = TT_MAX(trial->at, node->proven_at[0]);
+    }
+}
+
+static void sum_node(struct tt_tally *tally, struct tt_node_tally *node) {
+    node->first_cell = (uint32_t)tally->cells.count;
+    node->failures = node->running_again = node->failed_at = node->lone_successes = 0;
+    for (uint32_t link = node->last_failure; link; link = tally->failures.items[link - 1].earlier) {
+        const struct tt_failure *failure = &tally->failures.items[link - 1];
+        if (failure->at <= node->forgiven_up_to)
+            continue;
+        struct tt_job_tally *job = &tally->jobs.items[failure->job];
+        if (job->cell <= node->first_cell) {
+            *TT_PUSH(tally->cells) = (struct tt_cell){.job = failure->job};
+            job->cell = (uint32_t)tally->cells.count;
+        }
+        struct tt_cell *cell = &tally->cells.items[job->cell - 1];
+        cell->reason = TT_MAX(cell->reason, failure->reason); /* any is better than `unknown` */
+        cell->failures++;
+        job->failures++;
+        node->failures++;
+        node->running_again += failure->running;
+        node->failed_at = TT_MAX(node->failed_at, failure->at);
+    }
+    node->cell_count = (uint32_t)tally->cells.count - node->first_cell;
+}
+
+void tt_tally_sum(struct tt_tally *tally) {
+    tally->cells.count = 0;
+    for (size_t i = 0; i < tally->jobs.count; i++)
+        tally->jobs.items[i].failures = tally->jobs.items[i].cell = 0;
+    for (size_t i = 0; i < tally->nodes.count; i++)
+        sum_node(tally, &tally->nodes.items[i]);
+    for (size_t i = 0; i < tally->jobs.count; i++) {
+        const struct tt_job_tally *job = &tally->jobs.items[i];
+        if (job->successes && job->kind != TT_SERVICES && !(job->spans & TT_SPANS_NODES))
+            tally->nodes.items[job->first_node].lone_successes += job->successes;
+    }
+}
+
+void tt_tally_free(struct tt_tally *tally) {
+    free(tally->jobs.items);
+    free(tally->nodes.items);
+    free(tally->failures.items);
+    free(tally->cells.items);
+    *tally = (struct tt_tally){0};
+}
