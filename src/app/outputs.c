@@ -101,7 +101,8 @@ int tt_outputs_open(struct tt_outputs *outputs, struct tt_http *http,
     bool logs = options->transitions &&
                 (use == TT_OUTPUTS_FOR_RUN ||
                  (replay && tt_option_rank(options, "transitions") == TT_FROM_FLAG));
-    if (logs && !add(outputs, tt_transition_log_new(loop, options->transitions, error)))
+    if (logs &&
+        !add(outputs, tt_transition_log_new(loop, &outputs->schema, options->transitions, error)))
         return TT_EXIT_FAILURE;
     return 0;
 }

@@ -14,6 +14,7 @@ enum { MAX_WAITING = 16 << 20, WRITE_EARLY = 1 << 20 };
 
 struct transition_log {
     struct tt_sink sink;
+    const struct tt_schema *schema;
     const char *path; /* NULL for standard output */
     struct tt_shared_output output;
     int failure;
@@ -134,6 +135,17 @@ static json_t *describe(const struct tt_transition *transition, const struct tt_
     return line;
 }
 
+static void add_node_tags(json_t *line, const struct tt_schema *schema,
+                          const struct tt_point *point) {
+    for (size_t i = 0; i < TT_MAX_CHOSEN; i++) {
+        const struct tt_column *column =
+            tt_schema_column_of(schema, tt_chosen_tag(TT_SCOPE_NODE, i));
+        const char *value = column ? tt_column_value(column, point) : NULL;
+        if (value && !json_object_get(line, column->key))
+            json_object_set_new(line, column->key, json_string(value));
+    }
+}
+
 static void detail(struct tt_sink *sink, const struct tt_transition *transition,
                    const struct tt_point *point) {
     struct transition_log *log = (struct transition_log *)sink;
@@ -142,6 +154,7 @@ static void detail(struct tt_sink *sink, const struct tt_transition *transition,
         return;
     }
     json_t *line = describe(transition, point);
+    add_node_tags(line, log->schema, point);
     char *text = tt_need(json_dumps(line, JSON_COMPACT));
     tt_buf_printf(&log->waiting, "%s\n", text);
     free(text);
@@ -172,8 +185,8 @@ static void destroy(struct tt_sink *sink) {
     free(log);
 }
 
-struct tt_sink *tt_transition_log_new(struct event_base *loop, const char *path,
-                                      struct tt_error *error) {
+struct tt_sink *tt_transition_log_new(struct event_base *loop, const struct tt_schema *schema,
+                                      const char *path, struct tt_error *error) {
     static const struct tt_sink_operations operations = {
         .flush = flush, .settled = settled, .detail = detail, .free = destroy};
     struct transition_log *log = tt_alloc(sizeof *log);
@@ -181,6 +194,7 @@ struct tt_sink *tt_transition_log_new(struct event_base *loop, const char *path,
     log->path = strcmp(path, "-") == 0 ? NULL : path;
     log->output = log->path ? (struct tt_shared_output){.descriptor = -1}
                             : tt_shared_output_open(STDOUT_FILENO);
+    log->schema = schema;
     log->retry = tt_timer_new(loop, pump, log);
     snprintf(log->sink.label, sizeof log->sink.label, "%s (transitions)",
              log->path ? path : "standard output");

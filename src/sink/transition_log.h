@@ -6,7 +6,7 @@
 #include "sink/sink.h"
 
 /* "-" is standard output. A file is appended to, and opened again once it has been rotated. */
-struct tt_sink *tt_transition_log_new(struct event_base *loop, const char *path,
-                                      struct tt_error *error);
+struct tt_sink *tt_transition_log_new(struct event_base *loop, const struct tt_schema *schema,
+                                      const char *path, struct tt_error *error);
 
 #endif

@@ -3,6 +3,7 @@
 #define TASKTALLY_SOURCE_CHECK_H
 
 #include "base/buf.h"
+#include "core/metrics/chosen_keys.h"
 
 #include <stdbool.h>
 
@@ -17,5 +18,9 @@ struct tt_check {
 /* Prints one line. */
 void tt_check_report(struct tt_check *check, enum tt_check_result result, const char *part,
                      const char *format, ...) TT_PRINTF(4);
+
+/* Prints a warning for each key of the scope that has matched nothing, or one line if all have. */
+void tt_check_chosen_keys(struct tt_check *check, struct tt_chosen_keys *keys, enum tt_scope scope,
+                          const char *lack);
 
 #endif

@@ -33,6 +33,8 @@ struct tt_replayer {
     void (*feed)(struct tt_replayer *, struct tt_text bytes);
     /* Without `read_whole`, the caller has a fault of its own to report, so no remark is made. */
     void (*end)(struct tt_replayer *, bool read_whole);
+    /* After the last file, for warnings about the input as a whole; or NULL. */
+    void (*finish)(struct tt_replayer *);
     /* Gauges of its own, after the census; or NULL. */
     void (*emit_gauges)(struct tt_replayer *, const struct tt_outlet *outlet);
     void (*free)(struct tt_replayer *);

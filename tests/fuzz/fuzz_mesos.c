@@ -42,15 +42,20 @@ static void read_as_agent(struct tt_text padded, struct tt_mesos_namer *namer,
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static char *keys[] = {"team", "image"};
     static const struct tt_names none, labels = {{keys, 2, 2}};
+    static const struct tt_schema_settings settings = {
+        .chosen = {[TT_SCOPE_NODE] = {{keys, 2, 2}}}};
+    struct tt_chosen_keys chosen;
+    tt_chosen_keys_init(&chosen, &settings);
     struct tt_error error;
     size_t tag_bytes = 0;
     struct tt_outlet outlet = {read_point, &tag_bytes};
     struct tt_mesos_namer *namer =
-        tt_mesos_namer_new((struct tt_mesos_naming){&none, &labels, "app"}, &error);
+        tt_mesos_namer_new((struct tt_mesos_naming){&none, &labels, "app", &chosen}, &error);
     char *padded = memcpy(tt_alloc(size + TT_JSON_PADDING), data, size);
     read_as_master((struct tt_text){padded, size}, namer, &outlet);
     read_as_agent((struct tt_text){padded, size}, namer, &outlet);
     free(padded);
     tt_mesos_namer_free(namer);
+    tt_chosen_keys_free(&chosen);
     return 0;
 }

@@ -6,12 +6,16 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static char *team[] = {"team"};
-    static const struct tt_names all, meta = {{team, 1, 1}};
+    static const struct tt_names all;
+    static const struct tt_schema_settings settings = {
+        .chosen = {[TT_SCOPE_JOB] = {{team, 1, 1}}, [TT_SCOPE_NODE] = {{team, 1, 1}}}};
+    struct tt_chosen_keys keys;
+    tt_chosen_keys_init(&keys, &settings);
     struct tt_tracker *tracker = tt_tracker_new(
         "nomad",
         (struct tt_tracker_settings){.outlier_window = TT_HOUR, .timings = true, .details = true});
     struct tt_replayer *replayer =
-        tt_nomad_replayer_new(tracker, (struct tt_nomad_scope){&all, &meta, TT_HOUR});
+        tt_nomad_replayer_new(tracker, (struct tt_nomad_scope){&all, &keys, TT_HOUR});
     struct tt_replay_file file = fuzzed_file();
     replayer->begin(replayer, &file, tt_text_of(""));
     for (struct tt_text rest = {(const char *)data, size}; rest.len;)
@@ -22,5 +26,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                    &(struct tt_outlet){read_point, &tag_bytes});
     replayer->free(replayer);
     tt_tracker_free(tracker);
+    tt_chosen_keys_free(&keys);
     return 0;
 }

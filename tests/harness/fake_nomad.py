@@ -10,6 +10,7 @@ class FakeNomad(FakeServer):
         self.index, self.allocations, self.page_size = 10, {}, 2000
         self.old_paging = True  # as before Nomad 1.10.2
         self.jobs, self.evaluations, self.deployments = [], [], []
+        self.node_meta = {}  # by ID; only a single node's answer has it
         self.nodes = [{"ID": "id-n1", "Name": "n1", "Datacenter": "dc1", "Status": "ready"}]
         super().__init__(port)
 
@@ -78,5 +79,8 @@ class FakeNomad(FakeServer):
             self.answer(exchange, [{"Name": name} for name in sorted(names)])
         elif self.table(exchange.route) is not None:
             self.page(exchange)
+        elif node := next((node for node in self.nodes
+                           if exchange.route == f"/v1/node/{node['ID']}"), None):
+            self.answer(exchange, node | {"Meta": self.node_meta.get(node["ID"])})
         else:
             exchange.reply(404)

@@ -63,10 +63,10 @@ def _members(folder):
 
 
 class Nomad:
-    """Servers, and one client to begin with."""
+    """Servers, and one client to begin with, which gets `meta` as in `add_clients`."""
 
     def __init__(self, version, servers=1, acl=False, tls=False, server_config="", binary=None,
-                 client_config=""):
+                 client_config="", meta=None, heartbeat_grace="10m"):
         self.binary = binary or CACHE / f"nomad-{version}/bin/nomad"
         if not Path(self.binary).exists():
             skip(f"Nomad {version} is not installed; scripts/test gets it with micromamba")
@@ -76,15 +76,15 @@ class Nomad:
         self.ledger_path = self.folder / "ledger"
         self.ledger_path.touch()
         self.token, self.context, self.agents, self.clients = None, None, [], []
-        self.client_config = client_config
+        self.client_config, self.heartbeat_grace = client_config, heartbeat_grace
         self.tls = make_certificates(self.folder) if tls else None
         try:
-            self._start(servers, acl, server_config)
+            self._start(servers, acl, server_config, meta)
         except BaseException:
             self.close()
             raise
 
-    def _start(self, servers, acl, server_config):
+    def _start(self, servers, acl, server_config, meta):
         common = (f"acl {{ enabled = {str(acl).lower()} }}\n"
                   "telemetry { publish_allocation_metrics = true }\n")
         if self.tls:
@@ -101,7 +101,7 @@ class Nomad:
         for agent in self.servers:
             agent.config = (
                 f"server {{\nenabled = true\nbootstrap_expect = {servers}\nnum_schedulers = 1\n"
-                f'heartbeat_grace = "10m"\n{server_config}\n'
+                f'heartbeat_grace = "{self.heartbeat_grace}"\n{server_config}\n'
                 + (f'server_join {{\nretry_join = {peers}\nretry_interval = "1s"\n}}\n'
                    if servers > 1 else "") + "}\n")
             agent.start()
@@ -111,7 +111,7 @@ class Nomad:
         # A client that comes before the keyring is ready backs off for 15 s.
         wait_for(lambda: self.call("PUT", "/v1/var/ready", {"Items": {"keyring": "ready"}}))
         self.call("DELETE", "/v1/var/ready")
-        self.add_clients(1)
+        self.add_clients(1, meta=meta)
 
     def _client_config(self, extra=""):
         servers = json.dumps([f"127.0.0.1:{agent.ports['rpc']}" for agent in self.servers])
@@ -119,9 +119,15 @@ class Nomad:
                 f"gc_max_allocs = 1000\ngc_disk_usage_threshold = 100\n"
                 f"gc_inode_usage_threshold = 100\n{extra}\n}}\n{self.client_config}")
 
-    def add_clients(self, count, extra=""):
+    def add_clients(self, count, extra="", meta=None):
+        """`meta` is a dict for all of them, or a function from a client's number to its dict."""
         for _ in range(count):
-            agent = Agent(self, f"node-{len(self.clients)}", self._client_config(extra))
+            number = len(self.clients)
+            pairs = (meta(number) if callable(meta) else meta) or {}
+            block = "".join(f"{json.dumps(key)} = {json.dumps(value)}\n"
+                            for key, value in pairs.items())
+            agent = Agent(self, f"node-{number}",
+                          self._client_config(f"{extra}\nmeta {{\n{block}}}" if pairs else extra))
             self.clients.append(agent)
             self.agents.append(agent)
             agent.start()
@@ -145,6 +151,9 @@ class Nomad:
         if status not in (200, 204):
             raise OSError(f"{method} {path}: {status} {reply[:300]}")
         return reply if raw else json.loads(reply or "null")
+
+    def node_id(self, name):
+        return next(node["ID"] for node in self.call("GET", "/v1/nodes") if node["Name"] == name)
 
     def new_token(self, rules):
         name = f"policy-{free_port()}"

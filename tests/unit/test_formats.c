@@ -55,6 +55,14 @@ static void write_line(enum tt_dialect_id id, char *template, struct tt_point po
     tt_dialect_free(dialect);
 }
 
+TEST(plain_statsd_names_a_domain_by_its_key_and_value) {
+    struct tt_point point = {.metric = &tt_metrics[TT_DOMAIN_OUTLIER],
+                             .value = 1,
+                             .tags = {[TT_TAG_DOMAIN] = "node_pool", [TT_TAG_NODE_POOL] = "gpu"}};
+    write_line(TT_PLAIN_STATSD, NULL, point);
+    expect("tt.domain.outlier.node_pool.gpu:1|g\n");
+}
+
 TEST(datadog_values_are_cleaned_as_datadog_would) {
     static const char *const cases[][2] = {
         {"web-1.a/b:c", "web-1.a/b:c"},

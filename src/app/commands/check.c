@@ -26,6 +26,25 @@ static void count_series(void *context, const struct tt_point *point) {
         tt_series_add(&estimate->table, point, 0);
 }
 
+/* Those that the census has sent already are not counted twice, since the names are the same. */
+static void count_domains(const struct tt_schema *schema, const struct tt_directory *directory,
+                          const struct tt_outlet *outlet) {
+    TT_EACH (struct tt_node, node, &directory->nodes) {
+        struct tt_point of_node, point;
+        tt_directory_describe(directory, (struct tt_subject){.node = node}, &of_node);
+        for (size_t i = 0; node->up && i < schema->columns.count; i++) {
+            const struct tt_column *column = &schema->columns.items[i];
+            if (column->tag < 0 || !tt_tag_is_place(column->tag) || !of_node.tags[column->tag])
+                continue;
+            tt_directory_describe(directory, (struct tt_subject){0}, &point);
+            point.tags[TT_TAG_DOMAIN] = column->key;
+            point.tags[column->tag] = of_node.tags[column->tag];
+            tt_emit(outlet, &point, TT_DOMAIN_OUTLIER, 0);
+            tt_emit(outlet, &point, TT_DOMAIN_OUTLIER_SCORE, 0);
+        }
+    }
+}
+
 /* Every task that the cluster remembers is taken to start, end and be destroyed within the hour. */
 static void estimate_series(struct check *check, struct tt_tracker *tracker, bool with_usage) {
     static const enum tt_metric_id usual[] = {TT_TASK_START, TT_TASK_COMPLETE, TT_TASK_DESTROY,
@@ -55,6 +74,7 @@ static void estimate_series(struct check *check, struct tt_tracker *tracker, boo
         }
     }
     tt_census_take(tracker, tt_clock_wall(), &outlet);
+    count_domains(estimate.schema, tt_tracker_directory(tracker), &outlet);
     check->counters += estimate.table.capped_count - estimate.table.minor_count;
     check->gauges += estimate.table.minor_count;
     tt_series_table_free(&estimate.table);

@@ -263,6 +263,10 @@ static bool run(struct replay *replay, const struct tt_options *options) {
     replay->partial = options->partial;
     read_operands(replay, &options->baselines, true);
     read_operands(replay, &options->operands, false);
+    clear_progress(replay);
+    for (size_t i = 0; i < tt_scheduler_count; i++)
+        if (replay->replayers[i]->finish)
+            replay->replayers[i]->finish(replay->replayers[i]);
     bool clean = conclude(replay);
     for (size_t i = 0; i < tt_scheduler_count; i++) {
         replay->replayers[i]->free(replay->replayers[i]);

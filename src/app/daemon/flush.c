@@ -2,6 +2,7 @@
 #include "app/daemon/daemon.h"
 
 #define NODE_WAIT (2 * TT_SECOND)
+#define NODE_TAG_WAIT (30 * TT_SECOND) /* at the start, thousands of nodes may have to be read */
 #define NODE_RECHECK (20 * TT_MILLISECOND)
 #define LONGEST_REST (50 * TT_MILLISECOND)
 
@@ -29,7 +30,9 @@ static bool must_wait_for_nodes(struct tt_daemon *daemon) {
         int64_t now = tt_clock_steady();
         if (!daemon->postponed_since)
             daemon->postponed_since = now;
-        if (!daemon->stopping && now - daemon->postponed_since < NODE_WAIT)
+        bool has_tags = daemon->options->schema.chosen[TT_SCOPE_NODE].list.count > 0;
+        if (!daemon->stopping &&
+            now - daemon->postponed_since < (has_tags ? NODE_TAG_WAIT : NODE_WAIT))
             return true;
         TT_EACH_WATCHED (watched, daemon)
             TT_EACH (struct tt_node, node, &tt_tracker_directory(watched->tracker)->nodes)

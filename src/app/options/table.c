@@ -61,6 +61,8 @@ static const struct tt_option others[] = {
     OPTION("meta-tag", LIST, schema.chosen[TT_SCOPE_JOB], "KEY", "Send this key of a Nomad job's meta as a tag."),
     OPTION("label-tag", LIST, schema.chosen[TT_SCOPE_TASK], "KEY",
         "Send this label of a Mesos task as a tag; image is its container's image."),
+    OPTION("node-tag", LIST, schema.chosen[TT_SCOPE_NODE], "[TAG=]KEY",
+        "Send this meta key or attribute of a Nomad node, or attribute of a Mesos agent, as a tag."),
     OPTION("host-tag", CHOICE, schema.host_tag, "WHO", "Datadog's host: sender, node or none.",
         .fallback = "sender", .choices = host_tags),
     OPTION("allow-metric", LIST, schema.metrics.allow, "GLOB", "Send only these metrics."),

@@ -17,6 +17,14 @@ struct tt_verdict {
     char *explanation; /* while it is flagged */
 };
 
+enum tt_node_state {
+    TT_NODE_IS_UNKNOWN,
+    TT_NODE_IS_READY,
+    TT_NODE_IS_DRAINING,
+    TT_NODE_IS_INELIGIBLE,
+    TT_NODE_IS_DOWN, /* also once the scheduler has forgotten it */
+};
+
 struct tt_node {
     struct tt_entry entry; /* keyed by ID */
     uint32_t holds, number;
@@ -27,6 +35,7 @@ struct tt_node {
     bool up;        /* says the scheduler */
     bool awaited;   /* its description is on the way, and its counts should wait for it */
     bool asked_about;
+    enum tt_node_state state;
     double cpu_per_core; /* in the unit of reservations, or 0 */
     struct tt_verdict verdict;
     bool busy; /* has live units; set by the census */

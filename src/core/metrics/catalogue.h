@@ -57,6 +57,13 @@ static inline bool tt_tag_is_in(uint32_t set, int tag) {
                                      : TT_SCOPE_BIT((tag - TT_TAG_NAMED_COUNT) / TT_MAX_CHOSEN));
 }
 
+/* True for the tags that say where a node is. Each value of one of these is a domain. */
+static inline bool tt_tag_is_place(int tag) {
+    return tt_tag_is_in(TT_TAG_BIT(TT_TAG_DATACENTER) | TT_TAG_BIT(TT_TAG_NODE_CLASS) |
+                            TT_TAG_BIT(TT_TAG_NODE_POOL) | TT_SCOPE_BIT(TT_SCOPE_NODE),
+                        tag);
+}
+
 enum tt_metric_kind {
     TT_COUNTER,
     TT_TIMING, /* milliseconds */

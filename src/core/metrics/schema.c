@@ -52,9 +52,23 @@ static struct tt_column *add_column(struct tt_schema *schema, struct tt_text key
     return column;
 }
 
+/* Users had these two keys to themselves before any metric did, so theirs come first. */
+static bool gives_way(const struct tt_column *column) {
+    return (column->tag == TT_TAG_STATE || column->tag == TT_TAG_DOMAIN) &&
+           strcmp(column->key, tt_tag_name(column->tag)) == 0;
+}
+
 static struct tt_column *find_column(const struct tt_schema *schema, struct tt_text name) {
+    struct tt_column *found = NULL;
     for (size_t i = 0; i < schema->columns.count; i++)
-        if (tt_text_is(name, schema->columns.items[i].key))
+        if (tt_text_is(name, schema->columns.items[i].key) && (!found || gives_way(found)))
+            found = &schema->columns.items[i];
+    return found;
+}
+
+const struct tt_column *tt_schema_column_of(const struct tt_schema *schema, int tag) {
+    for (size_t i = 0; i < schema->columns.count; i++)
+        if (schema->columns.items[i].tag == tag && !schema->columns.items[i].datadog_only)
             return &schema->columns.items[i];
     return NULL;
 }
@@ -62,10 +76,7 @@ static struct tt_column *find_column(const struct tt_schema *schema, struct tt_t
 const struct tt_column *tt_schema_column(const struct tt_schema *schema, struct tt_text name) {
     const struct tt_column *column = find_column(schema, name);
     int tag = tt_tag_find(name);
-    for (size_t i = 0; !column && tag >= 0 && i < schema->columns.count; i++)
-        if (schema->columns.items[i].tag == tag && !schema->columns.items[i].datadog_only)
-            column = &schema->columns.items[i];
-    return column;
+    return column || tag < 0 ? column : tt_schema_column_of(schema, tag);
 }
 
 static bool no_such_tag(const struct tt_schema *schema, const char *flag, struct tt_text name,
@@ -77,16 +88,43 @@ static bool no_such_tag(const struct tt_schema *schema, const char *flag, struct
                    tt_suggestion_words(&suggestion, ""));
 }
 
-static bool add_chosen(struct tt_schema *schema, struct tt_error *error) {
+const char *tt_scope_flag(enum tt_scope scope) {
     static const char *const flags[TT_SCOPE_COUNT] = {[TT_SCOPE_JOB] = "--meta-tag",
                                                       [TT_SCOPE_TASK] = "--label-tag",
                                                       [TT_SCOPE_NODE] = "--node-tag"};
+    return flags[scope];
+}
+
+struct tt_choice tt_choice_parse(enum tt_scope scope, const char *given) {
+    struct tt_choice choice = {tt_text_of(given), tt_text_of(given)};
+    if (scope != TT_SCOPE_NODE || !tt_text_has(choice.key, "="))
+        return choice;
+    tt_text_split(&choice.key, '=', &choice.tag);
+    return (struct tt_choice){tt_text_trim(choice.tag), tt_text_trim(choice.key)};
+}
+
+static bool check_node_choice(const char *given, struct tt_error *error) {
+    struct tt_choice choice = tt_choice_parse(TT_SCOPE_NODE, given);
+    if (choice.tag.len == 0 || choice.key.len == 0)
+        return tt_fail(error, "--node-tag takes KEY or TAG=KEY, not \"%s\"", given);
+    return (tt_is_letter(*choice.tag.data) && choice.tag.len <= MAX_KEY) ||
+           tt_fail(error,
+                   "--node-tag %s: a tag must start with a letter and have at most %d characters; "
+                   "name it with TAG=KEY",
+                   given, MAX_KEY);
+}
+
+static bool add_chosen(struct tt_schema *schema, struct tt_error *error) {
     for (int scope = 0; scope < TT_SCOPE_COUNT; scope++) {
         const struct tt_names *keys = &schema->settings->chosen[scope];
         if (keys->list.count > TT_MAX_CHOSEN)
-            return tt_fail(error, "%s takes at most %d keys", flags[scope], TT_MAX_CHOSEN);
-        for (size_t i = 0; i < keys->list.count; i++)
-            add_column(schema, tt_text_of(keys->list.items[i]), tt_chosen_tag(scope, i));
+            return tt_fail(error, "%s takes at most %d keys", tt_scope_flag(scope), TT_MAX_CHOSEN);
+        for (size_t i = 0; i < keys->list.count; i++) {
+            if (scope == TT_SCOPE_NODE && !check_node_choice(keys->list.items[i], error))
+                return false;
+            add_column(schema, tt_choice_parse(scope, keys->list.items[i]).tag,
+                       tt_chosen_tag(scope, i));
+        }
     }
     return true;
 }
@@ -164,14 +202,41 @@ static int compare_columns(const void *a, const void *b) {
     return strcmp(((const struct tt_column *)a)->key, ((const struct tt_column *)b)->key);
 }
 
+static bool shares_key_on_a_metric(const struct tt_schema *schema, const struct tt_column *column) {
+    uint32_t beside = 0;
+    for (int id = 0; id < TT_METRIC_COUNT; id++)
+        if (tt_tag_is_in(tt_metrics[id].tags, column->tag))
+            beside |= tt_metrics[id].tags;
+    for (size_t i = 0; i < schema->columns.count; i++) {
+        const struct tt_column *other = &schema->columns.items[i];
+        if (other != column && compare_columns(other, column) == 0 &&
+            (other->tag < 0 || tt_tag_is_in(beside, other->tag)))
+            return true;
+    }
+    return false;
+}
+
+static void move_aside(const struct tt_schema *schema, struct tt_column *column) {
+    struct tt_buf key = {0};
+    tt_buf_puts(&key, column->tag == TT_TAG_STATE ? "node_state" : "domain_key");
+    while (find_column(schema, tt_buf_text(&key)))
+        tt_buf_puts(&key, "_2");
+    tt_text_store(&column->key, tt_buf_text(&key));
+    tt_buf_free(&key);
+}
+
 static bool order_columns(struct tt_schema *schema, struct tt_error *error) {
     struct tt_column *columns = schema->columns.items;
     for (size_t i = 0; i < schema->columns.count; i++)
         if (!normalise_key(columns[i].key, error))
             return false;
+    for (size_t i = 0; i < schema->columns.count; i++)
+        if (gives_way(&columns[i]) && shares_key_on_a_metric(schema, &columns[i]))
+            move_aside(schema, &columns[i]);
     qsort(columns, schema->columns.count, sizeof *columns, compare_columns);
-    for (size_t i = 1; i < schema->columns.count; i++)
-        if (compare_columns(&columns[i - 1], &columns[i]) == 0)
+    for (size_t i = 0; i < schema->columns.count; i++)
+        if (!gives_way(&columns[i]) &&
+            find_column(schema, tt_text_of(columns[i].key)) != &columns[i])
             return tt_fail(error, "two tags would have the key \"%s\"; rename or drop one",
                            columns[i].key);
     return !find_column(schema, tt_text_of("job")) ||

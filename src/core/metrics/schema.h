@@ -23,6 +23,14 @@ struct tt_schema_settings {
     const char *datadog_env;
 };
 
+/* One value of --meta-tag, --label-tag or --node-tag. Only the last can be TAG=KEY. */
+struct tt_choice {
+    struct tt_text tag, key;
+};
+
+struct tt_choice tt_choice_parse(enum tt_scope scope, const char *given);
+const char *tt_scope_flag(enum tt_scope scope);
+
 /* One tag as it is sent. */
 struct tt_column {
     char *key;
@@ -33,7 +41,7 @@ struct tt_column {
 
 struct tt_schema {
     const struct tt_schema_settings *settings;
-    TT_VECTOR(struct tt_column) columns; /* sorted by key */
+    TT_VECTOR(struct tt_column) columns; /* sorted by key; no metric has two of one key */
     bool sends[TT_METRIC_COUNT];
 };
 
@@ -44,6 +52,8 @@ void tt_schema_free(struct tt_schema *schema);
 
 /* By the key that is sent, or else by the tag's own name. NULL if there is none. */
 const struct tt_column *tt_schema_column(const struct tt_schema *schema, struct tt_text name);
+/* The column that sends a point's tag, named or chosen. NULL if it has been dropped. */
+const struct tt_column *tt_schema_column_of(const struct tt_schema *schema, int tag);
 bool tt_schema_sends(const struct tt_schema *schema, const struct tt_point *point);
 
 /* NULL if the point has none. */

@@ -79,6 +79,9 @@ static void check_leading_master(struct mesos_check *c) {
         tt_check_report(c->check, TT_CHECK_WARN, "mesos leader",
                         "%s has no stream (%s), so %s will be polled", label, no_stream.text,
                         tt_mesos_ways[way].name);
+    if (c->got_snapshot)
+        tt_check_chosen_keys(c->check, tt_mesos_chosen_keys(&c->cluster), TT_SCOPE_NODE,
+                             tt_mesos_lacks_node_key);
 }
 
 static bool get(struct mesos_check *c, const struct tt_url *url, const char *path,

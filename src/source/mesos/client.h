@@ -16,6 +16,7 @@ struct tt_mesos_settings {
 struct tt_mesos_client {
     const struct tt_mesos_settings *settings;
     const struct tt_watch_settings *watch;
+    struct tt_chosen_keys keys;
     struct tt_mesos_namer *namer;
     struct tt_mesos_masters masters; /* zero in `replay` */
 };

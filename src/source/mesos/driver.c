@@ -61,21 +61,24 @@ static void close_client(void *opened) {
     struct tt_mesos_client *client = opened;
     tt_mesos_masters_free(&client->masters);
     tt_mesos_namer_free(client->namer);
+    tt_chosen_keys_free(&client->keys);
     free(client);
 }
 
 static void *open_client(const void *given, const struct tt_context *context,
                          struct tt_error *error) {
     const struct tt_mesos_settings *settings = given;
+    struct tt_mesos_client *client = tt_alloc(sizeof *client);
     struct tt_mesos_naming naming = {
         .rewrites = &settings->rewrites,
         .label_keys = &context->schema->settings->chosen[TT_SCOPE_TASK],
         .job_label = settings->job_label,
+        .keys = &client->keys,
     };
-    struct tt_mesos_client *client = tt_alloc(sizeof *client);
     *client = (struct tt_mesos_client){.settings = settings,
                                        .watch = context->settings,
                                        .namer = tt_mesos_namer_new(naming, error)};
+    tt_chosen_keys_init(&client->keys, context->schema->settings);
     if (client->namer && (!context->http || tt_mesos_masters_init(&client->masters, context->http,
                                                                   &settings->access, error)))
         return client;

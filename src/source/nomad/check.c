@@ -3,6 +3,7 @@
 #include "source/nomad/decode/stats.h"
 #include "source/nomad/usage/node_watcher.h"
 #include "source/nomad/watch/lock.h"
+#include "source/nomad/watch/node_reader.h"
 #include "source/nomad/watch/pager.h"
 #include "source/nomad/watch/stream.h"
 
@@ -12,11 +13,13 @@ struct nomad_check {
     struct tt_check *check;
     const struct tt_nomad_settings *settings;
     const struct tt_watch_settings *watch;
-    bool needs_policy;
+    bool needs_policy, has_unread_nodes;
     struct tt_nomad_api *api;
     struct tt_tracker *tracker;
     struct tt_answer answer;
     struct tt_nomad_pager pager;
+    struct tt_chosen_keys *keys;
+    struct tt_nomad_node_reader *node_reader;
     struct tt_buf path;
     struct tt_error error;
 };
@@ -127,13 +130,16 @@ static void on_record(void *context, const struct tt_nomad_record *record, bool 
     (void)from_list;
     struct nomad_check *c = context;
     const struct tt_observation *seen = &record->allocation;
-    if (record->kind == TT_NOMAD_NODE)
+    if (record->kind == TT_NOMAD_NODE) {
         tt_nomad_apply_node(tt_tracker_directory(c->tracker), &record->node, 0);
-    else if (record->kind == TT_NOMAD_ALLOCATION &&
-             tt_nomad_watches(&c->watch->namespaces, seen->namespace) &&
-             !tt_tracker_find(c->tracker, seen->id))
+        if (!c->settings->node)
+            tt_nomad_node_reader_consider(c->node_reader, &record->node);
+    } else if (record->kind == TT_NOMAD_ALLOCATION &&
+               tt_nomad_watches(&c->watch->namespaces, seen->namespace) &&
+               !tt_tracker_find(c->tracker, seen->id)) {
         tt_tracker_observe(c->tracker, tt_tracker_add(c->tracker, seen), seen,
                            (struct tt_sighting){.silent = true});
+    }
 }
 
 static void on_listed(void *context) {
@@ -145,12 +151,15 @@ static bool is_listed(void *pager) {
 }
 
 static bool list(struct nomad_check *c, enum tt_nomad_kind kind) {
+    bool with_meta = kind == TT_NOMAD_JOB && tt_chosen_keys_count(c->keys, TT_SCOPE_JOB);
     struct tt_nomad_list whole =
-        tt_nomad_list_of(kind, &c->watch->namespaces, kind != TT_NOMAD_ALLOCATION);
-    tt_nomad_pager_start(
-        &c->pager, c->api,
-        &(struct tt_nomad_query){
-            .list = whole, .on_record = on_record, .on_done = on_listed, .context = c});
+        tt_nomad_list_of(kind, &c->watch->namespaces, kind != TT_NOMAD_ALLOCATION && !with_meta);
+    tt_nomad_pager_start(&c->pager, c->api,
+                         &(struct tt_nomad_query){.list = whole,
+                                                  .keys = c->keys,
+                                                  .on_record = on_record,
+                                                  .on_done = on_listed,
+                                                  .context = c});
     if (!tt_loop_until(tt_http_loop(c->api->http), is_listed, &c->pager, 10 * TT_MINUTE))
         c->pager.ok = tt_fail(&c->pager.error, "not finished in ten minutes");
     tt_nomad_pager_stop(&c->pager);
@@ -171,6 +180,25 @@ static void check_side_list(struct nomad_check *c, enum tt_nomad_kind kind,
                         name, "cannot be listed: %s", c->pager.error.text);
 }
 
+static void on_nodes_read(void *context, const struct tt_node_reads *reads) {
+    struct nomad_check *c = context;
+    if (reads->failed)
+        tt_check_report(c->check, TT_CHECK_FAIL, "tags",
+                        "--node-tag: %zu of the nodes cannot be read: %s", reads->failed,
+                        reads->error.text);
+    c->has_unread_nodes |= reads->failed > 0;
+}
+
+static bool has_read_nodes(void *reader) {
+    return !tt_nomad_node_reader_awaits_any(reader);
+}
+
+static void check_node_tags(struct nomad_check *c) {
+    if (tt_loop_until(tt_http_loop(c->api->http), has_read_nodes, c->node_reader, 10 * TT_MINUTE) &&
+        c->pager.ok && !c->has_unread_nodes && !c->settings->node)
+        tt_check_chosen_keys(c->check, c->keys, TT_SCOPE_NODE, tt_nomad_lacks_node_key);
+}
+
 static void check_lists(struct nomad_check *c) {
     if (list(c, TT_NOMAD_ALLOCATION))
         tt_check_report(c->check, TT_CHECK_OK, "list", "read in %s; allocations: %zu",
@@ -181,11 +209,15 @@ static void check_lists(struct nomad_check *c) {
                         c->pager.denied ? "; the token needs read-job: see the policy below" : "");
     check_side_list(c, TT_NOMAD_JOB, TT_CHECK_WARN,
                     "list-jobs, a job is unknown until it changes or has an allocation");
+    if (c->pager.ok)
+        tt_check_chosen_keys(c->check, c->keys, TT_SCOPE_JOB, tt_nomad_lacks_job_key);
     check_side_list(c, TT_NOMAD_EVALUATION, TT_CHECK_WARN,
                     "read-job, failed placements are not counted");
     check_side_list(c, TT_NOMAD_DEPLOYMENT, TT_CHECK_WARN, "read-job, deployments are not counted");
     check_side_list(c, TT_NOMAD_NODE, c->settings->node ? TT_CHECK_FAIL : TT_CHECK_WARN,
-                    "node read, counts lack datacenter, node_class and node_pool");
+                    "node read, counts lack datacenter, node_class and node_pool, and there is no "
+                    "node.state or --node-tag");
+    check_node_tags(c);
 }
 
 static void check_namespaces(struct nomad_check *c) {
@@ -292,7 +324,10 @@ void tt_nomad_check(void *opened, struct tt_tracker *tracker, struct tt_check *c
                             .settings = client->settings,
                             .watch = client->watch,
                             .api = &client->api,
+                            .keys = &client->keys,
                             .tracker = tracker};
+    c.node_reader =
+        tt_nomad_node_reader_new(c.api, tt_tracker_directory(tracker), c.keys, on_nodes_read, &c);
     check->samples_usage = c.settings->usage;
     if (check_addresses(&c)) {
         check_token(&c);
@@ -307,6 +342,7 @@ void tt_nomad_check(void *opened, struct tt_tracker *tracker, struct tt_check *c
     }
     if (c.needs_policy)
         write_policy(&c, &check->appendix);
+    tt_nomad_node_reader_free(c.node_reader);
     tt_answer_free(&c.answer);
     tt_buf_free(&c.path);
 }

@@ -22,6 +22,7 @@ struct tt_nomad_client {
     const struct tt_nomad_settings *settings;
     const struct tt_watch_settings *watch;
     struct tt_nomad_scope scope;
+    struct tt_chosen_keys keys;
     bool sends_region;
     struct tt_nomad_api api; /* zero in `replay` */
 };

@@ -64,6 +64,7 @@ static bool validate(const void *given, const struct tt_watch_settings *watch,
 
 static void close_client(void *client) {
     tt_nomad_api_free(&((struct tt_nomad_client *)client)->api);
+    tt_chosen_keys_free(&((struct tt_nomad_client *)client)->keys);
     free(client);
 }
 
@@ -75,10 +76,11 @@ static void *open_client(const void *given, const struct tt_context *context,
         .settings = settings,
         .watch = context->settings,
         .scope = {.namespaces = &context->settings->namespaces,
-                  .meta_keys = &context->schema->settings->chosen[TT_SCOPE_JOB],
+                  .keys = &client->keys,
                   .max_catch_up = context->settings->max_catch_up},
         .sends_region = tt_schema_column(context->schema, tt_text_of("region")) != NULL,
     };
+    tt_chosen_keys_init(&client->keys, context->schema->settings);
     if (!context->http || tt_nomad_api_init(&client->api, context->http, &settings->access, error))
         return client;
     close_client(client);

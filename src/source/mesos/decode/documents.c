@@ -68,6 +68,7 @@ static const struct tt_split_rule rules[] = {
     /* An agent's /state. A master's frameworks have executors too, but with no tasks in them. */
     {TT_DOC_ROOT, "id", TT_SPLIT_TAKE, TT_DOC_OWN_ID},
     {TT_DOC_ROOT, "hostname", TT_SPLIT_TAKE, TT_DOC_OWN_HOSTNAME},
+    {TT_DOC_ROOT, "attributes", TT_SPLIT_TAKE, TT_DOC_OWN_ATTRIBUTES},
     {TT_DOC_ROOT, "master_hostname", TT_SPLIT_TAKE, TT_DOC_MASTER_HOSTNAME},
     {TT_DOC_LEGACY_FRAMEWORK, "executors", TT_SPLIT_ARRAY, TT_DOC_EXECUTORS},
     {TT_DOC_LEGACY_FRAMEWORK, "completed_executors", TT_SPLIT_ARRAY, TT_DOC_PAST_EXECUTORS},

@@ -52,6 +52,7 @@ enum tt_mesos_role {
     TT_DOC_EXECUTOR,
     TT_DOC_OWN_ID,
     TT_DOC_OWN_HOSTNAME,
+    TT_DOC_OWN_ATTRIBUTES,
     TT_DOC_MASTER_HOSTNAME,
 };
 

@@ -2,12 +2,13 @@
 #ifndef TASKTALLY_SOURCE_MESOS_DECODE_NAMES_H
 #define TASKTALLY_SOURCE_MESOS_DECODE_NAMES_H
 
-#include "core/metrics/schema.h"
+#include "core/metrics/chosen_keys.h"
 
 struct tt_mesos_naming {
     const struct tt_names *rewrites; /* REGEX=REPLACEMENT */
     const struct tt_names *label_keys;
-    const char *job_label; /* or NULL */
+    const char *job_label;       /* or NULL */
+    struct tt_chosen_keys *keys; /* for the attributes of agents; or NULL */
 };
 
 struct tt_mesos_namer *tt_mesos_namer_new(struct tt_mesos_naming naming, struct tt_error *error);

@@ -57,50 +57,6 @@ void tt_mesos_decode_resources(struct tt_json *json, float *amounts) {
     }
 }
 
-/* It is {"nanoseconds": N} in the v1 shape, and seconds in the legacy one. */
-static int64_t read_seconds(struct tt_json *json) {
-    const double latest = 4e9;
-    double seconds = 0;
-    if (tt_is_digit(tt_json_peek(json))) {
-        seconds = tt_json_number(json);
-    } else if (tt_json_peek(json) == '{') {
-        TT_JSON_MEMBERS (json) {
-            if (tt_json_at(json, "nanoseconds") && tt_is_digit(tt_json_peek(json)))
-                seconds = tt_json_number(json) / 1e9;
-            else
-                tt_json_skip(json);
-        }
-    } else {
-        tt_json_skip(json);
-    }
-    return (int64_t)fmin(seconds, latest);
-}
-
-/* The members of interest lie at different depths in the two shapes, and in events. */
-static void read_agent_members(struct tt_json *json, struct tt_mesos_agent *agent, int levels) {
-    TT_JSON_MEMBERS (json) {
-        if (tt_json_at(json, "id") || tt_json_at(json, "agent_id"))
-            agent->id = tt_mesos_decode_id(json);
-        else if (tt_json_at(json, "hostname"))
-            agent->hostname = tt_json_short_string(json, TT_MAX_NAME);
-        else if (tt_json_at(json, "pid"))
-            agent->pid = tt_json_short_string(json, TT_MAX_NAME);
-        else if (tt_json_at(json, "reregistered_time"))
-            agent->reregistered_at = read_seconds(json);
-        else if (levels && (tt_json_at(json, "agent") || tt_json_at(json, "agent_info")))
-            read_agent_members(json, agent, levels - 1);
-        else
-            tt_json_skip(json);
-    }
-}
-
-void tt_mesos_decode_agent(struct tt_json *json, struct tt_mesos_agent *agent) {
-    *agent = (struct tt_mesos_agent){0};
-    read_agent_members(json, agent, 2);
-    if (agent->id.len == 0)
-        tt_json_reject(json, "an agent has no ID");
-}
-
 static void read_framework_members(struct tt_json *json, struct tt_mesos_framework *framework,
                                    int levels) {
     TT_JSON_MEMBERS (json) {

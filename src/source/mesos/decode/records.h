@@ -2,7 +2,7 @@
 #ifndef TASKTALLY_SOURCE_MESOS_DECODE_RECORDS_H
 #define TASKTALLY_SOURCE_MESOS_DECODE_RECORDS_H
 
-#include "core/lifecycle/observation.h"
+#include "core/lifecycle/directory.h"
 #include "source/mesos/decode/names.h"
 #include "wire/json.h"
 
@@ -64,6 +64,8 @@ struct tt_mesos_task {
 struct tt_mesos_agent {
     struct tt_text id, hostname, pid;
     int64_t reregistered_at; /* in seconds; 0 if it has registered only once */
+    struct tt_text chosen[TT_MAX_CHOSEN];
+    enum tt_node_state state;
 };
 
 struct tt_mesos_framework {
@@ -75,8 +77,16 @@ struct tt_mesos_framework {
 /* A task, or the body of TASK_UPDATED. Whether a record is usable, tt_json_ok says. */
 void tt_mesos_decode_task(struct tt_json *json, const struct tt_mesos_naming *naming,
                           struct tt_mesos_task *task);
-void tt_mesos_decode_agent(struct tt_json *json, struct tt_mesos_agent *agent);
+void tt_mesos_decode_agent(struct tt_json *json, struct tt_chosen_keys *keys,
+                           struct tt_mesos_agent *agent);
 void tt_mesos_decode_framework(struct tt_json *json, struct tt_mesos_framework *framework);
+
+/* Sets those of TT_MAX_CHOSEN values whose attribute is there, as text or as a number. */
+void tt_mesos_decode_attributes(struct tt_json *json, struct tt_chosen_keys *keys,
+                                struct tt_text *values);
+
+/* What to say of a --node-tag that matches nothing. */
+extern const char tt_mesos_lacks_node_key[];
 
 /* "x" or {"value": "x"}. */
 struct tt_text tt_mesos_decode_id(struct tt_json *json);

@@ -29,6 +29,8 @@ static void remove_framework(struct tt_mesos_cluster *cluster,
 static void remove_agent(struct tt_mesos_cluster *cluster, struct tt_known_agent *agent) {
     struct tt_node *node =
         tt_directory_node(tt_tracker_directory(cluster->tracker), tt_table_key(agent));
+    if (node->described)
+        node->state = TT_NODE_IS_DOWN;
     node->described = node->up = false;
     free(agent->pid);
     tt_table_remove(&cluster->agents, agent);
@@ -108,7 +110,11 @@ void tt_mesos_apply_agent(struct tt_mesos_cluster *cluster, const struct tt_meso
     node->described = true;
     node->awaited = false;
     node->up = news == TT_AGENT_REGISTERED;
+    node->state = node->up ? seen->state : TT_NODE_IS_DOWN;
+    for (size_t i = 0; i < TT_MAX_CHOSEN; i++)
+        tt_text_store(&node->chosen[i], seen->chosen[i]);
     node->seen_in = cluster->generation;
+    agent->in_doubt = false;
     tt_text_store(&agent->pid, seen->pid);
     if (news == TT_AGENT_REGISTERED)
         tt_mesos_note_registration(cluster, seen);

@@ -27,6 +27,7 @@ struct tt_known_agent {
     char *pid;
     bool recovering;      /* the master waits for it to come back */
     bool missed_baseline; /* it was recovering then, so its tasks may be old though never seen */
+    bool in_doubt;        /* the master has been asked for its agents, and has not named this one */
 };
 
 struct tt_mesos_cluster {
@@ -54,6 +55,10 @@ struct tt_mesos_cluster {
 void tt_mesos_cluster_init(struct tt_mesos_cluster *cluster, struct tt_tracker *tracker,
                            struct tt_mesos_namer *namer, bool live);
 void tt_mesos_cluster_free(struct tt_mesos_cluster *cluster);
+
+static inline struct tt_chosen_keys *tt_mesos_chosen_keys(const struct tt_mesos_cluster *cluster) {
+    return tt_mesos_namer_settings(cluster->namer)->keys;
+}
 
 struct tt_known_framework *tt_mesos_framework(struct tt_mesos_cluster *cluster, struct tt_text id);
 struct tt_known_framework *tt_mesos_framework_of(struct tt_mesos_cluster *cluster,

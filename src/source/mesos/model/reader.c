@@ -22,6 +22,7 @@ struct tt_mesos_reader {
     char *legacy_id, *legacy_name;
     size_t legacy_framework_start; /* the snapshot's number for its first task */
     char *own_id, *own_hostname;   /* of the master or agent that made the document */
+    char *own_attributes[TT_MAX_CHOSEN];
     struct tt_mesos_parts parts;
     struct tt_mesos_seen seen;
 };
@@ -119,6 +120,20 @@ static void take_root_member(struct tt_mesos_reader *reader, int role, struct tt
     }
 }
 
+static void take_own_attributes(struct tt_mesos_reader *reader, struct tt_json *json) {
+    struct tt_text values[TT_MAX_CHOSEN] = {0};
+    tt_mesos_decode_attributes(json, tt_mesos_chosen_keys(reader->cluster), values);
+    for (size_t i = 0; i < TT_MAX_CHOSEN; i++)
+        tt_text_store(&reader->own_attributes[i], values[i]);
+}
+
+static void forget_author(struct tt_mesos_reader *reader) {
+    tt_text_store(&reader->own_id, tt_text_of(NULL));
+    tt_text_store(&reader->own_hostname, tt_text_of(NULL));
+    for (size_t i = 0; i < TT_MAX_CHOSEN; i++)
+        tt_text_store(&reader->own_attributes[i], tt_text_of(NULL));
+}
+
 static void take_legacy_framework_member(struct tt_mesos_reader *reader, int role,
                                          struct tt_json *json) {
     float amounts[TT_RESOURCE_COUNT] = {0};
@@ -149,7 +164,7 @@ static void take(void *context, int role, struct tt_json *json) {
     } else if (role == TT_DOC_AGENT || role == TT_DOC_RECOVERING_AGENT ||
                role == TT_DOC_REMOVED_AGENT) {
         struct tt_mesos_agent agent;
-        tt_mesos_decode_agent(json, &agent);
+        tt_mesos_decode_agent(json, tt_mesos_chosen_keys(reader->cluster), &agent);
         reader->seen.members++;
         if (tt_json_ok(json))
             tt_mesos_apply_agent(reader->cluster, &agent,
@@ -159,6 +174,8 @@ static void take(void *context, int role, struct tt_json *json) {
     } else if (role == TT_DOC_TYPE || role == TT_DOC_OWN_ID || role == TT_DOC_OWN_HOSTNAME ||
                role == TT_DOC_MASTER_HOSTNAME) {
         take_root_member(reader, role, json);
+    } else if (role == TT_DOC_OWN_ATTRIBUTES) {
+        take_own_attributes(reader, json);
     } else if (role == TT_DOC_HEARTBEAT_INTERVAL) {
         reader->seen.heartbeats |= tt_json_number(json) > 0;
     } else {
@@ -204,7 +221,10 @@ static void describe_members(struct tt_mesos_reader *reader) {
         tt_mesos_snapshot_describe_frameworks(reader->snapshot, reader->cluster);
     } else if (reader->own_id) {
         struct tt_mesos_agent agent = {.id = tt_text_of(reader->own_id),
-                                       .hostname = tt_text_of(reader->own_hostname)};
+                                       .hostname = tt_text_of(reader->own_hostname),
+                                       .state = TT_NODE_IS_READY};
+        for (size_t i = 0; i < TT_MAX_CHOSEN; i++)
+            agent.chosen[i] = tt_text_of(reader->own_attributes[i]);
         tt_mesos_apply_agent(reader->cluster, &agent, TT_AGENT_REGISTERED);
     }
 }
@@ -252,8 +272,7 @@ static void leave(void *context, const struct tt_split_span *span) {
     else if (span->foreign && !span->damaged)
         tt_splitter_complain(reader->splitter, "an object is no event, state or task of Mesos");
     reader->parts = (struct tt_mesos_parts){0};
-    tt_text_store(&reader->own_id, tt_text_of(NULL));
-    tt_text_store(&reader->own_hostname, tt_text_of(NULL));
+    forget_author(reader);
     reader->cluster->documents++;
     tt_mesos_settle_frameworks(reader->cluster);
     tt_mesos_tidy(reader->cluster);
@@ -327,8 +346,7 @@ void tt_mesos_reader_free(struct tt_mesos_reader *reader) {
     tt_mesos_snapshot_free(reader->snapshot);
     tt_splitter_free(reader->splitter);
     tt_buf_free(&reader->scratch);
-    free(reader->own_id);
-    free(reader->own_hostname);
+    forget_author(reader);
     free(reader->legacy_id);
     free(reader->legacy_name);
     free(reader);

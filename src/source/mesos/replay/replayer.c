@@ -128,6 +128,13 @@ static void emit_gauges(struct tt_replayer *interface, const struct tt_outlet *o
     tt_mesos_emit_resources(&((struct tt_mesos_replayer *)interface)->cluster, outlet);
 }
 
+static void finish(struct tt_replayer *interface) {
+    struct tt_mesos_cluster *cluster = &((struct tt_mesos_replayer *)interface)->cluster;
+    if (tt_tracker_directory(cluster->tracker)->nodes.head)
+        tt_chosen_keys_log_misses(tt_mesos_chosen_keys(cluster), TT_SCOPE_NODE,
+                                  "no Mesos agent in these files has that attribute");
+}
+
 static void destroy(struct tt_replayer *interface) {
     tt_mesos_cluster_free(&((struct tt_mesos_replayer *)interface)->cluster);
     free(interface);
@@ -136,7 +143,7 @@ static void destroy(struct tt_replayer *interface) {
 struct tt_replayer *tt_mesos_replayer_new(struct tt_tracker *tracker,
                                           struct tt_mesos_namer *namer) {
     struct tt_mesos_replayer *replayer = tt_alloc(sizeof *replayer);
-    replayer->interface = (struct tt_replayer){begin, feed, end, emit_gauges, destroy};
+    replayer->interface = (struct tt_replayer){begin, feed, end, finish, emit_gauges, destroy};
     tt_mesos_cluster_init(&replayer->cluster, tracker, namer, false);
     return &replayer->interface;
 }

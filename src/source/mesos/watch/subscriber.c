@@ -5,6 +5,7 @@
 #include "source/list_budget.h"
 #include "source/mesos/model/launches.h"
 #include "source/mesos/model/reader.h"
+#include "source/mesos/watch/agent_states.h"
 
 #include <stdlib.h>
 
@@ -25,6 +26,7 @@ struct tt_mesos_subscriber {
     uint32_t agents_asked_in; /* the generation that began with that request */
     struct tt_mesos_reader *reader;
     struct tt_timer *timer, *members_timer;
+    struct tt_mesos_agent_states *agent_states;
     struct tt_connection connection;
     struct tt_list_budget budget;
     int64_t asked_at, stream_tried_at;
@@ -67,6 +69,9 @@ static void after_snapshot(void *context) {
     if (tt_connection_synced(&subscriber->connection, label))
         tt_log(TT_INFO, "in sync with Mesos at %s: %zu tasks known", label,
                tt_tracker_task_count(subscriber->cluster->tracker));
+    if (subscriber->cluster->agents.head)
+        tt_chosen_keys_log_misses(tt_mesos_chosen_keys(subscriber->cluster), TT_SCOPE_NODE,
+                                  tt_mesos_lacks_node_key);
     subscriber->faulted = subscriber->after_outage = false;
     subscriber->got_snapshot = true;
     renew_contact(subscriber);
@@ -284,6 +289,8 @@ struct tt_mesos_subscriber *tt_mesos_subscriber_new(struct tt_mesos_masters *mas
     subscriber->members_timer =
         tt_timer_new(tt_http_loop(masters->http), refresh_members, subscriber);
     schedule_refresh(subscriber);
+    subscriber->agent_states =
+        tt_mesos_agent_states_new(masters, cluster, health, settings->gauge_interval);
     next(subscriber, STREAM, 0);
     return subscriber;
 }
@@ -296,6 +303,7 @@ void tt_mesos_subscriber_free(struct tt_mesos_subscriber *subscriber) {
     tt_http_cancel(&subscriber->frameworks_request);
     tt_http_cancel(&subscriber->agents_request);
     tt_mesos_reader_free(subscriber->reader);
+    tt_mesos_agent_states_free(subscriber->agent_states);
     tt_timer_free(subscriber->timer);
     tt_timer_free(subscriber->members_timer);
     free(subscriber);

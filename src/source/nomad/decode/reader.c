@@ -85,8 +85,8 @@ struct tt_nomad_reader *tt_nomad_reader_new(const struct tt_nomad_reading *readi
            end = reading->takes_frames ? TT_COUNT_OF(rules) : LIST_RULES;
     const char *expected = reading->takes_lists ? "a JSON list" : "an event";
     reader->reading = *reading;
-    reader->record = (struct tt_nomad_record){.meta_keys = reading->meta_keys,
-                                              .wants_messages = reading->wants_messages};
+    reader->record =
+        (struct tt_nomad_record){.keys = reading->keys, .wants_messages = reading->wants_messages};
     reader->handler =
         (struct tt_split_handler){rules + first, end - first, expected, enter, take, leave};
     reader->splitter =

@@ -8,7 +8,7 @@
 struct tt_nomad_reading {
     bool takes_frames, takes_lists;
     enum tt_nomad_kind listed; /* what the lists are of */
-    const struct tt_names *meta_keys;
+    struct tt_chosen_keys *keys;
     bool wants_messages;
 
     void (*on_record)(void *context, const struct tt_nomad_record *record, bool from_list);

@@ -1,54 +1,11 @@
-/* Nodes, jobs, evaluations, deployments, and the stream event around each. */
+/* Jobs, evaluations, deployments, and the stream event around each. */
 #include "source/nomad/decode/records.h"
 
 #include "base/clock.h"
 
 #include <stdlib.h>
 
-static double read_cpu_per_core(struct tt_json *json) {
-    double shares = 0, cores = 0;
-    TT_JSON_MEMBERS (json) {
-        if (!tt_json_at(json, "Cpu")) {
-            tt_json_skip(json);
-            continue;
-        }
-        TT_JSON_MEMBERS (json) {
-            if (tt_json_at(json, "CpuShares"))
-                shares = tt_json_number(json);
-            else if (tt_json_at(json, "TotalCpuCores"))
-                cores = tt_json_number(json);
-            else
-                tt_json_skip(json);
-        }
-    }
-    return cores > 0 ? shares / cores : 0;
-}
-
-static void decode_node(struct tt_json *json, struct tt_nomad_node *node) {
-    *node = (struct tt_nomad_node){.up = true};
-    TT_JSON_MEMBERS (json) {
-        if (tt_json_at(json, "ID")) {
-            node->id = tt_nomad_name(json);
-        } else if (tt_json_at(json, "Name")) {
-            node->name = tt_nomad_name(json);
-        } else if (tt_json_at(json, "Datacenter")) {
-            node->datacenter = tt_nomad_name(json);
-        } else if (tt_json_at(json, "NodeClass")) {
-            node->class = tt_nomad_name(json);
-        } else if (tt_json_at(json, "NodePool")) {
-            node->pool = tt_nomad_name(json);
-        } else if (tt_json_at(json, "Status")) {
-            struct tt_text status = tt_json_string(json);
-            node->up = !tt_text_is(status, "down") && !tt_text_is(status, "disconnected");
-        } else if (tt_json_at(json, "NodeResources")) {
-            node->cpu_per_core = read_cpu_per_core(json);
-        } else {
-            tt_json_skip(json);
-        }
-    }
-    if (node->id.len == 0)
-        tt_json_reject(json, "expected a node, but it has no \"ID\"");
-}
+const char tt_nomad_lacks_job_key[] = "no Nomad job has that meta key";
 
 static struct tt_nomad_group *group_named(struct tt_json *json, struct tt_nomad_record *record,
                                           struct tt_text name) {
@@ -80,13 +37,10 @@ static void read_job_groups(struct tt_json *json, struct tt_nomad_record *record
 }
 
 static void read_meta(struct tt_json *json, struct tt_nomad_record *record) {
-    size_t wanted = record->meta_keys ? record->meta_keys->list.count : 0;
     TT_JSON_MEMBERS (json) {
-        size_t i = 0;
-        while (i < wanted && !tt_json_at(json, record->meta_keys->list.items[i]))
-            i++;
-        if (i < wanted)
-            record->object.meta[i] = tt_text_cut(tt_json_string(json), TT_MAX_NAME);
+        unsigned matches = tt_chosen_keys_match(record->keys, TT_SCOPE_JOB, "", json->key);
+        if (matches)
+            tt_chosen_values_set(record->object.meta, matches, tt_json_string(json));
         else
             tt_json_skip(json);
     }
@@ -166,7 +120,7 @@ void tt_nomad_decode(struct tt_json *json, enum tt_nomad_kind kind,
     if (kind == TT_NOMAD_ALLOCATION)
         tt_nomad_decode_allocation(json, record);
     else if (kind == TT_NOMAD_NODE)
-        decode_node(json, &record->node);
+        tt_nomad_decode_node(json, record);
     else
         decode_object(json, record);
 }
@@ -205,6 +159,7 @@ void tt_nomad_decode_stream_event(struct tt_json *json, struct tt_nomad_record *
     /* Older versions show a purge only as the deregistration of a job that was not stopped. */
     if (record->kind == TT_NOMAD_JOB && tt_text_is(type, "JobDeregistered") && !record->object.stop)
         record->deleted = true;
+    record->deleted |= record->kind == TT_NOMAD_NODE && tt_text_is(type, "NodeDeregistration");
 }
 
 void tt_nomad_record_free(struct tt_nomad_record *record) {

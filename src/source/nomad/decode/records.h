@@ -2,8 +2,8 @@
 #ifndef TASKTALLY_SOURCE_NOMAD_DECODE_RECORDS_H
 #define TASKTALLY_SOURCE_NOMAD_DECODE_RECORDS_H
 
-#include "core/lifecycle/observation.h"
-#include "core/metrics/schema.h"
+#include "core/lifecycle/directory.h"
+#include "core/metrics/chosen_keys.h"
 #include "wire/json.h"
 
 enum tt_nomad_kind {
@@ -17,7 +17,10 @@ enum tt_nomad_kind {
 
 struct tt_nomad_node {
     struct tt_text id, name, datacenter, class, pool;
-    bool up;
+    struct tt_text chosen[TT_MAX_CHOSEN];
+    bool is_whole; /* a list leaves out the meta, and nearly all attributes */
+    enum tt_node_state state;
+    uint64_t version;
     double cpu_per_core;
 };
 
@@ -40,7 +43,7 @@ struct tt_nomad_object {
 
 /* Zero it, set the first two members, and reuse it. */
 struct tt_nomad_record {
-    const struct tt_names *meta_keys; /* or NULL */
+    struct tt_chosen_keys *keys; /* or NULL */
     bool wants_messages;
 
     enum tt_nomad_kind kind;
@@ -58,11 +61,15 @@ struct tt_nomad_record {
 void tt_nomad_decode(struct tt_json *json, enum tt_nomad_kind kind, struct tt_nomad_record *record);
 void tt_nomad_decode_stream_event(struct tt_json *json, struct tt_nomad_record *record);
 void tt_nomad_decode_allocation(struct tt_json *json, struct tt_nomad_record *record);
+void tt_nomad_decode_node(struct tt_json *json, struct tt_nomad_record *record);
 void tt_nomad_decode_task_event(struct tt_json *json, bool wants_message, struct tt_event *event,
                                 bool *is_first_ever);
 /* One group's entry in an evaluation's FailedTGAllocs. */
 void tt_nomad_decode_shortage(struct tt_json *json, struct tt_nomad_group *group);
 void tt_nomad_record_free(struct tt_nomad_record *record);
+
+/* What to say of a chosen key that matches nothing. */
+extern const char tt_nomad_lacks_job_key[], tt_nomad_lacks_node_key[];
 
 /* The job that a periodic or dispatched child belongs to; any other ID is its own. */
 struct tt_text tt_nomad_parent(struct tt_text job_id);

@@ -171,8 +171,8 @@ tt_nomad_saved_reader_new(const struct tt_nomad_saved_reading *reading) {
         rules, TT_COUNT_OF(rules), "JSON from Nomad or Mesos", enter, take, leave};
     struct tt_nomad_saved_reader *reader = tt_alloc(sizeof *reader);
     reader->reading = *reading;
-    reader->record = (struct tt_nomad_record){.meta_keys = reading->meta_keys,
-                                              .wants_messages = reading->wants_messages};
+    reader->record =
+        (struct tt_nomad_record){.keys = reading->keys, .wants_messages = reading->wants_messages};
     reader->splitter = tt_splitter_new(&handler, reader, reading->on_fault, reading->context);
     tt_splitter_set_chooser(reader->splitter, choose);
     return reader;

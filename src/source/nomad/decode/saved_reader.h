@@ -8,7 +8,7 @@
 enum tt_nomad_list_content { TT_LIST_EMPTY, TT_LIST_OF_ALLOCATIONS, TT_LIST_OF_OTHERS };
 
 struct tt_nomad_saved_reading {
-    const struct tt_names *meta_keys;
+    struct tt_chosen_keys *keys;
     bool wants_messages;
 
     /* `listed` is set for the elements of a list that is a document of its own. */

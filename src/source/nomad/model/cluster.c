@@ -213,6 +213,18 @@ static void apply_streamed_allocation(struct tt_nomad_cluster *cluster,
     }
 }
 
+void tt_nomad_apply_node_tags(struct tt_node *node, const struct tt_nomad_node *record) {
+    for (size_t i = 0; i < TT_MAX_CHOSEN; i++)
+        if (record->is_whole || !node->chosen[i])
+            tt_text_store(&node->chosen[i], record->chosen[i]);
+}
+
+void tt_nomad_node_is_gone(struct tt_node *node) {
+    if (node->described)
+        node->state = TT_NODE_IS_DOWN;
+    node->described = false;
+}
+
 void tt_nomad_apply_node(struct tt_directory *directory, const struct tt_nomad_node *record,
                          uint32_t generation) {
     struct tt_node *node = tt_directory_node(directory, record->id);
@@ -223,16 +235,24 @@ void tt_nomad_apply_node(struct tt_directory *directory, const struct tt_nomad_n
     tt_text_store(&node->pool, record->pool);
     if (record->cpu_per_core > 0)
         node->cpu_per_core = record->cpu_per_core;
-    node->up = record->up;
+    tt_nomad_apply_node_tags(node, record);
+    node->state = record->state;
+    node->up = record->state != TT_NODE_IS_DOWN;
     node->described = true;
     node->awaited = false;
     node->seen_in = generation;
 }
 
+static void apply_node_event(struct tt_directory *directory, const struct tt_nomad_record *record) {
+    tt_nomad_apply_node(directory, &record->node, 0);
+    if (record->deleted)
+        tt_nomad_node_is_gone(tt_directory_node(directory, record->node.id));
+}
+
 void tt_nomad_apply(struct tt_nomad_cluster *cluster, const struct tt_nomad_record *record,
                     bool from_list) {
     if (record->kind == TT_NOMAD_NODE)
-        tt_nomad_apply_node(tt_tracker_directory(cluster->tracker), &record->node, 0);
+        apply_node_event(tt_tracker_directory(cluster->tracker), record);
     else if (!tt_nomad_watches(cluster->scope.namespaces, record->kind == TT_NOMAD_ALLOCATION
                                                               ? record->allocation.namespace
                                                               : record->object.namespace))

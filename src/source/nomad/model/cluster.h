@@ -13,7 +13,7 @@
 
 struct tt_nomad_scope {
     const struct tt_names *namespaces; /* none for all */
-    const struct tt_names *meta_keys;
+    struct tt_chosen_keys *keys;       /* or NULL */
     int64_t max_catch_up;
 };
 
@@ -109,6 +109,8 @@ void tt_nomad_apply(struct tt_nomad_cluster *cluster, const struct tt_nomad_reco
                     bool from_list);
 void tt_nomad_apply_node(struct tt_directory *directory, const struct tt_nomad_node *record,
                          uint32_t generation);
+void tt_nomad_apply_node_tags(struct tt_node *node, const struct tt_nomad_node *record);
+void tt_nomad_node_is_gone(struct tt_node *node);
 void tt_nomad_note_fault(struct tt_nomad_cluster *cluster, const char *where, const char *why);
 
 void tt_nomad_listing_begin(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing,

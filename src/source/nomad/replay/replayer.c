@@ -39,6 +39,7 @@ struct tt_nomad_replayer {
     struct tt_nomad_listing listing;
     struct tt_table tombstones;
     uint64_t forgotten_up_to;
+    bool has_records;
 
     /* The file being read. */
     struct tt_replay_file file;
@@ -133,6 +134,7 @@ static void on_record(void *context, const struct tt_nomad_record *record, bool 
         return;
     }
     replayer->contents.records[record->kind]++;
+    replayer->has_records = true;
     if (is_allocation)
         apply_allocation(replayer, record, listed);
     else
@@ -210,7 +212,7 @@ static void begin(struct tt_replayer *interface, const struct tt_replay_file *fi
     }
     replayer->contents = (struct contents){0};
     replayer->reader = tt_nomad_saved_reader_new(&(struct tt_nomad_saved_reading){
-        .meta_keys = replayer->cluster.scope.meta_keys,
+        .keys = replayer->cluster.scope.keys,
         .wants_messages = tt_tracker_wants_details(replayer->cluster.tracker),
         .on_record = on_record,
         .on_list_begin = on_list_begin,
@@ -310,6 +312,17 @@ static void end(struct tt_replayer *interface, bool read_whole) {
         explain(replayer);
 }
 
+static void finish(struct tt_replayer *interface) {
+    struct tt_nomad_replayer *replayer = (struct tt_nomad_replayer *)interface;
+    if (!replayer->has_records)
+        return;
+    struct tt_chosen_keys *keys = replayer->cluster.scope.keys;
+    tt_chosen_keys_log_misses(keys, TT_SCOPE_JOB, "no Nomad job in these files has that meta key");
+    tt_chosen_keys_log_misses(keys, TT_SCOPE_NODE,
+                              "no Nomad node in these files has that meta key or attribute (a list "
+                              "of nodes has neither)");
+}
+
 static void destroy(struct tt_replayer *interface) {
     struct tt_nomad_replayer *replayer = (struct tt_nomad_replayer *)interface;
     tt_nomad_listing_free(&replayer->listing);
@@ -320,8 +333,8 @@ static void destroy(struct tt_replayer *interface) {
 
 struct tt_replayer *tt_nomad_replayer_new(struct tt_tracker *tracker, struct tt_nomad_scope scope) {
     struct tt_nomad_replayer *replayer = tt_alloc(sizeof *replayer);
-    replayer->interface =
-        (struct tt_replayer){.begin = begin, .feed = feed, .end = end, .free = destroy};
+    replayer->interface = (struct tt_replayer){
+        .begin = begin, .feed = feed, .end = end, .finish = finish, .free = destroy};
     tt_baseline_complete(tracker);
     tt_nomad_cluster_init(&replayer->cluster, tracker, &replayer->health, scope);
     tt_nomad_outcomes_count_from(&replayer->cluster, TT_NOMAD_EVALUATION, 0);

@@ -1,6 +1,7 @@
 #include "source/nomad/watch/lookups.h"
 
 #include "source/nomad/model/jobs.h"
+#include "source/nomad/watch/node_reader.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -10,6 +11,7 @@ enum { JOB_REST = 4 };
 
 #define LEAST_JOB_REST (5 * TT_MILLISECOND)
 #define NODE_PACE (500 * TT_MILLISECOND)
+#define LONGEST_NODE_READS (25 * TT_SECOND) /* that a sync waits for */
 
 struct tt_nomad_lookups {
     struct tt_nomad_api *api;
@@ -21,7 +23,9 @@ struct tt_nomad_lookups {
     struct tt_timer *node_timer;
     struct tt_node_census census;
     uint32_t node_generation;
-    struct tt_alarm node_trouble;
+    struct tt_nomad_node_reader *node_reader;
+    struct tt_timer *reads_timer; /* set while `nodes_done` waits for the reader */
+    struct tt_alarm node_trouble, read_trouble;
     void (*nodes_done)(void *context, const struct tt_node_census *census);
     void *context;
 
@@ -45,6 +49,12 @@ static void save_nodes(struct tt_nomad_lookups *lookups) {
             tt_kv_remove(kv, pair);
 }
 
+void tt_nomad_lookups_update_node(struct tt_nomad_lookups *lookups,
+                                  const struct tt_nomad_node *listed) {
+    tt_nomad_apply_node(lookups->directory, listed, lookups->node_generation);
+    tt_nomad_node_reader_consider(lookups->node_reader, listed);
+}
+
 static void on_node(void *context, const struct tt_nomad_record *record, bool from_list) {
     (void)from_list;
     struct tt_nomad_lookups *lookups = context;
@@ -52,7 +62,32 @@ static void on_node(void *context, const struct tt_nomad_record *record, bool fr
     lookups->census.familiar +=
         tt_table_find(&lookups->directory->nodes, record->node.id) ||
         tt_kv_find(tt_tracker_kv(lookups->cluster->tracker), saved_node, record->node.id);
-    tt_nomad_apply_node(lookups->directory, &record->node, lookups->node_generation);
+    tt_nomad_lookups_update_node(lookups, &record->node);
+}
+
+static void report_nodes(void *context) {
+    struct tt_nomad_lookups *lookups = context;
+    void (*done)(void *, const struct tt_node_census *) = lookups->nodes_done;
+    lookups->nodes_done = NULL;
+    tt_timer_stop(lookups->reads_timer);
+    if (done)
+        done(lookups->context, &lookups->census);
+}
+
+static void on_nodes_read(void *context, const struct tt_node_reads *reads) {
+    struct tt_nomad_lookups *lookups = context;
+    if (reads->failed) {
+        tt_alarm_raise(&lookups->read_trouble,
+                       "cannot read some nodes, so their --node-tag tags are missing or old: %s",
+                       reads->error.text);
+    } else if (reads->read) {
+        tt_alarm_clear(&lookups->read_trouble, "each node can be read again");
+        if (!tt_nomad_pager_busy(&lookups->nodes))
+            tt_chosen_keys_log_misses(lookups->cluster->scope.keys, TT_SCOPE_NODE,
+                                      tt_nomad_lacks_node_key);
+    }
+    if (tt_timer_is_set(lookups->reads_timer))
+        report_nodes(lookups);
 }
 
 static void on_nodes_done(void *context) {
@@ -60,17 +95,21 @@ static void on_nodes_done(void *context) {
     const struct tt_nomad_pager *pager = &lookups->nodes;
     bool asked_again = tt_timer_is_set(lookups->node_timer);
     TT_EACH (struct tt_node, node, &lookups->directory->nodes) {
-        node->awaited &= asked_again && pager->ok;
+        node->awaited &=
+            (asked_again && pager->ok) || tt_nomad_node_reader_awaits(lookups->node_reader, node);
         if (tt_nomad_pager_is_whole(pager) && node->seen_in != lookups->node_generation)
-            node->described = false;
+            tt_nomad_node_is_gone(node);
     }
+    tt_nomad_node_reader_prune(lookups->node_reader);
     /* A list with no familiar node may be another cluster's, until a baseline has accepted it. */
     if (pager->ok && (lookups->census.familiar || lookups->cluster->baseline))
         save_nodes(lookups);
     lookups->cluster->health->bad_records += pager->bad_records;
     if (pager->denied)
-        tt_alarm_raise(&lookups->node_trouble, "the token may not read nodes, so counts go without "
-                                               "datacenter, node_class and node_pool");
+        tt_alarm_raise(
+            &lookups->node_trouble,
+            "the token may not read nodes, so counts go without "
+            "datacenter, node_class and node_pool, and there is no node.state or --node-tag");
     else if (pager->ok)
         tt_alarm_clear(&lookups->node_trouble, "the nodes can be read again");
     else if (lookups->cluster->health->connected) /* otherwise all of Nomad may be down */
@@ -78,15 +117,15 @@ static void on_nodes_done(void *context) {
     lookups->census.worth_retrying = !pager->ok && !tt_nomad_pager_is_barred(pager);
     lookups->census.ok = pager->ok;
     lookups->census.took = pager->took;
-    void (*done)(void *, const struct tt_node_census *) = lookups->nodes_done;
-    lookups->nodes_done = NULL;
-    if (done)
-        done(lookups->context, &lookups->census);
+    if (!lookups->nodes_done || !tt_nomad_node_reader_awaits_any(lookups->node_reader))
+        report_nodes(lookups);
+    else
+        tt_timer_hasten(lookups->reads_timer, LONGEST_NODE_READS);
 }
 
 static void start_node_list(void *context) {
     struct tt_nomad_lookups *lookups = context;
-    if (tt_nomad_pager_busy(&lookups->nodes)) {
+    if (tt_nomad_pager_busy(&lookups->nodes) || tt_timer_is_set(lookups->reads_timer)) {
         tt_timer_set(lookups->node_timer, NODE_PACE);
         return;
     }
@@ -102,6 +141,15 @@ static void start_node_list(void *context) {
         });
 }
 
+void tt_nomad_lookups_list_nodes_soon(struct tt_nomad_lookups *lookups) {
+    int64_t pace = TT_MAX(NODE_PACE, 20 * lookups->nodes.took);
+    tt_timer_hasten(lookups->node_timer, lookups->nodes.started_at + pace - tt_clock_steady());
+}
+
+const struct tt_nomad_pager *tt_nomad_lookups_node_list(const struct tt_nomad_lookups *lookups) {
+    return &lookups->nodes;
+}
+
 static void on_unknown_node(void *context) {
     struct tt_nomad_lookups *lookups = context;
     if (lookups->nodes.denied) {
@@ -109,8 +157,7 @@ static void on_unknown_node(void *context) {
             node->awaited = false;
         return;
     }
-    int64_t pace = TT_MAX(NODE_PACE, 20 * lookups->nodes.took);
-    tt_timer_hasten(lookups->node_timer, lookups->nodes.started_at + pace - tt_clock_steady());
+    tt_nomad_lookups_list_nodes_soon(lookups);
 }
 
 static void on_regions(void *context, const struct tt_reply *reply) {
@@ -128,6 +175,7 @@ void tt_nomad_lookups_list_nodes(struct tt_nomad_lookups *lookups,
                                  void *context) {
     lookups->nodes_done = done;
     lookups->context = context;
+    tt_timer_stop(lookups->reads_timer);
     if (!done)
         return;
     if (lookups->with_region && !lookups->directory->region)
@@ -166,7 +214,7 @@ static void decode_newest_version(struct tt_json *json, struct tt_nomad_record *
 }
 
 static void decode_job(struct tt_nomad_lookups *lookups, const struct tt_reply *reply) {
-    struct tt_nomad_record record = {.meta_keys = lookups->cluster->scope.meta_keys};
+    struct tt_nomad_record record = {.keys = lookups->cluster->scope.keys};
     struct tt_json json = {0};
     tt_json_start(&json, tt_buf_text(&reply->body));
     if (needs_versions_route(lookups->job))
@@ -240,6 +288,9 @@ struct tt_nomad_lookups *tt_nomad_lookups_new(struct tt_nomad_api *api,
                                          .with_resources = with_resources,
                                          .with_region = with_region};
     lookups->node_timer = tt_timer_new(tt_http_loop(api->http), start_node_list, lookups);
+    lookups->reads_timer = tt_timer_new(tt_http_loop(api->http), report_nodes, lookups);
+    lookups->node_reader = tt_nomad_node_reader_new(api, lookups->directory, cluster->scope.keys,
+                                                    on_nodes_read, lookups);
     lookups->job_timer = tt_timer_new(tt_http_loop(api->http), read_next_job, lookups);
     tt_text_store(&lookups->directory->region, tt_text_of(api->access->region));
     cluster->on_unknown_node = on_unknown_node;
@@ -252,6 +303,8 @@ void tt_nomad_lookups_free(struct tt_nomad_lookups *lookups) {
     tt_http_cancel(&lookups->job_request);
     tt_http_cancel(&lookups->region_request);
     tt_timer_free(lookups->node_timer);
+    tt_timer_free(lookups->reads_timer);
+    tt_nomad_node_reader_free(lookups->node_reader);
     tt_timer_free(lookups->job_timer);
     free(lookups);
 }

@@ -17,10 +17,22 @@ struct tt_nomad_lookups *tt_nomad_lookups_new(struct tt_nomad_api *api,
                                               bool with_region);
 void tt_nomad_lookups_free(struct tt_nomad_lookups *lookups);
 
-/* Lists the nodes now, and calls back whatever comes of it. NULL withdraws the callback. */
+/*
+ * Lists the nodes now, reads the new ones if --node-tag needs that, and calls back whatever comes
+ * of it. NULL withdraws the callback.
+ */
 void tt_nomad_lookups_list_nodes(struct tt_nomad_lookups *lookups,
                                  void (*done)(void *context, const struct tt_node_census *census),
                                  void *context);
+
+void tt_nomad_lookups_list_nodes_soon(struct tt_nomad_lookups *lookups);
+
+/* How the latest of those lists went, or is going. */
+const struct tt_nomad_pager *tt_nomad_lookups_node_list(const struct tt_nomad_lookups *lookups);
+
+/* Takes a known node from someone else's list. */
+void tt_nomad_lookups_update_node(struct tt_nomad_lookups *lookups,
+                                  const struct tt_nomad_node *listed);
 
 /* Reads each job that has `needs_read`, slowly. */
 void tt_nomad_lookups_read_jobs(struct tt_nomad_lookups *lookups);

@@ -157,7 +157,7 @@ void tt_nomad_pager_start(struct tt_nomad_pager *pager, struct tt_nomad_api *api
     pager->reader = tt_nomad_reader_new(&(struct tt_nomad_reading){
         .takes_lists = true,
         .listed = query->list.kind,
-        .meta_keys = query->meta_keys,
+        .keys = query->keys,
         .wants_messages = query->wants_messages,
         .on_record = on_record,
         .on_unreadable = on_unreadable,

@@ -10,7 +10,7 @@ struct tt_nomad_query {
     struct tt_nomad_list list;
     uint64_t least_index; /* an older answer is refused as `went_back` */
     int64_t idle_limit;
-    const struct tt_names *meta_keys;
+    struct tt_chosen_keys *keys;
     bool wants_messages;
 
     void (*on_page)(void *context, uint64_t index); /* or NULL */

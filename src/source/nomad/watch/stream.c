@@ -87,14 +87,14 @@ void tt_nomad_stream_open(struct tt_nomad_stream *stream, uint64_t index) {
     stream->opened_at = tt_clock_steady();
     stream->reader = tt_nomad_reader_new(&(struct tt_nomad_reading){
         .takes_frames = true,
-        .meta_keys = cluster ? cluster->scope.meta_keys : NULL,
+        .keys = cluster ? cluster->scope.keys : NULL,
         .wants_messages = cluster && tt_tracker_wants_details(cluster->tracker),
         .on_record = on_record,
         .on_frame = on_frame,
         .on_fault = on_fault,
         .context = stream,
     });
-    /* Not the Node topic: it needs a stronger token, and repeats a whole node for most updates. */
+    /* Not the Node topic: node_poller.h says why. */
     struct tt_buf path = {0};
     tt_buf_printf(
         &path,

@@ -89,7 +89,7 @@ static void start_pager(struct tt_nomad_sync *sync, enum step step, struct tt_no
                              .least_index = step == ALLOCATIONS ? sync->cluster->high
                                             : step == VERIFY    ? sync->listing.first_index
                                                                 : 0,
-                             .meta_keys = sync->cluster->scope.meta_keys,
+                             .keys = sync->cluster->scope.keys,
                              .wants_messages = tt_tracker_wants_details(sync->cluster->tracker),
                              .on_page = on_page,
                              .on_record = on_record,
@@ -236,6 +236,8 @@ static void after_jobs(struct tt_nomad_sync *sync) {
     if (pager->ok || (!pager->denied && sync->cluster->health->connected))
         report_side_list(sync, "some may lack their gauges");
     sync->incomplete |= sync->jobs_failed;
+    if (pager->ok && pager->records)
+        tt_chosen_keys_log_misses(sync->cluster->scope.keys, TT_SCOPE_JOB, tt_nomad_lacks_job_key);
 }
 
 static void after_outcomes(struct tt_nomad_sync *sync) {
@@ -294,7 +296,7 @@ static void on_nodes(void *context, const struct tt_node_census *census) {
     sync->took += census->took;
     sync->incomplete |= census->worth_retrying;
     tt_nomad_jobs_begin(sync->cluster);
-    list(sync, JOBS, TT_NOMAD_JOB, sync->cluster->scope.meta_keys->list.count == 0);
+    list(sync, JOBS, TT_NOMAD_JOB, !tt_chosen_keys_count(sync->cluster->scope.keys, TT_SCOPE_JOB));
 }
 
 void tt_nomad_sync_start(struct tt_nomad_sync *sync, struct tt_sync_plan plan) {

@@ -2,6 +2,7 @@
 
 #include "source/list_budget.h"
 #include "source/nomad/usage/sampler.h"
+#include "source/nomad/watch/node_poller.h"
 #include "source/nomad/watch/ping.h"
 #include "source/nomad/watch/subscription.h"
 #include "source/nomad/watch/sync.h"
@@ -37,6 +38,7 @@ struct watcher {
     struct tt_connection connection;
     struct tt_nomad_subscription *subscription;
     struct tt_nomad_lookups *lookups;
+    struct tt_nomad_node_poller *node_poller;
     struct tt_nomad_usage *usage; /* or NULL */
 
     enum state state;
@@ -263,6 +265,7 @@ static void destroy(struct tt_source *source) {
     tt_nomad_usage_free(w->usage);
     tt_nomad_ping_stop(&w->ping);
     tt_nomad_sync_free(w->sync);
+    tt_nomad_node_poller_free(w->node_poller);
     tt_nomad_lookups_free(w->lookups);
     tt_nomad_cluster_free(&w->cluster);
     tt_timer_free(w->ping_timer);
@@ -289,6 +292,8 @@ struct tt_source *tt_nomad_watcher_new(struct tt_nomad_client *client, struct tt
     w->subscription = tt_nomad_subscription_new(api, &w->cluster, &w->connection,
                                                 w->settings->stream_timeout, on_stream_change, w);
     w->lookups = tt_nomad_lookups_new(api, &w->cluster, with_usage, client->sends_region);
+    w->node_poller =
+        tt_nomad_node_poller_new(api, &w->cluster, w->lookups, w->settings->gauge_interval);
     w->sync = tt_nomad_sync_new(api, &w->cluster, w->lookups, on_sync, w);
     w->usage = with_usage ? tt_nomad_usage_new(client, tracker) : NULL;
     w->ping = (struct tt_nomad_ping){

@@ -1,0 +1,189 @@
+#include "source/nomad/watch/node_reader.h"
+
+#include "source/nomad/model/cluster.h"
+
+#include <stdlib.h>
+
+enum { AT_ONCE = 8, TRIES = 2, FAILURES_TO_GIVE_UP = 8 };
+
+struct known_node {
+    struct tt_entry entry; /* keyed by ID */
+    uint64_t version;      /* the ModifyIndex up to which its values are current */
+    bool is_read;
+    bool is_tried;       /* a read has ended, well or not, so its counts wait no longer */
+    unsigned tries_left; /* above 0 while it is queued or being read */
+};
+
+struct slot {
+    struct tt_nomad_node_reader *reader;
+    struct tt_request *request;
+    struct known_node *known;
+};
+
+struct tt_nomad_node_reader {
+    struct tt_nomad_api *api;
+    struct tt_directory *directory;
+    struct tt_chosen_keys *keys;
+    void (*on_idle)(void *context, const struct tt_node_reads *reads);
+    void *context;
+
+    struct tt_table known;
+    TT_VECTOR(struct known_node *) queue; /* the newest goes first, since counts may wait for it */
+    struct slot slots[AT_ONCE];
+    struct tt_timer *timer;
+    size_t awaited, failures_in_a_row;
+    struct tt_node_reads reads;
+};
+
+static struct tt_node *described_node(const struct tt_nomad_node_reader *reader,
+                                      const struct known_node *known) {
+    struct tt_node *node = tt_table_find(&reader->directory->nodes, tt_table_key(known));
+    return node && node->described ? node : NULL;
+}
+
+static void settle(struct tt_nomad_node_reader *reader, struct known_node *known) {
+    struct tt_node *node = described_node(reader, known);
+    if (node)
+        node->awaited = false;
+    else
+        known->is_read = false; /* it has gone, and would come back without its values */
+    reader->awaited -= !known->is_tried;
+    known->is_tried = true;
+    known->tries_left = 0;
+}
+
+static bool take_answer(struct tt_nomad_node_reader *reader, struct known_node *known,
+                        const struct tt_reply *reply) {
+    struct tt_nomad_record record = {.keys = reader->keys};
+    struct tt_json json = {0};
+    tt_json_start(&json, tt_buf_text(&reply->body));
+    tt_nomad_decode(&json, TT_NOMAD_NODE, &record);
+    if (tt_json_ok(&json) && !tt_text_equal(record.node.id, tt_table_key(known)))
+        tt_json_reject(&json, "the answer is about another node");
+    bool ok = tt_json_ok(&json) || tt_fail(&reader->reads.error, "%s", json.why);
+    struct tt_node *node = described_node(reader, known);
+    if (ok && node) {
+        tt_nomad_apply_node_tags(node, &record.node);
+        known->version = TT_MAX(known->version, record.node.version);
+    }
+    tt_json_free(&json);
+    tt_nomad_record_free(&record);
+    return ok;
+}
+
+static void after_failure(struct tt_nomad_node_reader *reader, struct known_node *known,
+                          const struct tt_reply *reply) {
+    bool hopeless = ++reader->failures_in_a_row >= FAILURES_TO_GIVE_UP || reply->status == 429 ||
+                    tt_nomad_is_denial(reply);
+    if (!hopeless && --known->tries_left) {
+        *TT_PUSH(reader->queue) = known;
+        return;
+    }
+    reader->reads.failed++;
+    settle(reader, known);
+    /* Thousands of requests would not help a server in trouble. The next list starts them again. */
+    for (; hopeless && reader->queue.count; reader->reads.failed++)
+        settle(reader, reader->queue.items[--reader->queue.count]);
+}
+
+static void read_more(void *context);
+
+static void on_answer(void *context, const struct tt_reply *reply) {
+    struct slot *slot = context;
+    struct tt_nomad_node_reader *reader = slot->reader;
+    struct known_node *known = slot->known;
+    slot->known = NULL;
+    known->is_read = tt_reply_ok(reply) ? take_answer(reader, known, reply)
+                                        : tt_reply_explain(reply, &reader->reads.error);
+    if (known->is_read) {
+        reader->reads.read++;
+        reader->failures_in_a_row = 0;
+        settle(reader, known);
+    } else {
+        after_failure(reader, known, reply);
+    }
+    read_more(reader);
+}
+
+static void start_read(struct tt_nomad_node_reader *reader, struct slot *slot) {
+    slot->reader = reader;
+    slot->known = reader->queue.items[--reader->queue.count];
+    struct tt_buf path = {0};
+    tt_buf_puts(&path, "/v1/node/");
+    tt_buf_url_part(&path, tt_table_key(slot->known).data);
+    /* Not compressed: for so small an answer, that costs Nomad more than it saves. */
+    struct tt_call call = {.path = tt_buf_string(&path), .on_done = on_answer, .context = slot};
+    tt_nomad_api_start(reader->api, call, &slot->request);
+    tt_buf_free(&path);
+}
+
+static void read_more(void *context) {
+    struct tt_nomad_node_reader *reader = context;
+    bool busy = false;
+    for (struct slot *slot = reader->slots; slot < reader->slots + AT_ONCE; slot++) {
+        if (!slot->known && reader->queue.count)
+            start_read(reader, slot);
+        busy |= slot->known != NULL;
+    }
+    if (busy)
+        return;
+    struct tt_node_reads reads = reader->reads;
+    reader->reads = (struct tt_node_reads){0};
+    reader->failures_in_a_row = 0;
+    reader->on_idle(reader->context, &reads);
+}
+
+void tt_nomad_node_reader_consider(struct tt_nomad_node_reader *reader,
+                                   const struct tt_nomad_node *listed) {
+    if (!tt_chosen_keys_count(reader->keys, TT_SCOPE_NODE))
+        return;
+    struct known_node *known = tt_table_find(&reader->known, listed->id);
+    if (!known) {
+        known = tt_table_add(&reader->known, listed->id, sizeof *known);
+        reader->awaited++;
+    }
+    tt_directory_node(reader->directory, listed->id)->awaited = !known->is_tried;
+    /* An index that has gone back counts as a change too: a snapshot may have been restored. */
+    if (known->tries_left || (known->is_read && known->version == listed->version))
+        return;
+    known->version = listed->version;
+    known->is_read = false;
+    known->tries_left = TRIES;
+    *TT_PUSH(reader->queue) = known;
+    tt_timer_hasten(reader->timer, 0);
+}
+
+bool tt_nomad_node_reader_awaits(const struct tt_nomad_node_reader *reader,
+                                 const struct tt_node *node) {
+    const struct known_node *known = tt_table_find(&reader->known, tt_table_key(node));
+    return known && !known->is_tried;
+}
+
+bool tt_nomad_node_reader_awaits_any(const struct tt_nomad_node_reader *reader) {
+    return reader->awaited > 0;
+}
+
+void tt_nomad_node_reader_prune(struct tt_nomad_node_reader *reader) {
+    TT_EACH (struct known_node, known, &reader->known)
+        if (!known->tries_left && !described_node(reader, known))
+            tt_table_remove(&reader->known, known);
+}
+
+struct tt_nomad_node_reader *tt_nomad_node_reader_new(
+    struct tt_nomad_api *api, struct tt_directory *directory, struct tt_chosen_keys *keys,
+    void (*on_idle)(void *context, const struct tt_node_reads *reads), void *context) {
+    struct tt_nomad_node_reader *reader = tt_alloc(sizeof *reader);
+    *reader = (struct tt_nomad_node_reader){
+        .api = api, .directory = directory, .keys = keys, .on_idle = on_idle, .context = context};
+    reader->timer = tt_timer_new(tt_http_loop(api->http), read_more, reader);
+    return reader;
+}
+
+void tt_nomad_node_reader_free(struct tt_nomad_node_reader *reader) {
+    for (size_t i = 0; i < AT_ONCE; i++)
+        tt_http_cancel(&reader->slots[i].request);
+    tt_timer_free(reader->timer);
+    tt_table_clear(&reader->known);
+    free(reader->queue.items);
+    free(reader);
+}
