@@ -2,7 +2,9 @@
 import contextlib
 import signal
 import sys
+import textwrap
 
+from .breakable import break_nodes, run_breakable_services
 from .daemon import Daemon, run
 from .nomad import Nomad
 from .receivers import Collector
@@ -49,30 +51,36 @@ def show_lifecycle(nomad, collector):
 
 
 def show_outliers(nomad, collector, daemon):
-    def everywhere(names, script):
-        ended = collector.total("task.failed") + collector.total("task.complete")
-        for name in names:
-            nomad.run(name, script, kind="sysbatch", restarts=1)
-        wait_for(lambda: collector.total("task.failed") + collector.total("task.complete"),
-                 ended + len(names) * len(nomad.clients), 120)
-        rounds = len(collector.named("self.up"))
-        wait_for(lambda: len(collector.named("self.up")) > rounds + 1)
-        print("Outliers:", ", ".join(collector.by("node.outlier", "node")) or "none")
+    def show_log(awaited):
+        daemon.wait_for_log(awaited, timeout=90)
+        print(*(textwrap.fill(line.split(": ", 1)[1], 100, subsequent_indent="    ")
+                for line in daemon.log.splitlines() if awaited in line), sep="\n")
 
-    heading("A bad job: three more nodes join, and one job fails on all four")
-    nomad.add_clients(3)
-    everywhere(["bad-job"], "exit 1")
-    heading("A bad node: six sound jobs run everywhere, and node-2 breaks them")
-    everywhere([f"sound-{i}" for i in range(6)], "test ${node.unique.name} != node-2")
-    print(*(line.split(": ", 1)[1] for line in daemon.log.splitlines() if "an outlier" in line))
+    heading("Five more nodes join, making three racks, and five services run on each node")
+    nomad.add_clients(5, meta=lambda number: {"rack": f"r{number % 3}"})
+    run_breakable_services(nomad, 5)
+    heading("A bad job: it fails on every node")
+    nomad.run("bad-job", "exit 1", kind="sysbatch", restarts=1)
+    wait_for(lambda: collector.total("task.failed", job="bad-job"), len(nomad.clients), 120)
+    rounds = len(collector.named("self.up"))
+    wait_for(lambda: len(collector.named("self.up")) > rounds + 1)
+    print("Outliers:", ", ".join(collector.by("node.outlier", "node")) or "none")
+    heading("A bad node: every service on node-1 starts to crash")
+    break_nodes(nomad, "node-1")
+    show_log("node node-1 is an outlier")
+    heading("A bad rack: so does every service on the nodes of rack r2")
+    break_nodes(nomad, "node-2", "node-5")
+    show_log("rack r2 is an outlier")
 
 
 def live(binary):
     with contextlib.ExitStack() as stack:
         heading(f"Starting a private Nomad ({binary}) on loopback")
-        nomad = stack.enter_context(contextlib.closing(Nomad(None, binary=binary)))
+        nomad = stack.enter_context(contextlib.closing(
+            Nomad(None, binary=binary, meta={"rack": "r0"})))
         collector = stack.enter_context(contextlib.closing(Collector()))
-        daemon = Daemon(nomad.folder, "--nomad", nomad.url, "--statsd", collector.url)
+        daemon = Daemon(nomad.folder, "--nomad", nomad.url, "--statsd", collector.url,
+                        "--node-tag", "rack")
         stack.callback(daemon.stop)
         show_lifecycle(nomad, collector)
         show_outliers(nomad, collector, daemon)
@@ -80,6 +88,8 @@ def live(binary):
         print_table(collector, "job", ["report", "crasher", "typo", "web", "bad-job"])
         print()
         print_table(collector, "node", [client.name for client in nomad.clients])
+        print()
+        print_table(collector, "rack", ["r0", "r1", "r2"])
 
 
 def recorded():
