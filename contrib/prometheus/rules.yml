@@ -1,7 +1,8 @@
 # The same alerts as ../datadog/monitors, for the default prefix and tags.
 #
 # With --ha, scrape both copies: `without (instance)` joins them. Every other label, such as region
-# or one from --meta-tag, stays on the alert for routing.
+# or one from --meta-tag, stays on the alert for routing. Add your --node-tag tags to the lists that
+# name node_pool, or those alerts fire once for each rack.
 groups:
   - name: tasktally-tasks
     rules:
@@ -43,14 +44,29 @@ groups:
   - name: tasktally-nodes
     rules:
       - alert: TasktallyBadNode
-        expr: max without (instance) (tasktally_node_outlier) > 0
+        expr: >-
+          max without (instance) (tasktally_node_outlier) > 0
+          unless ignoring (state) max without (instance)
+          (tasktally_node_state{state=~"draining|ineligible|down"}) > 0
         labels:
           severity: critical
         annotations:
           summary: "Node {{ $labels.node }} fails more than its jobs explain"
           next: >-
             tasktally's log names the jobs. Take the node out with `nomad node drain -enable`, then
-            check its disk, drivers and network.
+            check its disk, drivers and network. If TasktallyBadDomain fires too, start with that.
+
+      - alert: TasktallyBadDomain
+        expr: max without (instance) (tasktally_domain_outlier) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            The nodes of {{ $labels.domain }} {{ index $labels $labels.domain }} fail more than their
+            jobs explain
+          next: >-
+            tasktally's log names the jobs. Look for what these nodes share, such as a switch, a
+            mirror or an image, and see that the rest have room before you drain them.
 
       # The counterpart of Datadog's outliers(): over three times the median of the node's
       # datacenter, class and pool, with a margin for when that median is 0.

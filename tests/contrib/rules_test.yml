@@ -83,6 +83,62 @@ tests:
           - labels: ALERTS{alertname="TasktallyBadNode", alertstate="firing", severity="critical", node="n1"}
             value: 1
 
+  - name: a flagged node stops paging once it is out of service
+    interval: 1m
+    input_series:
+      - series: tasktally_node_outlier{node="n1", rack="r1"}
+        values: 1x5
+      - series: tasktally_node_state{node="n1", rack="r1", state="ready"}
+        values: 1 0 stale _ 1 1
+      - series: tasktally_node_state{node="n1", rack="r1", state="draining"}
+        values: _ 1 0 stale
+      - series: tasktally_node_state{node="n1", rack="r1", state="ineligible"}
+        values: _ _ 1 0 stale
+      - series: tasktally_node_state{node="n1", rack="r1", state="down"}
+        values: _ _ _ 1 0 stale
+      - series: tasktally_node_state{node="n2", rack="r1", state="down"}
+        values: 1x5
+    alert_rule_test:
+      - {alertname: TasktallyBadNode, eval_time: 1m, exp_alerts: []}
+      - {alertname: TasktallyBadNode, eval_time: 2m, exp_alerts: []}
+      - {alertname: TasktallyBadNode, eval_time: 3m, exp_alerts: []}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 4m
+        exp_samples:
+          - labels: >-
+              ALERTS{alertname="TasktallyBadNode", alertstate="firing", severity="critical",
+              node="n1", rack="r1"}
+            value: 1
+
+  - name: a flagged rack
+    interval: 1m
+    input_series:
+      - series: tasktally_domain_outlier{domain="rack", rack="r3"}
+        values: 0 1 0
+      - series: tasktally_domain_outlier{domain="datacenter", datacenter="dc1"}
+        values: 0x2
+    alert_rule_test:
+      - {alertname: TasktallyBadDomain, eval_time: 0m, exp_alerts: []}
+      - {alertname: TasktallyBadDomain, eval_time: 2m, exp_alerts: []}
+      - alertname: TasktallyBadDomain
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, domain: rack, rack: r3}
+            exp_annotations:
+              summary: The nodes of rack r3 fail more than their jobs explain
+              next: >-
+                tasktally's log names the jobs. Look for what these nodes share, such as a switch,
+                a mirror or an image, and see that the rest have room before you drain them.
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+        exp_samples:
+          - labels: >-
+              ALERTS{alertname="TasktallyBadDomain", alertstate="firing", severity="critical",
+              domain="rack", rack="r3"}
+            value: 1
+
   - name: a node stands out from its own pool, and a pool that fails evenly does not
     interval: 1m
     input_series:
