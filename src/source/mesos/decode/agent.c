@@ -43,11 +43,11 @@ static void read_v1_attribute(struct tt_json *json, struct tt_chosen_keys *keys,
 
 void tt_mesos_decode_attributes(struct tt_json *json, struct tt_chosen_keys *keys,
                                 struct tt_text *values) {
-    char first = tt_chosen_keys_count(keys, TT_SCOPE_NODE) ? tt_json_peek(json) : (char)'\0';
-    if (first == '[') {
+    bool wanted = tt_chosen_keys_count(keys, TT_SCOPE_NODE) > 0;
+    if (wanted && tt_json_peek(json) == '[') {
         TT_JSON_ELEMENTS (json)
             read_v1_attribute(json, keys, values);
-    } else if (first == '{') {
+    } else if (wanted && tt_json_peek(json) == '{') {
         TT_JSON_MEMBERS (json) {
             unsigned matches = tt_chosen_keys_match(keys, TT_SCOPE_NODE, "", json->key);
             tt_chosen_values_set(values, matches, read_attribute_value(json));
