@@ -216,7 +216,9 @@ def test_a_bad_node_tag_is_refused(given, message):
 @pytest.fixture
 def saved(tmp_path):
     job = {"ID": "web", "Type": "batch", "Stop": False, "Meta": {"state": "tx", "domain": "shop"}}
-    return [save(tmp_path / "job.json", job), save(tmp_path / "node.json", node("n1")),
+    events = [{"Topic": "Job", "Payload": {"Job": job}},
+              {"Topic": "Node", "Payload": {"Node": node("n1")}}]
+    return [save(tmp_path / "stream.json", {"Index": 5, "Events": events}),
             save_list(tmp_path / "allocations.json", [allocation()])]
 
 
