@@ -57,11 +57,10 @@ struct tt_tracker *tt_app_new_tracker(const struct tt_app *app, size_t scheduler
         .label_keys = &options->schema.chosen[TT_SCOPE_TASK],
     };
     /* A tag that is dropped makes no domains, since their gauges could not be told apart. */
-    for (size_t i = 0; i < app->outputs.schema.columns.count; i++) {
-        const struct tt_column *column = &app->outputs.schema.columns.items[i];
-        for (unsigned kind = 0; kind < TT_DOMAIN_KINDS; kind++)
-            if (column->tag == tt_domain_tag(kind))
-                settings.domain_keys[kind] = column->key;
+    for (unsigned kind = 0; kind < TT_DOMAIN_KINDS; kind++) {
+        const struct tt_column *column =
+            tt_schema_column_of(&app->outputs.schema, tt_domain_tag(kind));
+        settings.domain_keys[kind] = column ? column->key : NULL;
     }
     if (app->is_live) {
         settings.wall_clock = tt_clock_wall;

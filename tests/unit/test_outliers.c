@@ -106,6 +106,19 @@ TEST(the_widest_domain_that_is_bad_throughout_is_named) {
     }
 }
 
+TEST(a_rack_is_flagged_until_its_last_node_is_drained) {
+    struct fleet *fleet = even_fleet(6, 3, 6);
+    break_node(fleet, 0);
+    break_node(fleet, 3);
+    node_at(fleet, 0)->state = TT_NODE_IS_DRAINING;
+    pass_minutes(fleet, 2);
+    expect_flagged(fleet, "r0 n0 n3 ");
+    node_at(fleet, 3)->state = TT_NODE_IS_INELIGIBLE;
+    judge(fleet);
+    expect_flagged(fleet, "n0 n3 ");
+    free_fleet(fleet);
+}
+
 TEST(a_class_is_not_blamed_for_the_jobs_that_only_it_runs) {
     struct fleet *fleet = even_fleet(20, 4, 2);
     for (unsigned job = 2; job < 300; job++) {
@@ -207,6 +220,7 @@ int main(void) {
         cmocka_unit_test(neither_one_job_nor_jobs_that_run_nowhere_else_condemn_a_node),
         cmocka_unit_test(many_services_of_one_copy_do_condemn_it),
         cmocka_unit_test(the_widest_domain_that_is_bad_throughout_is_named),
+        cmocka_unit_test(a_rack_is_flagged_until_its_last_node_is_drained),
         cmocka_unit_test(a_class_is_not_blamed_for_the_jobs_that_only_it_runs),
         cmocka_unit_test(a_node_that_is_a_little_worse_is_no_outlier_however_much_it_runs),
         cmocka_unit_test(

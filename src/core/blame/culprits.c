@@ -9,8 +9,8 @@
 enum { MAX_PASSES = 4 };
 
 static const double raise_score = 3, clear_score = 1.5;
-/* Below this, leaving a suspect out of the learning could not make the difference. */
-static const double least_suspicion = -1;
+/* With a lower score, or less of the failures, a suspect gains nothing from a second look. */
+static const double least_suspicion = -1, least_share = 0.02;
 
 struct search {
     const struct tt_tally *tally;
@@ -76,6 +76,14 @@ static void score(struct search *s, const enum tt_standing *standings) {
     tt_scores_compute(s->tally, s->domains, s->scores);
 }
 
+/* What the nodes whose standing would change have of all failures. */
+static double share_of_failures(const struct search *s, const enum tt_standing *standings) {
+    double theirs = 0;
+    for (size_t i = 0; i < s->tally->nodes.count; i++)
+        theirs += standings[i] != s->standings[i] ? s->tally->nodes.items[i].failures : 0;
+    return theirs / (double)s->tally->failures.count;
+}
+
 /*
  * In a small cluster, a bad node's failures are enough to make all jobs look shaky, which hides
  * it. So a suspect is scored again, by what the rest of the cluster alone says of jobs.
@@ -84,8 +92,12 @@ static bool try_suspect(struct search *s, size_t node, const struct tt_domain *d
     size_t size = s->tally->nodes.count * sizeof *s->standings;
     enum tt_standing *standings = memcpy(tt_alloc(size), s->standings, size);
     raise_standing(s, standings, node, domain, TT_SUSPECT);
-    score(s, standings);
+    bool matters = share_of_failures(s, standings) >= least_share;
+    if (matters)
+        score(s, standings);
     free(standings);
+    if (!matters)
+        return false;
     if (!domain)
         return name_node(s, node);
     bool named = is_enough(s->scores.domains[domain->number], &domain->verdict);
@@ -142,7 +154,9 @@ void tt_culprits_find(const struct tt_tally *tally, struct tt_domains *domains) 
         verdict->flagged = is_enough(verdict->score, verdict);
     }
     TT_EACH (struct tt_domain, domain, &domains->table) {
-        domain->verdict.score = tally->cells.count ? domain->verdict.score : 0;
+        /* Once all its nodes are drained or down, nothing is left to page anyone for. */
+        domain->verdict.score =
+            tally->cells.count && domain->in_service ? domain->verdict.score : 0;
         domain->verdict.flagged = is_enough(domain->verdict.score, &domain->verdict);
     }
     free(s.standings);

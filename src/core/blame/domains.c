@@ -35,7 +35,7 @@ struct tt_domain *tt_domains_join(struct tt_domains *domains, unsigned kind,
     domain->kind = kind;
     domain->value = tt_table_key(domain).data + strlen(key) + 1;
     domain->node_count++;
-    domain->in_service |= node->up;
+    domain->in_service |= node->state == TT_NODE_IS_READY || node->state == TT_NODE_IS_UNKNOWN;
     return domain;
 }
 

@@ -12,7 +12,7 @@ struct tt_domain {
     const char *value;
     uint32_t number; /* its place in the table */
     uint32_t node_count;
-    bool in_service; /* some node of it is up */
+    bool in_service; /* some node of it takes work */
     struct tt_verdict verdict;
 };
 

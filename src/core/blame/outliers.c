@@ -7,6 +7,7 @@
 
 /* If more units than this are removed in one window, the oldest of their trials go early. */
 enum { MAX_KEPT = 1 << 17 };
+enum { BATCH = 128 };
 
 /* The state file holds these topics. */
 static const char bad_node[] = "bad node", bad_domain[] = "bad domain", forgiven[] = "forgiven";
@@ -20,6 +21,8 @@ struct tt_outliers {
     /* The evaluation in hand. */
     uint32_t round, now, since;
     struct tt_tally tally;
+    struct tt_trial batch[BATCH];
+    size_t batched;
 };
 
 struct tt_outliers *tt_outliers_new(int64_t window, const char *const domain_keys[TT_DOMAIN_KINDS],
@@ -81,18 +84,21 @@ void tt_outliers_begin(struct tt_outliers *outliers, struct tt_directory *direct
     tt_tally_begin(&outliers->tally, directory, &outliers->domains,
                    before(outliers->now, outliers->window / 6));
     expire(outliers, 0, outliers->since);
-    for (size_t i = 0; i < outliers->kept.count; i++)
-        tt_tally_add(&outliers->tally, &outliers->kept.items[i]);
+    tt_tally_add(&outliers->tally, outliers->kept.items, outliers->kept.count);
+}
+
+static void add_batch(struct tt_outliers *outliers) {
+    tt_tally_add(&outliers->tally, outliers->batch, outliers->batched);
+    outliers->batched = 0;
 }
 
 void tt_outliers_consider(struct tt_outliers *outliers, const struct tt_unit *unit) {
-    struct tt_trial trial;
-    if (tt_trial_of(unit, outliers->since, &trial))
-        tt_tally_add(&outliers->tally, &trial);
+    outliers->batched += tt_trial_of(unit, outliers->since, &outliers->batch[outliers->batched]);
+    if (outliers->batched == BATCH)
+        add_batch(outliers);
 }
 
-/* The flags of the last evaluation are read from what is saved, which an earlier process may have
- * written. */
+/* The last evaluation may have been an earlier process's, so its flags come from what is saved. */
 static void recall_flags(struct tt_outliers *outliers) {
     for (size_t i = 0; i < outliers->tally.nodes.count; i++) {
         struct tt_node *node = outliers->tally.nodes.items[i].node;
@@ -157,6 +163,7 @@ static void judge(struct tt_outliers *outliers) {
 }
 
 void tt_outliers_conclude(struct tt_outliers *outliers) {
+    add_batch(outliers);
     for (size_t i = 0; i < outliers->tally.nodes.count; i++) {
         struct tt_node_tally *node = &outliers->tally.nodes.items[i];
         node->node->busy |= node->successes || node->last_failure;

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { HARM_COUNT = 8, LEAST_FAILURES = 3, REMEMBERED_CELLS = 256 };
+enum { HARM_COUNT = 8, LEAST_FAILURES = 3, MOST_REMEMBERED = 16384 };
 
 /* A bad node makes some share of its trials fail, beside those that would fail anyway. */
 static const struct {
@@ -63,6 +63,11 @@ struct cell_key {
     uint32_t kind, is_lone, here, elsewhere, successes;
 };
 
+struct remembered {
+    struct cell_key key;
+    struct cell_evidence evidence;
+};
+
 struct scoring {
     const struct tt_tally *tally;
     struct tt_scores scores;
@@ -70,11 +75,8 @@ struct scoring {
     uint32_t *failures;     /* of each job, without those on the nodes that are left out */
     double successes_share; /* what the nodes that are not left out have of all successes */
     struct domain_sum *domains;
-    /* Most cells are alike, so each is worked out once. */
-    struct {
-        struct cell_key key;
-        struct cell_evidence evidence;
-    } remembered[REMEMBERED_CELLS];
+    struct remembered *remembered; /* most cells are alike, so each kind is worked out once */
+    size_t remembered_count;
 };
 
 /* Leaves out the trials on nodes of this standing or worse. */
@@ -143,7 +145,7 @@ static const struct cell_evidence *evidence_of(struct scoring *s, const struct t
                            .here = cell->failures,
                            .elsewhere = s->failures[cell->job] - (is_left_out ? 0 : cell->failures),
                            .successes = kept_successes(s, job)};
-    size_t place = (key.here * 101 + key.elsewhere * 17 + key.successes) % REMEMBERED_CELLS;
+    size_t place = (key.here * 7919 + key.elsewhere * 1009 + key.successes) % s->remembered_count;
     if (memcmp(&key, &s->remembered[place].key, sizeof key) != 0) {
         s->remembered[place].key = key;
         s->remembered[place].evidence = weigh_cell(&s->rates[job->kind], key);
@@ -240,6 +242,8 @@ void tt_scores_compute(const struct tt_tally *tally, const struct tt_domains *do
     s->scores = scores;
     s->failures = tt_alloc(tally->jobs.count * sizeof *s->failures);
     s->domains = tt_alloc(domain_count * sizeof *s->domains);
+    s->remembered_count = TT_MIN(tally->cells.count, MOST_REMEMBERED);
+    s->remembered = tt_alloc(s->remembered_count * sizeof *s->remembered);
     learn_rates(s);
     leave_out(s, TT_CULPRIT);
     for (size_t i = 0; i < tally->nodes.count; i++)
@@ -250,5 +254,6 @@ void tt_scores_compute(const struct tt_tally *tally, const struct tt_domains *do
         scores.domains[i] = score_of(&s->domains[i].evidence, s->domains[i].failures, domain_count);
     free(s->failures);
     free(s->domains);
+    free(s->remembered);
     free(s);
 }

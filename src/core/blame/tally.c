@@ -38,7 +38,7 @@ static void widen_span(struct tt_tally *tally, struct tt_job_tally *job, uint32_
             job->spans |= 1U << kind;
 }
 
-void tt_tally_add(struct tt_tally *tally, const struct tt_trial *trial) {
+static void add_trial(struct tt_tally *tally, const struct tt_trial *trial) {
     struct tt_job_tally *job = &tally->jobs.items[trial->job->number];
     struct tt_node_tally *node = &tally->nodes.items[trial->node->number];
     widen_span(tally, job, trial->node->number);
@@ -58,6 +58,16 @@ void tt_tally_add(struct tt_tally *tally, const struct tt_trial *trial) {
         node->proven_at[1] = TT_MIN(trial->at, node->proven_at[0]);
         node->proven_at[0] = TT_MAX(trial->at, node->proven_at[0]);
     }
+}
+
+void tt_tally_add(struct tt_tally *tally, const struct tt_trial *trials, size_t count) {
+    /* Thousands of nodes do not stay in the cache. Fetched together, they cost far less. */
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&tally->nodes.items[trials[i].node->number]);
+        __builtin_prefetch(&tally->jobs.items[trials[i].job->number]);
+    }
+    for (size_t i = 0; i < count; i++)
+        add_trial(tally, &trials[i]);
 }
 
 static void sum_node(struct tt_tally *tally, struct tt_node_tally *node) {

@@ -30,17 +30,18 @@ struct tt_cell {
 };
 
 struct tt_node_tally {
+    /* Each trial touches these, so they share a cache line. */
+    uint32_t successes;
+    uint32_t last_failure; /* 1 + its place in the tally's `failures`, or 0 */
+    uint32_t proven_at[2]; /* when the two newest of its lasting successes began or ended */
+
     struct tt_node *node;
     struct tt_domain *domains[TT_DOMAIN_KINDS]; /* NULL where it has no value */
-    uint32_t successes, failures;
+    uint32_t failures;
     uint32_t lone_successes; /* of jobs other than services that ran nowhere else */
     uint32_t first_cell, cell_count;
-    uint32_t last_failure; /* 1 + its place in the tally's `failures`, or 0 */
-
-    /* What shows whether it is well again. */
     uint32_t failed_at, forgiven_up_to;
-    uint32_t running_again;
-    uint32_t proven_at[2]; /* when the two newest of its lasting successes began or ended */
+    uint32_t running_again; /* of those that failed */
 };
 
 struct tt_failure {
@@ -61,7 +62,7 @@ struct tt_tally {
 /* Makes an empty tally of the directory's jobs and nodes, and puts the nodes in their domains. */
 void tt_tally_begin(struct tt_tally *tally, struct tt_directory *directory,
                     struct tt_domains *domains, uint32_t lasting_since);
-void tt_tally_add(struct tt_tally *tally, const struct tt_trial *trial);
+void tt_tally_add(struct tt_tally *tally, const struct tt_trial *trials, size_t count);
 
 /* Adds up the failures that are not forgiven. Call it again after forgiving more. */
 void tt_tally_sum(struct tt_tally *tally);

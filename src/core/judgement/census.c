@@ -89,8 +89,6 @@ static void emit_domains(const struct tt_directory *directory, const struct tt_d
                          const struct tt_outlet *outlet) {
     struct tt_point point;
     TT_EACH (struct tt_domain, domain, &domains->table) {
-        if (!domain->in_service && !domain->verdict.flagged)
-            continue;
         tt_directory_describe(directory, (struct tt_subject){0}, &point);
         point.tags[TT_TAG_DOMAIN] = domains->keys[domain->kind];
         point.tags[tt_domain_tag(domain->kind)] = domain->value;
@@ -127,6 +125,13 @@ static void emit_node_states(const struct tt_directory *directory, const struct 
     }
 }
 
+/* A million units are far more than the cache holds. Those that follow are mostly near by. */
+static void prefetch_after(const struct tt_unit *unit) {
+    enum { AHEAD = 2048, LINE = 64, LINES = 4 };
+    for (size_t line = 0; line < LINES; line++)
+        __builtin_prefetch((const char *)unit + AHEAD + line * LINE);
+}
+
 void tt_census_take(struct tt_tracker *tracker, int64_t now, const struct tt_outlet *outlet) {
     struct tt_directory *directory = tt_tracker_directory(tracker);
     reset(directory);
@@ -134,6 +139,7 @@ void tt_census_take(struct tt_tracker *tracker, int64_t now, const struct tt_out
     tt_outliers_begin(outliers, directory, tt_tracker_trial_time(tracker));
     bool any_success = false;
     TT_EACH (struct tt_unit, unit, tt_tracker_units(tracker)) {
+        prefetch_after(unit);
         if (tt_unit_is_live(unit))
             count_unit(unit, now);
         tt_outliers_consider(outliers, unit);
