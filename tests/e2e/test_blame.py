@@ -1,7 +1,10 @@
 """A node and then a rack break on real Nomad, under services that were up before tasktally."""
+import time
+
 import pytest
 
 from harness.breakable import break_nodes, mend_nodes, run_breakable_services
+from harness.fake_mesos import launch, subscribed, updated
 from harness.support import wait_for
 
 RACKS, NODES = 3, 6
@@ -89,3 +92,20 @@ def test_the_flag_survives_a_handover_to_a_copy_that_started_late(start_nomad, s
     standby.wait_for_log("now the leader")
     wait_for(lambda: len(collector.named("node.outlier", node="node-1")) > 2)
     assert {line.value for line in collector.named("node.outlier", node="node-1")} == {1}
+
+
+def test_a_mesos_rack_is_named(master, start, collector):
+    agents = [f"a{number}" for number in range(9)]
+    now = time.time()
+    copies = [launch(f"{app}.{agent}", agent, ("RUNNING", now - 86400), name=app)
+              for app in "abcde" for agent in agents]
+    master.snapshot = subscribed({"get_tasks": {"tasks": copies}, "get_agents": {"agents": [
+        {"agent_info": {"id": {"value": agent}, "hostname": agent, "attributes": [
+            {"name": "rack", "type": "TEXT", "text": {"value": f"r{number // 3}"}}]}}
+        for number, agent in enumerate(agents)]}})
+    start("--mesos", master.url, "--statsd", collector.url, "--node-tag", "rack")
+    for task in copies:
+        if task["agent_id"]["value"] in agents[:3]:
+            master.push(updated(task | {"state": "TASK_FAILED", "statuses": [
+                {"state": "TASK_FAILED", "timestamp": now}]}))
+    wait_for(lambda: flags(collector), {"r0", *agents[:3]})

@@ -77,6 +77,31 @@ TEST(neither_one_job_nor_jobs_that_run_nowhere_else_condemn_a_node) {
     free_fleet(fleet);
 }
 
+TEST(a_broken_version_that_keeps_landing_on_one_node_does_not_condemn_it) {
+    struct fleet *fleet = even_fleet(30, 5, 4);
+    for (unsigned launch = 0; launch < 40; launch++)
+        finish(fleet, place_on(fleet, 0, 7), true);
+    judge(fleet);
+    expect_flagged(fleet, "");
+    /* Once the same version is seen to run elsewhere, the node is the difference. */
+    for (unsigned launch = 0; launch < 40; launch++)
+        finish(fleet, place_on(fleet, 0, launch % 7), false);
+    judge(fleet);
+    expect_flagged(fleet, "n7 ");
+    free_fleet(fleet);
+}
+
+TEST(many_old_copies_of_one_service_do_condemn_it) {
+    struct fleet *fleet = even_fleet(10, 5, 0);
+    for (unsigned copy = 0; copy < 100; copy++)
+        place_on(fleet, 0, copy % 10);
+    fleet_time += 72 * TT_HOUR;
+    break_node(fleet, 4);
+    pass_minutes(fleet, 2);
+    expect_flagged(fleet, "n4 ");
+    free_fleet(fleet);
+}
+
 TEST(many_services_of_one_copy_do_condemn_it) {
     struct fleet *fleet = even_fleet(10, 5, 0);
     for (unsigned job = 0; job < 60; job++)
@@ -218,6 +243,8 @@ int main(void) {
         cmocka_unit_test(
             the_fourth_failing_allocation_of_ten_raises_the_flag_and_the_second_does_not),
         cmocka_unit_test(neither_one_job_nor_jobs_that_run_nowhere_else_condemn_a_node),
+        cmocka_unit_test(a_broken_version_that_keeps_landing_on_one_node_does_not_condemn_it),
+        cmocka_unit_test(many_old_copies_of_one_service_do_condemn_it),
         cmocka_unit_test(many_services_of_one_copy_do_condemn_it),
         cmocka_unit_test(the_widest_domain_that_is_bad_throughout_is_named),
         cmocka_unit_test(a_rack_is_flagged_until_its_last_node_is_drained),

@@ -81,7 +81,7 @@ void tt_outliers_begin(struct tt_outliers *outliers, struct tt_directory *direct
     outliers->round++;
     outliers->now = tt_trial_second(now);
     outliers->since = before(outliers->now, outliers->window);
-    tt_tally_begin(&outliers->tally, directory, &outliers->domains,
+    tt_tally_begin(&outliers->tally, directory, &outliers->domains, outliers->since,
                    before(outliers->now, outliers->window / 6));
     expire(outliers, 0, outliers->since);
     tt_tally_add(&outliers->tally, outliers->kept.items, outliers->kept.count);

@@ -5,7 +5,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { HARM_COUNT = 8, LEAST_FAILURES = 3, MOST_REMEMBERED = 16384 };
+enum {
+    HARM_COUNT = 8,
+    LEAST_FAILURES = 3,
+    FAILURES_BESIDE_OLD_COPIES = 3,
+    MOST_REMEMBERED = 16384
+};
 
 /* A bad node makes some share of its trials fail, beside those that would fail anyway. */
 static const struct {
@@ -140,9 +145,11 @@ static struct cell_evidence weigh_cell(const struct tt_job_rates *rates, struct 
 static const struct cell_evidence *evidence_of(struct scoring *s, const struct tt_cell *cell,
                                                bool is_left_out) {
     const struct tt_job_tally *job = &s->tally->jobs.items[cell->job];
+    /* Old copies may be of another version, so they vouch for only a few new ones that fail. */
+    uint32_t vouched_for = FAILURES_BESIDE_OLD_COPIES + cell->old_failures + job->new_successes;
     struct cell_key key = {.kind = job->kind,
                            .is_lone = !(job->spans & TT_SPANS_NODES),
-                           .here = cell->failures,
+                           .here = TT_MIN(cell->failures, vouched_for),
                            .elsewhere = s->failures[cell->job] - (is_left_out ? 0 : cell->failures),
                            .successes = kept_successes(s, job)};
     size_t place = (key.here * 7919 + key.elsewhere * 1009 + key.successes) % s->remembered_count;

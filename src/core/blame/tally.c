@@ -8,8 +8,9 @@ static enum tt_job_kind kind_of(const struct tt_job *job) {
 }
 
 void tt_tally_begin(struct tt_tally *tally, struct tt_directory *directory,
-                    struct tt_domains *domains, uint32_t lasting_since) {
-    *tally = (struct tt_tally){.possible_spans = TT_SPANS_NODES, .lasting_since = lasting_since};
+                    struct tt_domains *domains, uint32_t since, uint32_t lasting_since) {
+    *tally = (struct tt_tally){
+        .possible_spans = TT_SPANS_NODES, .since = since, .lasting_since = lasting_since};
     tt_directory_number(directory);
     TT_EACH (struct tt_job, job, &directory->jobs)
         *TT_PUSH(tally->jobs) = (struct tt_job_tally){.job = job, .kind = kind_of(job)};
@@ -48,11 +49,13 @@ static void add_trial(struct tt_tally *tally, const struct tt_trial *trial) {
                                                         .at = trial->at,
                                                         .earlier = node->last_failure,
                                                         .reason = trial->failure,
-                                                        .running = trial->running};
+                                                        .running = trial->running,
+                                                        .was_old = trial->was_old};
         node->last_failure = (uint32_t)tally->failures.count;
         return;
     }
     job->successes++;
+    job->new_successes += trial->at >= tally->since;
     node->successes++;
     if (trial->at > node->proven_at[1] && (!trial->running || trial->at <= tally->lasting_since)) {
         node->proven_at[1] = TT_MIN(trial->at, node->proven_at[0]);
@@ -85,6 +88,7 @@ static void sum_node(struct tt_tally *tally, struct tt_node_tally *node) {
         struct tt_cell *cell = &tally->cells.items[job->cell - 1];
         cell->reason = TT_MAX(cell->reason, failure->reason); /* any is better than `unknown` */
         cell->failures++;
+        cell->old_failures += failure->was_old;
         job->failures++;
         node->failures++;
         node->running_again += failure->running;

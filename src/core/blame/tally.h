@@ -18,6 +18,7 @@ struct tt_job_tally {
     const struct tt_job *job;
     enum tt_job_kind kind;
     uint32_t successes, failures;
+    uint32_t new_successes; /* those that began or ended in the window */
     uint32_t first_node;
     uint32_t spans; /* a bit for each kind of domain that its trials are not all in one of */
     uint32_t cell;  /* while cells are made: 1 + the place of its newest */
@@ -25,7 +26,7 @@ struct tt_job_tally {
 
 /* One job's failures on one node. */
 struct tt_cell {
-    uint32_t job, failures;
+    uint32_t job, failures, old_failures;
     uint8_t reason; /* of one of them */
 };
 
@@ -47,7 +48,7 @@ struct tt_node_tally {
 struct tt_failure {
     uint32_t job, at, earlier; /* `earlier` links those of one node, like `last_failure` */
     uint8_t reason;
-    bool running;
+    bool running, was_old;
 };
 
 struct tt_tally {
@@ -56,12 +57,13 @@ struct tt_tally {
     TT_VECTOR(struct tt_failure) failures;
     TT_VECTOR(struct tt_cell) cells; /* those of one node stand together */
     uint32_t possible_spans;
+    uint32_t since;         /* when the window began */
     uint32_t lasting_since; /* a running trial that began after this has yet to prove itself */
 };
 
 /* Makes an empty tally of the directory's jobs and nodes, and puts the nodes in their domains. */
 void tt_tally_begin(struct tt_tally *tally, struct tt_directory *directory,
-                    struct tt_domains *domains, uint32_t lasting_since);
+                    struct tt_domains *domains, uint32_t since, uint32_t lasting_since);
 void tt_tally_add(struct tt_tally *tally, const struct tt_trial *trials, size_t count);
 
 /* Adds up the failures that are not forgiven. Call it again after forgiving more. */

@@ -56,6 +56,7 @@ bool tt_trial_of(const struct tt_unit *unit, uint32_t since, struct tt_trial *tr
         if (!failure == !trial->failure ? task->trial_at > trial->at : failure != 0) {
             trial->at = task->trial_at;
             trial->failure = failure;
+            trial->was_old = task->troubled_at - unit->created_at > TT_STREAK_GAP;
         }
         trial->running &= task->phase == TT_PHASE_RUNNING ||
                           (task->flags & (TT_TASK_HAS_ENDED | TT_TASK_RUNS_LAST));

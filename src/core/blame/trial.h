@@ -10,6 +10,7 @@ struct tt_trial {
     struct tt_job *job;
     uint32_t at;     /* its last failure; or else its last start or end, which may be long ago */
     uint8_t failure; /* the reason, or TT_REASON_NONE if it went well */
+    bool was_old;    /* it failed long after it was placed */
     bool running;    /* all its tasks that have not ended run, and at least one does */
 };
 

@@ -1,5 +1,6 @@
 #include "source/mesos/model/horizon.h"
 
+#include "core/blame/outliers.h"
 #include "source/mesos/model/clocks.h"
 #include "source/mesos/model/identity.h"
 #include "source/mesos/model/restarts.h"
@@ -115,6 +116,8 @@ static void forget_launch(struct tt_mesos_cluster *cluster, struct tt_unit *unit
         raise_horizon(cluster, tt_mesos_agent_clock(cluster, tt_table_key(unit->node)),
                       tt_mesos_agent_time(cluster, unit->node,
                                           tt_mesos_moment(cluster, unit->node, unit->since)));
+    tt_outliers_keep(tt_tracker_outliers(cluster->tracker), unit,
+                     tt_tracker_trial_time(cluster->tracker));
     tt_tracker_remove(cluster->tracker, unit, (struct tt_sighting){.silent = true});
 }
 
