@@ -242,6 +242,7 @@ TEST(a_gauge_does_not_end_in_a_word_that_prometheus_reserves) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(plain_statsd_names_a_domain_by_its_key_and_value),
         cmocka_unit_test(datadog_values_are_cleaned_as_datadog_would),
         cmocka_unit_test(a_limit_never_cuts_a_character_in_two),
         cmocka_unit_test(ascii_values_get_one_underscore_for_each_other_character),
