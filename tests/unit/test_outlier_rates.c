@@ -92,8 +92,9 @@ TEST(bad_nodes_and_racks_are_found_among_services) {
                 "%-40s %u bad jobs: nodes found %5.1f%%, rack named %5.1f%%, blamed %.1f%%\n",
                 fault->name, bad_jobs, percent(found.nodes_found, found.nodes),
                 percent(found.racks_found, runs), percent(found.blamed, runs));
-            /* With two of five jobs broken, many nodes have little else to show. */
-            double least_found = bad_jobs && fault->shape.jobs == 5 ? 75 : 95;
+            /* With few jobs, and several copies of a broken one, a node has little else to show. */
+            bool is_thin = bad_jobs && fault->shape.may_share_nodes && fault->shape.jobs <= 8;
+            double least_found = is_thin ? 75 : 95;
             shortfalls += percent(found.nodes_found, found.nodes) < least_found ||
                           (fault->whole_rack && percent(found.racks_found, runs) < 95) ||
                           percent(found.blamed, runs) > 2;
