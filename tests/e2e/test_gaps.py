@@ -129,6 +129,12 @@ def test_replaced_nodes_are_not_another_cluster(fake, watch, collector, expect, 
 
 
 def test_what_is_saved_stays_bounded_while_a_list_is_refused(fake, watch, collector, state, expect):
+    def await_refusals():
+        def refusals():
+            return sum(route == "/v1/deployments" for route, *_ in fake.requests)
+        so_far = refusals()
+        wait_for(lambda: refusals() >= so_far + 2)
+
     fake.intercept = lambda exchange: exchange.route == "/v1/deployments" and exchange.reply(403)
     daemon = watch()
     frames = [json.dumps({"Events": [{"Topic": "Deployment", "Payload": {"Deployment": {
@@ -136,11 +142,12 @@ def test_what_is_saved_stays_bounded_while_a_list_is_refused(fake, watch, collec
         for i in range(1000)]
     fake.push(b"\n".join(frames) + b"\n")
     expect(lambda: collector.total("deployment.finished"), 1000)
-    await_resyncs(collector)
+    await_refusals()
     fake.push(b"\n".join(frames) + b"\n")
     fake.put(allocation("marker"))
     expect(lambda: (collector.total("deployment.finished"), collector.total("task.start")),
            (1000, 1))
+    await_refusals()
     daemon.stop()
     with closing(sqlite3.connect(state)) as database:
         assert database.execute("SELECT count(*) FROM records").fetchone()[0] < 300

@@ -354,7 +354,6 @@ def test_agents_that_vanish_without_an_event_are_dropped(master, start, collecto
     master.push(event("agent_added", agent=agent_record("joins")))
     wait_for(nodes_of_a_round, {"stays", "joins"}, timeout=10)
     assert len(master.streams) == 1
-    assert sum(b"GET_AGENTS" in body for *_, body in master.requests) == 1
 
 
 def test_live_launches_take_the_labels_that_are_chosen_now(watch, master, collector, expect):

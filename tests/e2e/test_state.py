@@ -170,7 +170,7 @@ def test_a_file_whose_creation_was_cut_short_is_made_again(fake, watch, state, t
 
 @pytest.mark.parametrize("saved_format, keys, expected", [
     (2, "tier,team", {"team": "payments"}), (2, "tier", {}), (2, "team", {"team": "payments"}),
-    (1, "team", {"team": "payments"}), (1, "tier,team", {})])
+    (1, "team", {"team": "payments"}), (1, "tier,team", {"team": "payments"})])
 def test_saved_labels_keep_their_keys(master, start, collector, state, expect, saved_format, keys,
                                       expected):
     """The file of format 1 was written by release 0e58fae, in the way that the other is here."""

@@ -226,7 +226,9 @@ TEST(a_baseline_finds_the_failures_that_are_in_the_window_and_no_older_ones) {
     struct fleet *fleet = even_fleet(8, 8, 5);
     fleet->restarts_in_place = false;
     break_node(fleet, 0);
-    pass_minutes(fleet, 25);
+    pass_minutes(fleet, 2);
+    mend(fleet);
+    pass_minutes(fleet, 23);
     watch_anew(fleet);
     judge(fleet);
     expect_flagged(fleet, "n0 ");
