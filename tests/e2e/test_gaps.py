@@ -130,10 +130,8 @@ def test_replaced_nodes_are_not_another_cluster(fake, watch, collector, expect, 
 
 def test_what_is_saved_stays_bounded_while_a_list_is_refused(fake, watch, collector, state, expect):
     def await_refusals():
-        def refusals():
-            return sum(route == "/v1/deployments" for route, *_ in fake.requests)
-        so_far = refusals()
-        wait_for(lambda: refusals() >= so_far + 2)
+        so_far = len(fake.asked("/v1/deployments"))
+        wait_for(lambda: len(fake.asked("/v1/deployments")) >= so_far + 2)
 
     fake.intercept = lambda exchange: exchange.route == "/v1/deployments" and exchange.reply(403)
     daemon = watch()
