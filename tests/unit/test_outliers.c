@@ -146,7 +146,7 @@ TEST(a_rack_is_flagged_until_its_last_node_is_drained) {
 
 TEST(a_class_is_not_blamed_for_the_jobs_that_only_it_runs) {
     struct fleet *fleet = even_fleet(20, 4, 2);
-    for (unsigned job = 2; job < 300; job++) {
+    for (unsigned job = 2; job < 3000; job++) {
         for (unsigned copy = 0; copy < 2; copy++) {
             unsigned rack = job % 4, node = (job / 4 + copy) % 5 * 4 + rack;
             finish(fleet, place_on(fleet, job, node), rack == 0 && random_below(&seed, 4) == 0);
@@ -158,10 +158,10 @@ TEST(a_class_is_not_blamed_for_the_jobs_that_only_it_runs) {
 }
 
 TEST(a_node_that_is_a_little_worse_is_no_outlier_however_much_it_runs) {
-    struct fleet *fleet = even_fleet(4, 4, 0);
-    for (unsigned run = 0; run < 40000; run++)
-        finish(fleet, place_on(fleet, run / 4 % 5, run % 4),
-               random_below(&seed, 100) < (run % 4 ? 20U : 26U));
+    struct fleet *fleet = even_fleet(20, 20, 0);
+    for (unsigned run = 0; run < 60000; run++)
+        finish(fleet, place_on(fleet, run / 20 % 5, run % 20),
+               random_below(&seed, 100) < (run % 20 ? 22U : 30U));
     judge(fleet);
     expect_flagged(fleet, "");
     free_fleet(fleet);
