@@ -75,7 +75,8 @@ def stalls(bench: Bench) -> Iterator[Row]:
             restart = time.monotonic() - began
             with timing_the_loop(ours) as waits:
                 ours.wait_until(lambda: "in sync with Nomad" in ours.log.read_text())
-                destroyed = nomad.await_totals()["expected"].get("task.destroy", 0)
+                # In a list of this size, a second list must confirm each removal.
+                destroyed = nomad.await_totals(patience=600)["expected"].get("task.destroy", 0)
             yield stall_row(f"  a resync that finds {destroyed:,} tasks destroyed", waits)
             with timing_the_loop(ours) as waits:
                 for _ in range(2):
