@@ -50,8 +50,8 @@ class IsolatingNomad(Nomad):
         plugin = DOCKER_PLUGIN % docker.socket_path if docker else ""
         super().__init__(version, client_config=plugin, **options)
 
-    def add_clients(self, count, extra=""):
-        super().add_clients(count, self.driver_config + extra)
+    def add_clients(self, count, extra="", meta=None):
+        super().add_clients(count, self.driver_config + extra, meta)
 
     def starts(self, job):
         """The tasks that wrote their name into the ledger in their allocation's folder."""
