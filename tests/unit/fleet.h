@@ -35,7 +35,7 @@ struct fleet {
     struct tt_tracker *tracker;
     TT_VECTOR(struct allocation *) allocations;
     /* What makes a new allocation crash. Both have room for any shape that is tried. */
-    bool bad_nodes[1000], bad_jobs[1000];
+    bool bad_nodes[1000], bad_jobs[3000];
     bool restarts_in_place;
 };
 
