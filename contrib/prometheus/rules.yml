@@ -1,167 +1,191 @@
 # The same alerts as ../datadog/monitors, for the default prefix and tags.
 #
-# With --ha, scrape both copies: `without (instance)` joins them. Every other label, such as region
-# or one from --meta-tag, stays on the alert for routing. Add your --node-tag tags to the lists that
-# name node_pool, or those alerts fire once for each rack.
+# tasktally decides whose fault an incident is, and sends one problem_age gauge for it, in seconds.
+# So each rule says "this problem has lasted that long", and has no `for` timer to lose when the
+# leading copy changes. The 3 minutes of max_over_time bridge that change, and are also how long an
+# alert takes to resolve. A rack waits less than its nodes, and a node less than the jobs on it.
+#
+# `without (instance)` joins the two copies. Every other label, such as region or one from
+# --meta-tag, stays on the alert for routing.
 groups:
-  - name: tasktally-tasks
+  - name: tasktally-jobs
     rules:
       - alert: TasktallyCrashLoop
-        expr: max without (instance) (tasktally_task_crash_looping) > 0
-        for: 5m
-        labels:
-          severity: critical
-        annotations:
-          summary: "{{ $labels.job_name }}/{{ $labels.group }}/{{ $labels.task }} is crash-looping"
-          next: >-
-            Group its restarts by reason and node. On many nodes, read its logs and revert the job
-            if it has just changed. On one node, see whether that node is flagged.
-
-      - alert: TasktallyNeverStarted
         expr: >-
-          sum without (instance, node, node_id, datacenter, node_class, node_pool, started)
-          (increase(tasktally_task_failed_total{started="false"}[10m])) > 0
+          max without (instance)
+          (max_over_time(tasktally_job_problem_age{kind="crash_loop", reason!="oom"}[3m])) > 300
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.job_name }}/{{ $labels.task }} fails before it starts ({{ $labels.reason }})"
+          summary: "{{ $labels.namespace }}/{{ $labels.job_name }} keeps failing ({{ $labels.reason }})"
           next: >-
-            It left no logs, so read the task events in `nomad alloc status`. Check the image or
-            command, the artifact, the template or the config block, as the reason says.
+            No node is to blame. If the reason is exit, signal or health, read the task's logs.
+            If not, it may have left none, so read its events{{ if eq $labels.scheduler "nomad" }}:
+            `nomad job status -namespace {{ $labels.namespace }} {{ $labels.job_name }}` lists
+            allocations for `nomad alloc status`{{ end }}.
 
+      # Without `kind`, a first kill and the crash loop that may follow are one alert.
       - alert: TasktallyOutOfMemory
         expr: >-
-          sum without (instance, node, node_id, datacenter, node_class, node_pool)
-          (increase(tasktally_task_oom_total[10m])) > 0
+          max without (instance, kind)
+          (max_over_time(tasktally_job_problem_age{reason="oom"}[3m])) > 150
         labels:
-          severity: warning
+          severity: critical
         annotations:
-          summary: "{{ $labels.job_name }}/{{ $labels.task }} runs out of memory"
+          summary: "{{ $labels.namespace }}/{{ $labels.job_name }} runs out of memory"
           next: >-
             If its use of memory is level, raise the limit. If it climbs from each start, look for a
             leak in the latest release.
+
+      - alert: TasktallyFailedDeployment
+        expr: >-
+          max without (instance)
+          (max_over_time(tasktally_job_problem_age{kind="failed_deployment"}[3m])) > 300
+        labels:
+          severity: critical
+        annotations:
+          summary: "The new version of {{ $labels.namespace }}/{{ $labels.job_name }} does not come up"
+          next: >-
+            The job may be half updated. Go back to the last good
+            version{{ if eq $labels.scheduler "nomad" }} with `nomad job revert`{{ end }}, then read
+            the logs and events of the new one.
+
+      - alert: TasktallyStuckPending
+        expr: >-
+          max without (instance)
+          (max_over_time(tasktally_job_problem_age{kind="blocked"}[3m])) > 600
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.job_name }} has a node but does not start ({{ $labels.reason }})"
+          next: >-
+            Read the waiting task's last
+            event{{ if eq $labels.scheduler "nomad" }} in `nomad alloc status`{{ end }}. As the reason
+            says, look for a template's missing key, a secret, a slow download or a prestart task
+            that does not end.
+
+      - alert: TasktallyUnplaced
+        expr: >-
+          max without (instance)
+          (max_over_time(tasktally_job_problem_age{kind="unplaced"}[3m])) > 600
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.job_name }} cannot be placed ({{ $labels.reason }})"
+          next: >-
+            Add capacity, ask for less, or mend the constraint that rules out the
+            nodes.{{ if eq $labels.scheduler "nomad" }} The details are under "Placement Failure" in
+            `nomad job status -namespace {{ $labels.namespace }} {{ $labels.job_name }}`.{{ end }}
+
+      - alert: TasktallyBelowStrength
+        expr: >-
+          max without (instance)
+          (max_over_time(tasktally_job_problem_age{kind="below_strength"}[3m])) > 600
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.job_name }} runs fewer copies than it asks for"
+          next: >-
+            Nothing is crashing, stuck or waiting for room. Look for a copy that ended and was not
+            replaced{{ if eq $labels.scheduler "nomad" }}, and try
+            `nomad job eval -force-reschedule -namespace {{ $labels.namespace }} {{ $labels.job_name }}`{{ end }}.
+
+      - alert: TasktallyJobFailed
+        expr: >-
+          max without (instance)
+          (max_over_time(tasktally_job_problem_age{kind="failed", reason!="oom"}[3m])) > 300
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.job_name }} has failed and will not be tried again ({{ $labels.reason }})"
+          next: Read the failed task's logs and events. Then run the job again, or stop it.
+
+      - alert: TasktallyLateCron
+        expr: >-
+          max without (instance)
+          (max_over_time(tasktally_job_problem_age{kind="missed_runs"}[3m])) > 300
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.job_name }} has missed a scheduled run"
+          next: >-
+            Read the logs of a run that failed, or stop one that hangs. Then run it
+            again{{ if eq $labels.scheduler "nomad" }} with
+            `nomad job periodic force -namespace {{ $labels.namespace }} {{ $labels.job_name }}`{{ end }}.
 
   - name: tasktally-nodes
     rules:
       - alert: TasktallyBadNode
         expr: >-
-          max without (instance) (tasktally_node_outlier) > 0
-          unless ignoring (state) max without (instance)
-          (tasktally_node_state{state=~"draining|ineligible|down"}) > 0
+          max without (instance)
+          (max_over_time(tasktally_node_problem_age{kind="bad_node"}[3m])) > 120
         labels:
           severity: critical
         annotations:
-          summary: "Node {{ $labels.node }} fails more than its jobs explain"
+          summary: "Node {{ $labels.node }} fails jobs that do well elsewhere"
           next: >-
-            tasktally's log names the jobs. Take the node out with `nomad node drain -enable`, then
-            check its disk, drivers and network. If TasktallyBadDomain fires too, start with that.
+            tasktally's log names the jobs. Drain the
+            node{{ if eq $labels.scheduler "nomad" }} with
+            `nomad node drain -enable {{ $labels.node_id }}`{{ end }}, then check its disk, drivers,
+            programs and network.
+
+      - alert: TasktallyNodeDown
+        expr: >-
+          max without (instance)
+          (max_over_time(tasktally_node_problem_age{kind="node_down"}[3m])) > 120
+        labels:
+          severity: critical
+        annotations:
+          summary: "Node {{ $labels.node }} is down"
+          next: >-
+            Bring the machine or its agent back.{{ if eq $labels.scheduler "nomad" }} If it is gone
+            for good, run `nomad node eligibility -disable {{ $labels.node_id }}`.{{ end }}
 
       - alert: TasktallyBadDomain
-        expr: max without (instance) (tasktally_domain_outlier) > 0
+        expr: >-
+          max without (instance)
+          (max_over_time(tasktally_domain_problem_age{kind="bad_domain"}[3m])) > 60
         labels:
           severity: critical
         annotations:
           summary: >-
-            The nodes of {{ $labels.domain }} {{ index $labels $labels.domain }} fail more than their
-            jobs explain
+            The nodes of {{ $labels.domain }} {{ index $labels $labels.domain }} fail jobs that do
+            well elsewhere
           next: >-
             tasktally's log names the jobs. Look for what these nodes share, such as a switch, a
             mirror or an image, and see that the rest have room before you drain them.
 
-      # The counterpart of Datadog's outliers(): over three times the median of the node's
-      # datacenter, class and pool, with a margin for when that median is 0.
-      - alert: TasktallyNodeUnlikePeers
+      - alert: TasktallyDomainDown
         expr: >-
-          sum without (instance) (increase(tasktally_node_failures_total[30m]))
-          > ignoring (node, node_id) group_left ()
-          5 + 3 * quantile without (node, node_id)
-          (0.5, sum without (instance) (increase(tasktally_node_failures_total[30m])))
-        for: 5m
-        labels:
-          severity: info
-        annotations:
-          summary: "Node {{ $labels.node }} has more failures than its peers"
-          next: >-
-            If TasktallyBadNode fires for it too, drain it. If not, group its failures and restarts
-            by job_name, and suspect the job at the top.
-
-  - name: tasktally-jobs
-    rules:
-      - alert: TasktallyBelowStrength
-        expr: >-
-          max without (instance) (tasktally_group_desired)
-          - max without (instance) (tasktally_group_running) > 0
-        for: 10m
+          max without (instance)
+          (max_over_time(tasktally_domain_problem_age{kind="node_down"}[3m])) > 60
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.job_name }}/{{ $labels.group }} is {{ $value }} short of its count"
-          next: >-
-            See in `nomad job status` whether the missing allocations are unplaced, pending or
-            failing.
-
-      - alert: TasktallyUnplaced
-        expr: max without (instance) (tasktally_group_unplaced) > 0
-        for: 10m
-        labels:
-          severity: warning
-        annotations:
-          summary: "{{ $labels.job_name }}/{{ $labels.group }} cannot be placed"
-          next: >-
-            Read "Placement Failure" in `nomad job status`. Add capacity, ask for less, or mend the
-            constraint that rules out every node.
-
-      - alert: TasktallyStuckPending
-        expr: max without (instance) (tasktally_group_pending_age) > 600
-        for: 5m
-        labels:
-          severity: warning
-        annotations:
-          summary: "{{ $labels.job_name }}/{{ $labels.group }} is stuck pending"
-          next: >-
-            Read the last task event in `nomad alloc status`. Look for a template that waits for a
-            missing key, a slow download or a prestart task that does not end.
-
-      # 25 hours suits a daily job. Copy the rule, with a job_name matcher, for other schedules.
-      - alert: TasktallyLateCron
-        expr: max without (instance) (tasktally_job_last_success_age) > 90000
-        for: 5m
-        labels:
-          severity: warning
-        annotations:
-          summary: "{{ $labels.job_name }} has not succeeded for over 25 hours"
-          next: >-
-            List its runs with `nomad job status`. Read the logs of one that failed, or stop one
-            that hangs, then run the job again.
-
-      - alert: TasktallyFailedDeployment
-        expr: >-
-          sum without (instance, status)
-          (increase(tasktally_deployment_finished_total{status="failed"}[15m])) > 0
-        labels:
-          severity: warning
-        annotations:
-          summary: "A deployment of {{ $labels.job_name }} failed (rollback: {{ $labels.rollback }})"
-          next: >-
-            See which allocations were unhealthy in `nomad job status`. With no rollback the job may
-            be half updated, so go back with `nomad job revert`.
+          summary: "Every node of {{ $labels.domain }} {{ index $labels $labels.domain }} is down"
+          next: Look at the power and the network that they share, and see that the rest have room.
 
   # node="" leaves out the per-node usage copies, which count no transitions.
   - name: tasktally-self
     rules:
+      # This must fire before the others run out of data, so that alertmanager.yml can hold back
+      # their false all-clear.
       - alert: TasktallySilent
         expr: absent(tasktally_self_leader{node=""} == 1)
-        for: 5m
+        for: 2m
         labels:
           severity: critical
         annotations:
           summary: No copy of tasktally is counting, so its other alerts cannot fire
           next: >-
-            See that it runs and is scraped. If it is, no copy can take the lock, and the log says
-            why.
+            See that it runs and is scraped. If it is, no copy can take the lock, as when Nomad is
+            down or the token has expired, and the log says why.
 
+      # Copies that are all blind also lose the lock, and TasktallySilent is then the one alert.
       - alert: TasktallyBlind
-        expr: min without (instance, copy) (tasktally_self_connected{node=""}) < 1
+        expr: >-
+          min without (instance, copy) (tasktally_self_connected{node=""}) < 1
+          and on () tasktally_self_leader{node=""} == 1
         for: 5m
         labels:
           severity: critical
