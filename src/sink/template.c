@@ -134,26 +134,25 @@ static void put_default_levels(const struct tt_schema *schema, const struct tt_p
     }
 }
 
-/* These go by the tag and not by its name, which may be the key of one of the user's tags. */
-static void put_state_and_domain_levels(const struct tt_schema *schema,
-                                        const struct tt_point *point, struct tt_buf *name) {
-    bool is_domain = tt_tag_is_in(point->metric->tags, TT_TAG_DOMAIN);
-    if (!is_domain && !tt_tag_is_in(point->metric->tags, TT_TAG_STATE))
-        return;
-    const struct tt_column *column =
-        tt_schema_column_of(schema, is_domain ? TT_TAG_DOMAIN : TT_TAG_STATE);
-    if (column) {
+static void put_level_of_tag(const struct tt_schema *schema, const struct tt_point *point, int tag,
+                             struct tt_buf *name) {
+    const struct tt_column *column = tt_schema_column_of(schema, tag);
+    if (column && tt_tag_is_in(point->metric->tags, tag)) {
         tt_buf_put(name, '.');
         put_level(name, column, point);
     }
+}
+
+/* These go by the tag and not by its name, which may be the key of one of the user's tags. */
+static void put_last_levels(const struct tt_schema *schema, const struct tt_point *point,
+                            struct tt_buf *name) {
+    put_level_of_tag(schema, point, TT_TAG_STATE, name);
+    put_level_of_tag(schema, point, TT_TAG_DOMAIN, name);
     /* Of the tags that say where nodes are, a domain has just one. */
-    for (int tag = 0; is_domain && tag < TT_TAG_COUNT; tag++) {
-        column = tt_tag_is_place(tag) && point->tags[tag] ? tt_schema_column_of(schema, tag) : NULL;
-        if (column) {
-            tt_buf_put(name, '.');
-            put_level(name, column, point);
-        }
-    }
+    for (int tag = 0; tt_tag_is_in(point->metric->tags, TT_TAG_DOMAIN) && tag < TT_TAG_COUNT; tag++)
+        if (tt_tag_is_place(tag) && point->tags[tag])
+            put_level_of_tag(schema, point, tag, name);
+    put_level_of_tag(schema, point, TT_TAG_KIND, name);
 }
 
 void tt_templates_name(struct tt_templates *templates, const struct tt_point *point,
@@ -165,7 +164,7 @@ void tt_templates_name(struct tt_templates *templates, const struct tt_point *po
                       template ? "." : "");
     if (!template) {
         put_default_levels(templates->schema, point, name);
-        put_state_and_domain_levels(templates->schema, point, name);
+        put_last_levels(templates->schema, point, name);
         return;
     }
     for (const struct piece *piece = template->pieces.items;

@@ -5,13 +5,13 @@
 #include <stdlib.h>
 #include <zlib.h>
 
-enum { CHECKSUM_SIZE = 4, TRIAL_SIZE = 5 };
+enum { CHECKSUM_SIZE = 4, TRIAL_SIZE = 5, CONDITION_SIZE = 2 };
 
 /*
  * After its fixed part, a body may have optional fields: each is its number, then its bytes as a
  * text. Unknown ones are skipped, so a new field needs no new format. Format 1 has none.
  */
-enum field { FIELD_LABEL_KEYS = 1, FIELD_SERIAL, FIELD_TRIALS };
+enum field { FIELD_LABEL_KEYS = 1, FIELD_SERIAL, FIELD_TRIALS, FIELD_CONDITIONS };
 
 static void put_number(struct tt_buf *out, uint64_t value) {
     char *start = tt_buf_reserve(out, 10), *to = start;
@@ -148,6 +148,25 @@ static void read_trials(struct tt_text field, struct tt_unit *unit, uint32_t now
     }
 }
 
+static void write_conditions(const struct tt_unit *unit, struct tt_buf *out) {
+    put_number(out, FIELD_CONDITIONS);
+    put_number(out, (uint64_t)unit->task_count * CONDITION_SIZE);
+    for (const struct tt_task *task = unit->tasks; task < unit->tasks + unit->task_count; task++) {
+        tt_buf_put(out, (char)task->waits_for);
+        tt_buf_put(out, (char)(task->stage | task->ran_well << 3 | task->last_run_log << 4));
+    }
+}
+
+static void read_conditions(struct tt_text field, struct tt_unit *unit) {
+    for (size_t i = 0; i < TT_MIN(unit->task_count, field.len / CONDITION_SIZE); i++) {
+        const uint8_t *bytes = (const uint8_t *)field.data + i * CONDITION_SIZE;
+        unit->tasks[i].waits_for = bytes[0] < TT_REASON_COUNT ? bytes[0] : TT_REASON_NONE;
+        unit->tasks[i].stage = bytes[1] & 7;
+        unit->tasks[i].ran_well = bytes[1] >> 3 & 1;
+        unit->tasks[i].last_run_log = bytes[1] >> 4;
+    }
+}
+
 static void write_unit(const struct tt_unit *unit, const struct tt_names *label_keys,
                        struct tt_buf *out) {
     const struct tt_job *job = unit->group->job;
@@ -168,6 +187,7 @@ static void write_unit(const struct tt_unit *unit, const struct tt_names *label_
     for (size_t i = 0; i < unit->task_count; i++)
         write_task(&unit->tasks[i], out);
     write_trials(unit, out);
+    write_conditions(unit, out);
     if (unit->task_count && unit->tasks->workload->labels.len) {
         struct tt_buf keys = {0};
         for (size_t i = 0; i < label_keys->list.count; i++)
@@ -243,6 +263,7 @@ struct tt_row *tt_record_read_unit(struct tt_text body, struct tt_tracker *track
     tt_tracker_see_time(tracker, unit->since);
     read_trials(get_field(&in, FIELD_TRIALS), unit,
                 tt_trial_second(tt_tracker_trial_time(tracker)));
+    read_conditions(get_field(&in, FIELD_CONDITIONS), unit);
     match_labels(tracker, unit, get_field(&in, FIELD_LABEL_KEYS));
     return in.broken ? NULL : &unit->row;
 }

@@ -136,11 +136,9 @@ TEST(the_failure_streak_stops_at_its_greatest_value) {
     assert_int_equal(streak(), 255);
 }
 
-TEST(a_replacement_takes_over_the_failure_streak) {
+TEST(a_unit_that_is_a_restart_counts_as_one) {
     web.seen.restarts_after = TT_REASON_OOM;
-    web.seen.failure_streak = 2;
     observe(&web);
-    assert_int_equal(streak(), 2);
     expect_counts("task.restart:oom");
 }
 
@@ -263,7 +261,7 @@ int main(void) {
         STORY(a_healthy_run_resets_the_failure_streak),
         STORY(a_long_restart_delay_does_not_reset_the_failure_streak),
         STORY(the_failure_streak_stops_at_its_greatest_value),
-        STORY(a_replacement_takes_over_the_failure_streak),
+        STORY(a_unit_that_is_a_restart_counts_as_one),
         STORY(a_gap_hides_the_reasons_but_no_start_or_restart),
         STORY(a_start_just_after_a_gap_is_counted_once),
         STORY(hidden_attempts_never_started_if_the_oldest_visible_one_did_not),

@@ -21,22 +21,40 @@ void tt_domains_begin(struct tt_domains *domains) {
     }
 }
 
+/* Empty if the node has no value of that kind. */
+static struct tt_text key_of(struct tt_domains *domains, unsigned kind,
+                             const struct tt_node *node) {
+    const char *key = domains->keys[kind], *value = value_of(node, kind);
+    domains->key.len = 0;
+    if (key && value && *value) {
+        tt_buf_puts(&domains->key, key);
+        tt_buf_put(&domains->key, ' ');
+        tt_buf_puts(&domains->key, value);
+    }
+    return tt_buf_text(&domains->key);
+}
+
 struct tt_domain *tt_domains_join(struct tt_domains *domains, unsigned kind,
                                   const struct tt_node *node) {
-    const char *key = domains->keys[kind], *value = value_of(node, kind);
-    if (!key || !value || !*value)
+    struct tt_text key = key_of(domains, kind, node);
+    if (key.len == 0)
         return NULL;
-    domains->key.len = 0;
-    tt_buf_puts(&domains->key, key);
-    tt_buf_put(&domains->key, ' ');
-    tt_buf_puts(&domains->key, value);
-    struct tt_domain *domain =
-        tt_table_ensure(&domains->table, tt_buf_text(&domains->key), sizeof *domain);
+    struct tt_domain *domain = tt_table_ensure(&domains->table, key, sizeof *domain);
     domain->kind = kind;
-    domain->value = tt_table_key(domain).data + strlen(key) + 1;
+    domain->value = tt_table_key(domain).data + strlen(domains->keys[kind]) + 1;
     domain->node_count++;
-    domain->in_service |= node->state == TT_NODE_IS_READY || node->state == TT_NODE_IS_UNKNOWN;
+    domain->in_service |= tt_node_takes_work(node);
     return domain;
+}
+
+struct tt_domain *tt_domains_find(struct tt_domains *domains, unsigned kind,
+                                  const struct tt_node *node) {
+    struct tt_text key = key_of(domains, kind, node);
+    return key.len ? tt_table_find(&domains->table, key) : NULL;
+}
+
+bool tt_domain_has(const struct tt_domain *domain, const struct tt_node *node) {
+    return tt_text_is(tt_text_of(domain->value), value_of(node, domain->kind));
 }
 
 void tt_domains_end(struct tt_domains *domains) {

@@ -29,9 +29,12 @@ int tt_domain_tag(unsigned kind);
 void tt_domains_begin(struct tt_domains *domains);
 void tt_domains_end(struct tt_domains *domains);
 
-/* NULL if the node has no value of that kind. */
+/* Each gives NULL if the node has no value of that kind. */
 struct tt_domain *tt_domains_join(struct tt_domains *domains, unsigned kind,
                                   const struct tt_node *node);
+struct tt_domain *tt_domains_find(struct tt_domains *domains, unsigned kind,
+                                  const struct tt_node *node);
+bool tt_domain_has(const struct tt_domain *domain, const struct tt_node *node);
 void tt_domains_free(struct tt_domains *domains);
 
 #endif

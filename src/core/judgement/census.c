@@ -1,128 +1,100 @@
 #include "core/judgement/census.h"
 
 #include "core/blame/outliers.h"
+#include "core/judgement/condition.h"
+#include "core/judgement/gauges.h"
+#include "core/judgement/job_problems.h"
+#include "core/judgement/node_problems.h"
 #include "core/judgement/runs.h"
 
-enum { CRASH_LOOP_STREAK = 3 };
+#include <stdlib.h>
 
 static void reset(struct tt_directory *directory) {
     TT_EACH (struct tt_workload, workload, &directory->workloads)
         memset(&workload->census, 0, sizeof workload->census);
     TT_EACH (struct tt_group, group, &directory->groups)
         memset(&group->census, 0, sizeof group->census);
-    TT_EACH (struct tt_node, node, &directory->nodes)
+    TT_EACH (struct tt_node, node, &directory->nodes) {
         node->busy = false;
+        node->casualty = NULL;
+        node->casualty_at = 0;
+    }
 }
 
 static void count_task(const struct tt_unit *unit, const struct tt_task *task, int64_t now) {
     struct tt_workload *workload = task->workload;
-    bool running = task->phase == TT_PHASE_RUNNING;
-    bool waiting = !running && !unit->stop_reason && !(task->flags & TT_TASK_RUNS_LAST);
     workload->census.live++;
-    workload->census.running += running;
-    workload->census.pending += waiting;
-    workload->census.crash_looping +=
-        task->failure_streak >= CRASH_LOOP_STREAK &&
-        (waiting || (running && now - task->started_at < TT_STREAK_GAP));
+    workload->census.running += task->phase == TT_PHASE_RUNNING;
+    workload->census.crash_looping += tt_task_is_looping(unit, task, now, TT_STREAK_GAP);
     for (size_t i = 0; i < TT_RESOURCE_COUNT; i++)
         workload->census.reserved[i] += task->reserved[i];
+    if (!tt_task_is_waiting(unit, task))
+        return;
+    workload->census.pending++;
+    enum tt_reason blocker = tt_task_blocker(unit, task);
+    for (size_t i = 0; i < TT_BLOCK_CAUSES; i++)
+        workload->census.blocked[i] += blocker == tt_block_causes[i];
 }
 
-static void count_unit(const struct tt_unit *unit, int64_t now) {
+/* True if the unit needs a closer look for problems. */
+static bool count_live_unit(const struct tt_unit *unit, int64_t now) {
     struct tt_group *group = unit->group;
+    struct tt_condition condition = tt_unit_condition(unit);
+    bool is_canary = unit->flags & TT_UNIT_CANARY, troubled = condition.pending_since;
     unit->node->busy = true;
     group->census.live++;
-    group->census.running += unit->status == TT_STATUS_RUNNING;
-    if (unit->status == TT_STATUS_PENDING && !unit->stop_reason && unit->since)
-        group->census.pending_since = TT_MIN(
-            unit->since, group->census.pending_since ? group->census.pending_since : INT64_MAX);
+    group->census.running += condition.running && !is_canary;
+    group->census.wanted += !is_canary && !unit->stop_reason && unit->status != TT_STATUS_FAILED;
+    if (condition.pending_since)
+        group->census.pending_since =
+            TT_MIN(condition.pending_since,
+                   group->census.pending_since ? group->census.pending_since : INT64_MAX);
+    for (const struct tt_task *task = unit->tasks; task < unit->tasks + unit->task_count; task++) {
+        if (task->flags & TT_TASK_HAS_ENDED)
+            continue;
+        count_task(unit, task, now);
+        troubled |= task->failure_streak &&
+                    (task->phase != TT_PHASE_RUNNING || now - task->started_at < TT_STREAK_GAP);
+    }
+    return troubled;
+}
+
+/* Should the node turn out to have a problem, its latest casualty is the unit to look at. */
+static void note_casualty(const struct tt_unit *unit) {
+    int64_t time = unit->status >= TT_STATUS_LOST ? unit->since : 0;
     for (size_t i = 0; i < unit->task_count; i++)
-        if (!(unit->tasks[i].flags & TT_TASK_HAS_ENDED))
-            count_task(unit, &unit->tasks[i], now);
+        if (unit->tasks[i].trial_failure)
+            time = TT_MAX(time, unit->tasks[i].troubled_at);
+    if (time && time > unit->node->casualty_at) {
+        unit->node->casualty = unit;
+        unit->node->casualty_at = time;
+    }
 }
 
-static double age(int64_t since, int64_t now) {
-    return since && since < now ? tt_rough_seconds(now - since) : 0;
-}
-
-static void emit_workloads(const struct tt_directory *directory, const struct tt_outlet *outlet) {
-    struct tt_point point;
-    TT_EACH (struct tt_workload, workload, &directory->workloads) {
-        if (!workload->census.live)
+/* A crash loop holds while the replacement of its unit is awaited. */
+static void count_awaited_loops(const struct tt_units *vacancies, int64_t now) {
+    for (size_t i = 0; i < vacancies->list.count; i++) {
+        const struct tt_unit *unit = vacancies->list.items[i];
+        if (!tt_vacancy_will_be_filled(unit, now))
             continue;
-        tt_directory_describe(directory, (struct tt_subject){.workload = workload}, &point);
-        tt_emit(outlet, &point, TT_TASK_RUNNING, workload->census.running);
-        tt_emit(outlet, &point, TT_TASK_PENDING, workload->census.pending);
-        tt_emit(outlet, &point, TT_TASK_CRASH_LOOPING, workload->census.crash_looping);
+        for (const struct tt_task *task = unit->tasks; task < unit->tasks + unit->task_count;
+             task++)
+            task->workload->census.crash_looping +=
+                (task->flags & TT_TASK_IS_FAILED) && task->failure_streak >= TT_CRASH_LOOP_STREAK;
     }
 }
 
-static void emit_groups(const struct tt_directory *directory, int64_t now,
-                        const struct tt_outlet *outlet) {
-    struct tt_point point;
-    TT_EACH (struct tt_group, group, &directory->groups) {
-        if (!group->census.live && !group->has_desired && !group->unplaced)
-            continue;
-        tt_directory_describe(directory, (struct tt_subject){.group = group}, &point);
-        tt_emit(outlet, &point, TT_GROUP_RUNNING, group->census.running);
-        tt_emit(outlet, &point, TT_GROUP_PENDING_AGE, age(group->census.pending_since, now));
-        if (group->has_desired)
-            tt_emit(outlet, &point, TT_GROUP_DESIRED, group->desired);
-        if (group->unplaced)
-            tt_emit(outlet, &point, TT_GROUP_UNPLACED, group->unplaced);
-    }
-}
-
-static void emit_jobs(struct tt_tracker *tracker, int64_t now, const struct tt_outlet *outlet) {
-    struct tt_point point;
-    TT_EACH (struct tt_job, job, &tt_tracker_directory(tracker)->jobs) {
-        int64_t success = job->recurring && !job->stopped ? tt_runs_last_success(tracker, job) : 0;
-        if (!success)
-            continue;
-        tt_directory_describe(tt_tracker_directory(tracker), (struct tt_subject){.job = job},
-                              &point);
-        tt_emit(outlet, &point, TT_JOB_LAST_SUCCESS_AGE, age(success, now));
-    }
-}
-
-static void emit_domains(const struct tt_directory *directory, const struct tt_domains *domains,
-                         const struct tt_outlet *outlet) {
-    struct tt_point point;
-    TT_EACH (struct tt_domain, domain, &domains->table) {
-        tt_directory_describe(directory, (struct tt_subject){0}, &point);
-        point.tags[TT_TAG_DOMAIN] = domains->keys[domain->kind];
-        point.tags[tt_domain_tag(domain->kind)] = domain->value;
-        tt_emit(outlet, &point, TT_DOMAIN_OUTLIER, domain->verdict.flagged);
-        tt_emit(outlet, &point, TT_DOMAIN_OUTLIER_SCORE, domain->verdict.score);
-    }
-}
-
-static void emit_nodes(const struct tt_directory *directory, const struct tt_outlet *outlet) {
-    struct tt_point point;
-    TT_EACH (struct tt_node, node, &directory->nodes) {
-        if (!(node->described ? node->up : node->busy) && !node->verdict.flagged)
-            continue;
-        tt_directory_describe(directory, (struct tt_subject){.node = node}, &point);
-        tt_emit(outlet, &point, TT_NODE_ATTEMPTS, 0);
-        tt_emit(outlet, &point, TT_NODE_FAILURES, 0);
-        tt_emit(outlet, &point, TT_NODE_OUTLIER, node->verdict.flagged);
-        tt_emit(outlet, &point, TT_NODE_OUTLIER_SCORE, node->verdict.score);
-    }
-}
-
-static void emit_node_states(const struct tt_directory *directory, const struct tt_outlet *outlet) {
-    static const char *const names[] = {[TT_NODE_IS_READY] = "ready",
-                                        [TT_NODE_IS_DRAINING] = "draining",
-                                        [TT_NODE_IS_INELIGIBLE] = "ineligible",
-                                        [TT_NODE_IS_DOWN] = "down"};
-    struct tt_point point;
-    TT_EACH (struct tt_node, node, &directory->nodes) {
-        if (node->state == TT_NODE_IS_UNKNOWN || node->awaited)
-            continue;
-        tt_directory_describe(directory, (struct tt_subject){.node = node}, &point);
-        point.tags[TT_TAG_STATE] = names[node->state];
-        tt_emit(outlet, &point, TT_NODE_STATE, 1);
-    }
+static void find_problems(struct tt_tracker *tracker, struct tt_job_evidence *evidence,
+                          int64_t now) {
+    struct tt_problems *problems = tt_tracker_problems(tracker);
+    const struct tt_directory *directory = tt_tracker_directory(tracker);
+    tt_problems_begin(problems, now);
+    bool *at_fault = tt_node_problems_find(problems, directory,
+                                           tt_outliers_domains(tt_tracker_outliers(tracker)));
+    evidence->node_at_fault = at_fault;
+    tt_job_problems_find(problems, directory, evidence);
+    tt_problems_end(problems);
+    free(at_fault);
 }
 
 /* A million units are far more than the cache holds. Those that follow are mostly near by. */
@@ -134,25 +106,30 @@ static void prefetch_after(const struct tt_unit *unit) {
 
 void tt_census_take(struct tt_tracker *tracker, int64_t now, const struct tt_outlet *outlet) {
     struct tt_directory *directory = tt_tracker_directory(tracker);
-    reset(directory);
     struct tt_outliers *outliers = tt_tracker_outliers(tracker);
+    struct tt_job_evidence evidence = {0};
+    reset(directory);
+    tt_tracker_link_replacements(tracker);
     tt_outliers_begin(outliers, directory, tt_tracker_trial_time(tracker));
     bool any_success = false;
     TT_EACH (struct tt_unit, unit, tt_tracker_units(tracker)) {
         prefetch_after(unit);
-        if (tt_unit_is_live(unit))
-            count_unit(unit, now);
+        if (tt_unit_is_live(unit) && count_live_unit(unit, now))
+            *TT_PUSH(evidence.troubled.list) = unit;
+        if (tt_unit_may_leave_vacancy(unit, now))
+            *TT_PUSH(evidence.vacancies.list) = unit;
+        note_casualty(unit);
         tt_outliers_consider(outliers, unit);
         any_success |= unit->run && tt_runs_consider(tracker, unit);
     }
     if (any_success)
         tt_runs_conclude(tracker);
     tt_outliers_conclude(outliers);
-    emit_workloads(directory, outlet);
-    emit_groups(directory, now, outlet);
-    emit_jobs(tracker, now, outlet);
-    emit_domains(directory, tt_outliers_domains(outliers), outlet);
-    emit_nodes(directory, outlet);
-    emit_node_states(directory, outlet);
+    tt_vacancies_confirm(&evidence.vacancies);
+    count_awaited_loops(&evidence.vacancies, now);
+    find_problems(tracker, &evidence, now);
+    free(evidence.troubled.list.items);
+    free(evidence.vacancies.list.items);
+    tt_gauges_emit(tracker, now, outlet);
     tt_directory_prune(directory);
 }

@@ -4,7 +4,7 @@
 
 #include "core/lifecycle/tracker.h"
 
-/* Also evaluates the outliers, and frees names that are no longer used. */
+/* Also evaluates the outliers, finds the problems, and frees names that are no longer used. */
 void tt_census_take(struct tt_tracker *tracker, int64_t now, const struct tt_outlet *outlet);
 
 #endif

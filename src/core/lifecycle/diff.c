@@ -91,17 +91,22 @@ void tt_lifecycle_advance(struct tt_unit *unit, const struct tt_observation *see
         unit->since = seen->updated_at;
     unit->status = (uint8_t)seen->status;
     unit->stop_reason = (uint8_t)seen->stop_reason;
+    unit->flags &= (uint8_t) ~(TT_UNIT_AWAITS_REPLACEMENT | TT_UNIT_CANARY);
+    unit->flags |= (seen->awaits_replacement ? TT_UNIT_AWAITS_REPLACEMENT : 0) |
+                   (seen->is_canary ? TT_UNIT_CANARY : 0) | (seen->replaced ? TT_UNIT_REPLACED : 0);
     bool only_unit_failed = seen->status == TT_STATUS_FAILED, any_started = false;
     for (size_t i = 0; i < unit->task_count; i++) {
         struct tt_task_diff d = {unit, &unit->tasks[i], changes, seen->updated_at, NULL};
-        /* Where a restart is a new unit, the streak of failures carries over from the old one. */
         if (seen->restarts_after) {
             tt_diff_count(&d, TT_TASK_RESTART, 1, seen->restarts_after);
-            d.task->failure_streak = seen->failure_streak;
             d.task->troubled_at = seen->updated_at;
         }
+        bool was_paused = d.task->waits_for == TT_REASON_PAUSED;
         if (reports[i] && reports[i]->phase != TT_PHASE_UNREPORTED)
             tt_history_follow(&d, reports[i]);
+        /* The time that it was paused for is no part of its wait. */
+        if (was_paused && d.task->waits_for != TT_REASON_PAUSED)
+            unit->since = seen->updated_at;
         if ((reports[i] && reports[i]->failed) || (d.task->flags & TT_TASK_IS_FAILED))
             only_unit_failed = false;
         any_started |= d.task->flags & TT_TASK_HAS_STARTED;

@@ -38,8 +38,16 @@ struct tt_node {
     enum tt_node_state state;
     double cpu_per_core; /* in the unit of reservations, or 0 */
     struct tt_verdict verdict;
-    bool busy; /* has live units; set by the census */
+    bool retired; /* it was taken out of service on purpose, so its going down is no news */
+    bool busy;    /* has live units; set by the census */
+    /* During a census: the unit that it lost, or on which a task failed, last; and when. */
+    const struct tt_unit *casualty;
+    int64_t casualty_at;
 };
+
+static inline bool tt_node_takes_work(const struct tt_node *node) {
+    return node->state == TT_NODE_IS_READY || node->state == TT_NODE_IS_UNKNOWN;
+}
 
 /* For a sentence. */
 static inline const char *tt_node_name(const struct tt_node *node) {
@@ -54,6 +62,20 @@ struct tt_run {
     int unresolved; /* units still live, stopped, or failed and not replaced */
 };
 
+/* How a job's latest deployment stands. */
+enum tt_deployment_state {
+    TT_DEPLOYMENT_NONE,
+    TT_DEPLOYMENT_RUNNING,
+    TT_DEPLOYMENT_FAILED, /* and was not rolled back */
+    TT_DEPLOYMENT_SETTLED,
+};
+
+struct tt_deployment {
+    enum tt_deployment_state state;
+    bool is_update;   /* not the job's first */
+    uint64_t version; /* at which it began */
+};
+
 struct tt_job {
     struct tt_entry entry; /* keyed by namespace, NUL, ID */
     uint32_t holds, number;
@@ -63,12 +85,19 @@ struct tt_job {
     bool described; /* the scheduler has told of the job itself */
     bool recurring; /* periodic or parameterized */
     bool stopped;
+    int64_t submitted_at;
+    struct tt_deployment deployment;
+    uint32_t missed_runs, failed_runs; /* as of the last census */
     /* How its source keeps the description current. */
     bool listed, unlisted, checked, needs_read;
     uint64_t version, spec_read;
     struct tt_run runs[TT_RUNS_CONSIDERED]; /* the census's candidates for the last success */
     int64_t succeeded_at;
 };
+
+static inline bool tt_job_is_batch(const struct tt_job *job) {
+    return tt_text_ends(tt_text_of(job->type), "batch");
+}
 
 struct tt_group {
     struct tt_entry entry;
@@ -77,12 +106,19 @@ struct tt_group {
     struct tt_group *next_of_job, *previous_of_job;
     const char *name;
     bool has_desired;
+    bool always_replaces; /* a failed unit is replaced however often that happens */
     uint32_t desired, unplaced;
+    const char *shortage; /* why some are unplaced; static */
+    int64_t unplaced_since;
     struct {
         uint32_t live, running;
+        uint32_t wanted; /* live, and neither a canary nor on its way out */
+        uint32_t vacant; /* places left by failed or lost units */
         int64_t pending_since;
     } census;
 };
+
+enum { TT_BLOCK_CAUSES = 7 };
 
 /* A task as its job names it, whatever the allocation. */
 struct tt_workload {
@@ -93,6 +129,7 @@ struct tt_workload {
     struct tt_text labels;
     struct {
         uint32_t live, running, pending, crash_looping;
+        uint32_t blocked[TT_BLOCK_CAUSES];
         double reserved[TT_RESOURCE_COUNT];
     } census;
 };

@@ -151,6 +151,28 @@ static size_t first_new_event(const struct tt_task *task, const struct tt_task_r
     return after_rounded ? after_rounded : first_later;
 }
 
+/*
+ * What a pending task waits for: the last step that it began, or the last fault, which it will meet
+ * again after its restart delay.
+ */
+static enum tt_reason wait_cause(const struct tt_task_report *report) {
+    if (report->paused)
+        return TT_REASON_PAUSED;
+    bool has_run = false;
+    for (size_t i = report->event_count; i-- && report->events[i].kind != TT_EVENT_STARTED;) {
+        const struct tt_event *event = &report->events[i];
+        if (event->waits_for == TT_REASON_UNKNOWN)
+            break;
+        if (event->reason == TT_REASON_PAUSED)
+            return TT_REASON_PAUSED;
+        /* A step from before its exit held up nothing. */
+        has_run |= event->kind == TT_EVENT_EXITED;
+        if (!has_run && event->waits_for)
+            return event->waits_for;
+    }
+    return TT_REASON_NONE;
+}
+
 void tt_history_follow(struct tt_task_diff *d, const struct tt_task_report *report) {
     struct tt_task *task = d->task;
     bool continuous;
@@ -169,5 +191,6 @@ void tt_history_follow(struct tt_task_diff *d, const struct tt_task_report *repo
     }
     if (task->flags & TT_TASK_HAS_STARTED)
         task->started_at = TT_MAX(task->started_at, report->started_at);
-    task->phase = (uint8_t)report->phase;
+    task->phase = report->phase;
+    task->waits_for = report->phase == TT_PHASE_PENDING ? (uint8_t)wait_cause(report) : 0;
 }

@@ -36,6 +36,15 @@ enum tt_status {
     TT_STATUS_OUT_OF_TOUCH, /* not yet given up for lost */
 };
 
+/* When a task runs, among those of its unit. */
+enum tt_stage {
+    TT_STAGE_UNKNOWN,
+    TT_STAGE_MAIN,
+    TT_STAGE_BEFORE_MAIN, /* the main tasks wait until it has finished */
+    TT_STAGE_BESIDE_MAIN, /* they wait until it has started */
+    TT_STAGE_AFTER_MAIN,  /* it waits for them */
+};
+
 /* CPU is in the scheduler's own unit, memory and disk in MiB. */
 enum tt_resource { TT_CPU, TT_MEMORY, TT_DISK, TT_GPU, TT_RESOURCE_COUNT };
 
@@ -43,6 +52,7 @@ struct tt_event {
     int64_t time;
     enum tt_event_kind kind;
     enum tt_reason reason;
+    enum tt_reason waits_for; /* it begins a wait, such as a download; UNKNOWN ends a pause */
     bool fails_task, has_exit_code;
     bool inflates_restarts; /* it is no restart, yet the report's `restarts` counts it */
     int exit_code, signal;
@@ -53,7 +63,9 @@ struct tt_task_report {
     struct tt_text name;
     struct tt_text labels; /* the values of the chosen labels, a NUL between each two */
     enum tt_phase phase;
+    enum tt_stage stage;
     bool failed;
+    bool paused;      /* by its schedule, or by hand */
     bool is_sidecar;  /* it runs for as long as the main tasks do */
     bool runs_last;   /* it waits, by design, until the others have ended */
     bool history_cut; /* events older than these may have been dropped */
@@ -75,9 +87,10 @@ struct tt_observation {
     enum tt_reason failure_reason; /* for a failure that no task owns */
     bool rescheduled;
     bool whole_allocation; /* the alloc.* counters apply */
-    /* Where a restart is a new unit: why its forerunner ended, and its failures in a row. */
-    enum tt_reason restarts_after;
-    uint8_t failure_streak;
+    bool is_canary;        /* and not yet promoted */
+    bool replaced, awaits_replacement;
+    struct tt_text replaces;       /* the ID of its forerunner, if it has one */
+    enum tt_reason restarts_after; /* where a restart is a new unit: why the forerunner ended */
     const struct tt_task_report *tasks;
     size_t task_count;
 };

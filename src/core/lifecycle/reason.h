@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* How a task can end for a reason. One that can do neither only explains a restart. */
+/* How a task can end for a reason. One that can do neither explains a restart or a wait. */
 enum tt_ending { TT_NO_END, TT_COMPLETES, TT_FAILS };
 
 /* A new reason is one row here. The state file holds the rows' numbers, so add at the end only. */
@@ -29,7 +29,8 @@ enum tt_ending { TT_NO_END, TT_COMPLETES, TT_FAILS };
     ROW(USER, "user", TT_NO_END)                                                                   \
     ROW(LOST, "lost", TT_NO_END)                                                                   \
     ROW(SECRET, "secret", TT_FAILS)                                                                \
-    ROW(PAUSED, "paused", TT_NO_END)
+    ROW(PAUSED, "paused", TT_NO_END)                                                               \
+    ROW(PRESTART, "prestart", TT_NO_END)
 
 #define TT_REASON_CONSTANT(id, name, ending) TT_REASON_##id,
 enum tt_reason { TT_REASON_NONE, TT_REASONS(TT_REASON_CONSTANT) TT_REASON_COUNT };

@@ -20,8 +20,12 @@ void tt_diff_count_failures(struct tt_task_diff *d, uint32_t failures, uint32_t 
     tt_diff_count(d, TT_NODE_ATTEMPTS, never_started, TT_REASON_NONE);
     tt_diff_count(d, TT_NODE_FAILURES, failures, TT_REASON_NONE);
     /* A long restart delay does not break the streak; a long healthy run does. */
-    bool ran_well =
-        (task->flags & TT_TASK_ATTEMPT_STARTED) && d->time - task->started_at > TT_STREAK_GAP;
+    int64_t ran_for = task->flags & TT_TASK_ATTEMPT_STARTED ? d->time - task->started_at : 0;
+    bool ran_well = ran_for > TT_STREAK_GAP;
+    task->ran_well |= ran_well;
+    task->last_run_log = 0;
+    while (TT_SECOND << task->last_run_log <= TT_MIN(ran_for, TT_STREAK_GAP))
+        task->last_run_log++;
     uint64_t streak = (uint64_t)failures + (ran_well ? 0 : task->failure_streak);
     task->failure_streak = (uint8_t)TT_MIN(streak, UINT8_MAX);
     task->troubled_at = d->time;

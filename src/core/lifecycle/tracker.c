@@ -3,6 +3,8 @@
 #include "base/log.h"
 #include "core/blame/outliers.h"
 #include "core/blame/trial.h"
+#include "core/judgement/problems.h"
+#include "core/lifecycle/succession.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -17,6 +19,8 @@ struct tt_tracker {
     struct tt_kv kv;
     struct tt_journal journal;
     struct tt_outliers *outliers;
+    struct tt_problems problems;
+    struct tt_successions successions;
     struct tt_transitions pending;
     size_t task_count;
     int64_t newest_time;
@@ -38,6 +42,7 @@ struct tt_tracker *tt_tracker_new(const char *scheduler, struct tt_tracker_setti
     tracker->settings = settings;
     tracker->directory.scheduler = scheduler;
     tracker->kv.journal = &tracker->journal;
+    tracker->problems.kv = &tracker->kv;
     tracker->outliers =
         tt_outliers_new(settings.outlier_window, settings.domain_keys, &tracker->kv);
     if (settings.steady_clock)
@@ -73,6 +78,14 @@ struct tt_journal *tt_tracker_journal(struct tt_tracker *tracker) {
 
 struct tt_outliers *tt_tracker_outliers(struct tt_tracker *tracker) {
     return tracker->outliers;
+}
+
+struct tt_problems *tt_tracker_problems(struct tt_tracker *tracker) {
+    return &tracker->problems;
+}
+
+void tt_tracker_link_replacements(struct tt_tracker *tracker) {
+    tt_successions_follow(&tracker->successions, &tracker->units, &tracker->journal);
 }
 
 struct tt_transitions *tt_tracker_pending(struct tt_tracker *tracker) {
@@ -154,6 +167,8 @@ static void free_unit(struct tt_tracker *tracker, struct tt_unit *unit) {
 void tt_tracker_free(struct tt_tracker *tracker) {
     if (!tracker)
         return;
+    tt_tracker_link_replacements(tracker);
+    tt_problems_free(&tracker->problems);
     TT_EACH (struct tt_unit, unit, &tracker->units)
         if (has_own_task_array(unit))
             free(unit->tasks);
@@ -245,6 +260,8 @@ static void match_reports(struct tt_tracker *tracker, struct tt_unit *unit,
             tt_tracker_relabel(tracker, &unit->tasks[slot], report->labels);
         if (report->reserved[TT_CPU] > 0 || report->reserved[TT_MEMORY] > 0)
             memcpy(unit->tasks[slot].reserved, report->reserved, sizeof report->reserved);
+        if (report->stage)
+            unit->tasks[slot].stage = report->stage;
         if (report->runs_last)
             unit->tasks[slot].flags |= TT_TASK_RUNS_LAST;
     }
@@ -327,6 +344,9 @@ static void publish(struct tt_tracker *tracker, struct tt_unit *unit, struct tt_
 void tt_tracker_observe(struct tt_tracker *tracker, struct tt_unit *unit,
                         const struct tt_observation *seen, struct tt_sighting how) {
     assert(tracker->changes.list.count == 0); /* the backlog's callback must not come back here */
+    /* Only the first observation of a unit finds its version at 0. */
+    if (seen->replaces.len && (!unit->version || seen->restarts_after))
+        tt_successions_note(&tracker->successions, seen);
     match_reports(tracker, unit, seen);
     tt_lifecycle_advance(unit, seen, tracker->reports, &tracker->changes);
     unit->version = seen->version;
@@ -345,6 +365,7 @@ size_t tt_tracker_remove(struct tt_tracker *tracker, struct tt_unit *unit, struc
     /* Nothing tells when a unit was removed, so that is dated when it is found. */
     int64_t now =
         tracker->settings.wall_clock ? tracker->settings.wall_clock() : tracker->newest_time;
+    tt_tracker_link_replacements(tracker);
     if (!how.silent)
         tt_outliers_keep(tracker->outliers, unit, tt_tracker_trial_time(tracker));
     size_t unseen_ends = tt_lifecycle_remove(unit, now, how.after_gap, &tracker->changes);
@@ -361,6 +382,7 @@ size_t tt_tracker_remove(struct tt_tracker *tracker, struct tt_unit *unit, struc
 struct tt_unit *tt_tracker_rename(struct tt_tracker *tracker, struct tt_unit *unit,
                                   struct tt_text id) {
     assert(!tt_tracker_find(tracker, id));
+    tt_tracker_link_replacements(tracker);
     struct tt_unit *moved = allocate_unit(tracker, id, unit->task_count);
     struct tt_unit copy = *unit;
     copy.row = moved->row;

@@ -39,6 +39,7 @@ struct tt_directory *tt_tracker_directory(struct tt_tracker *tracker);
 struct tt_kv *tt_tracker_kv(struct tt_tracker *tracker);
 struct tt_journal *tt_tracker_journal(struct tt_tracker *tracker);
 struct tt_outliers *tt_tracker_outliers(struct tt_tracker *tracker);
+struct tt_problems *tt_tracker_problems(struct tt_tracker *tracker);
 
 /* What has been counted and not yet sent. Whoever sends them takes them out. */
 struct tt_transitions *tt_tracker_pending(struct tt_tracker *tracker);
@@ -75,6 +76,9 @@ void tt_tracker_observe(struct tt_tracker *tracker, struct tt_unit *unit,
  * get no end, because they may have ended in any way during a gap.
  */
 size_t tt_tracker_remove(struct tt_tracker *tracker, struct tt_unit *unit, struct tt_sighting how);
+
+/* Brings the streaks of failures up to date with the replacements that have been observed. */
+void tt_tracker_link_replacements(struct tt_tracker *tracker);
 
 /* Gives the task other values for the chosen labels. */
 void tt_tracker_relabel(struct tt_tracker *tracker, struct tt_task *task, struct tt_text labels);

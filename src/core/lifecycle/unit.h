@@ -33,18 +33,27 @@ struct tt_task {
     int64_t troubled_at; /* its latest failed attempt or loss */
     float reserved[TT_RESOURCE_COUNT];
     uint32_t restarts;
-    uint8_t flags, phase, last_event_kind, cause, evidence, end_reason, failure_streak;
+    uint8_t flags, cause, failure_streak;
+    uint8_t end_reason; /* until it has ended, that of the task that it replaces */
+    uint8_t waits_for;  /* while it is pending: a reason, if its own events give one */
+    unsigned phase : 2, last_event_kind : 3, evidence : 3, stage : 3;
+    unsigned ran_well : 1;     /* a long run has broken any streak that it may have inherited */
+    unsigned last_run_log : 4; /* its latest failed attempt ran for under 2^this seconds */
     uint8_t trial_failure; /* with `trial_at`, its part in the outlier test: see blame/trial.h */
     uint32_t trial_at;
 };
+
+_Static_assert(sizeof(struct tt_task) <= 64, "the memory for an allocation is sized by this");
 
 enum tt_unit_flag {
     TT_UNIT_HAS_STARTED = 1 << 0,
     TT_UNIT_RESCHEDULED = 1 << 1,
     TT_UNIT_WHOLE_ALLOCATION = 1 << 2,
     TT_UNIT_ORPHAN = 1 << 3,     /* from a history that the cluster no longer has */
-    TT_UNIT_REPLACED = 1 << 4,   /* a new unit has been counted as its restart */
+    TT_UNIT_REPLACED = 1 << 4,   /* a new unit has taken its place */
     TT_UNIT_UNREADABLE = 1 << 5, /* no record of it since a gap could be read */
+    TT_UNIT_AWAITS_REPLACEMENT = 1 << 6,
+    TT_UNIT_CANARY = 1 << 7,
 };
 
 struct tt_unit {

@@ -73,24 +73,36 @@ const struct tt_metric tt_metrics[TT_METRIC_COUNT] = {
         "1 while a rack, datacenter, class or pool is to blame as a whole."),
     [TT_DOMAIN_OUTLIER_SCORE] = METRIC("domain.outlier_score", TT_NODES, TT_SCORE, DOMAIN, NULL,
         "Strength of the evidence against the domain; 3 raises the flag."),
+    [TT_NODE_PROBLEM_AGE] = METRIC("node.problem_age", TT_NODES, TT_WAIT, NODE | TAG(KIND), "seconds",
+        "How long a node has been bad or down, where no domain explains that."),
+    [TT_DOMAIN_PROBLEM_AGE] = METRIC("domain.problem_age", TT_NODES, TT_WAIT, DOMAIN | TAG(KIND), "seconds",
+        "How long a domain has been bad, or all its nodes down."),
 
     [TT_TASK_RUNNING] = METRIC("task.running", TT_STATE, TT_AMOUNT, TASK, NULL,
         "Tasks running on nodes that are in touch."),
     [TT_TASK_PENDING] = METRIC("task.pending", TT_STATE, TT_AMOUNT, TASK, NULL,
         "Tasks placed and waiting to start or restart."),
     [TT_TASK_CRASH_LOOPING] = METRIC("task.crash_looping", TT_STATE, TT_AMOUNT, TASK, NULL,
-        "Live tasks that keep failing."),
+        "Tasks that keep failing, in one allocation or across its replacements."),
+    [TT_TASK_BLOCKED] = METRIC("task.blocked", TT_STATE, TT_AMOUNT, TASK | TAG(REASON), NULL,
+        "Tasks that are placed and wait for a known cause."),
     [TT_GROUP_DESIRED] = METRIC("group.desired", TT_STATE, TT_AMOUNT, GROUP, NULL,
-        "The count that a service job asks for."),
+        "The count that a service asks for, or the nodes that a system job should be on."),
     [TT_GROUP_RUNNING] = METRIC("group.running", TT_STATE, TT_AMOUNT, GROUP, NULL,
-        "Allocations running on nodes that are in touch."),
+        "Allocations whose main tasks run, on nodes that are in touch; canaries are left out."),
     [TT_GROUP_UNPLACED] = METRIC("group.unplaced", TT_STATE, TT_AMOUNT, GROUP, NULL,
         "Allocations for which Nomad finds no node."),
     [TT_GROUP_PENDING_AGE] = METRIC("group.pending_age", TT_STATE, TT_WAIT, GROUP, "seconds",
-        "How long the oldest pending allocation has waited."),
+        "The longest that an allocation has waited for its main tasks to run."),
 
     [TT_JOB_LAST_SUCCESS_AGE] = METRIC("job.last_success_age", TT_JOBS, TT_AGE, JOB, "seconds",
         "Time since a periodic or parameterized job last succeeded."),
+    [TT_JOB_MISSED_RUNS] = METRIC("job.missed_runs", TT_JOBS, TT_AMOUNT, JOB, NULL,
+        "Launches since the last success that failed, never happened or overran."),
+    [TT_JOB_FAILED_RUNS] = METRIC("job.failed_runs", TT_JOBS, TT_AMOUNT, JOB, NULL,
+        "Runs in a row that have failed, of a periodic or parameterized job."),
+    [TT_JOB_PROBLEM_AGE] = METRIC("job.problem_age", TT_JOBS, TT_WAIT, JOB | TAG(KIND) | TAG(REASON), "seconds",
+        "How long a job has had a problem that no node explains."),
     [TT_PLACEMENT_FAILED] = METRIC("placement.failed", TT_JOBS, TT_COUNTER, GROUP | TAG(REASON), NULL,
         "An evaluation could not place a group."),
     [TT_DEPLOYMENT_FINISHED] = METRIC("deployment.finished", TT_JOBS, TT_COUNTER,
@@ -174,9 +186,9 @@ const struct tt_metric tt_metrics[TT_METRIC_COUNT] = {
 
 const char *tt_tag_name(enum tt_tag tag) {
     static const char *const names[TT_TAG_NAMED_COUNT] = {
-        "scheduler",  "namespace",  "job",       "group",  "task",     "node",   "node_id",
-        "datacenter", "node_class", "node_pool", "reason", "started",  "status", "rollback",
-        "daemon",     "copy",       "domain",    "state",  "job_type", "region"};
+        "scheduler",  "namespace",  "job",       "group",  "task",    "node",     "node_id",
+        "datacenter", "node_class", "node_pool", "reason", "started", "status",   "rollback",
+        "daemon",     "copy",       "domain",    "state",  "kind",    "job_type", "region"};
     return names[tag];
 }
 

@@ -52,10 +52,16 @@ static struct tt_column *add_column(struct tt_schema *schema, struct tt_text key
     return column;
 }
 
-/* Users had these two keys to themselves before any metric did, so theirs come first. */
+/* Users had some keys to themselves before any metric did. Where they clash, ours gets this key. */
+static const char *spare_key(int tag) {
+    return tag == TT_TAG_STATE    ? "node_state"
+           : tag == TT_TAG_DOMAIN ? "domain_key"
+           : tag == TT_TAG_KIND   ? "problem_kind"
+                                  : NULL;
+}
+
 static bool gives_way(const struct tt_column *column) {
-    return (column->tag == TT_TAG_STATE || column->tag == TT_TAG_DOMAIN) &&
-           strcmp(column->key, tt_tag_name(column->tag)) == 0;
+    return spare_key(column->tag) && strcmp(column->key, tt_tag_name(column->tag)) == 0;
 }
 
 static struct tt_column *find_column(const struct tt_schema *schema, struct tt_text name) {
@@ -218,7 +224,7 @@ static bool shares_key_on_a_metric(const struct tt_schema *schema, const struct 
 
 static void move_aside(const struct tt_schema *schema, struct tt_column *column) {
     struct tt_buf key = {0};
-    tt_buf_puts(&key, column->tag == TT_TAG_STATE ? "node_state" : "domain_key");
+    tt_buf_puts(&key, spare_key(column->tag));
     while (find_column(schema, tt_buf_text(&key)))
         tt_buf_puts(&key, "_2");
     tt_text_store(&column->key, tt_buf_text(&key));

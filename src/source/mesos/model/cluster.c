@@ -110,6 +110,8 @@ void tt_mesos_apply_agent(struct tt_mesos_cluster *cluster, const struct tt_meso
     node->described = true;
     node->awaited = false;
     node->up = news == TT_AGENT_REGISTERED;
+    if (node->up)
+        node->retired = seen->state == TT_NODE_IS_DRAINING || seen->state == TT_NODE_IS_INELIGIBLE;
     node->state = node->up ? seen->state : TT_NODE_IS_DOWN;
     for (size_t i = 0; i < TT_MAX_CHOSEN; i++)
         tt_text_store(&node->chosen[i], seen->chosen[i]);

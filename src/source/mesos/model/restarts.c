@@ -111,7 +111,7 @@ void tt_mesos_fill_vacancy(struct tt_mesos_cluster *cluster, const struct tt_uni
         if (previous && wait <= RESTART_WINDOW) {
             seen->restarts_after =
                 previous->status == TT_STATUS_LOST ? TT_REASON_LOST : previous->tasks->end_reason;
-            seen->failure_streak = previous->tasks->failure_streak;
+            seen->replaces = tt_table_key(previous);
             previous->flags |= TT_UNIT_REPLACED;
             tt_tracker_touch(cluster->tracker, previous);
         }

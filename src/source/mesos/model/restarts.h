@@ -19,7 +19,7 @@ void tt_mesos_open_vacancy(struct tt_mesos_cluster *cluster, const struct tt_uni
 void tt_mesos_reopen_vacancy(struct tt_mesos_cluster *cluster, const struct tt_unit *unit);
 
 /*
- * If the new unit fills a vacancy, sets `restarts_after` and `failure_streak` in `seen`. `first_at`
+ * If the new unit fills a vacancy, sets `restarts_after` and `replaces` in `seen`. `first_at`
  * is 0 if it has no status yet. `is_new` means that it was launched since the last view.
  */
 void tt_mesos_fill_vacancy(struct tt_mesos_cluster *cluster, const struct tt_unit *unit,

@@ -89,6 +89,8 @@ static void read_task_state(struct tt_json *json, struct tt_nomad_record *record
                                                          : TT_PHASE_UNREPORTED;
         } else if (tt_json_at(json, "Failed")) {
             task->failed = tt_json_bool(json);
+        } else if (tt_json_at(json, "Paused")) {
+            task->paused = tt_text_ends(tt_json_string(json), "_pause");
         } else if (tt_json_at(json, "Restarts")) {
             task->restarts = (uint32_t)tt_json_natural(json, INT32_MAX);
         } else if (tt_json_at(json, "StartedAt")) {
@@ -113,6 +115,8 @@ static void read_amount(struct tt_json *json, const char *key, float *amount) {
 }
 
 static void read_task_resources(struct tt_json *json, struct tt_task_report *task) {
+    if (!task->stage) /* a task with no lifecycle is a main one */
+        task->stage = TT_STAGE_MAIN;
     TT_JSON_MEMBERS (json) {
         if (tt_json_at(json, "Cpu"))
             read_amount(json, "CpuShares", &task->reserved[TT_CPU]);
@@ -124,14 +128,20 @@ static void read_task_resources(struct tt_json *json, struct tt_task_report *tas
 }
 
 static void read_task_lifecycle(struct tt_json *json, struct tt_task_report *task) {
+    struct tt_text hook = {0};
     TT_JSON_MEMBERS (json) {
         if (tt_json_at(json, "Hook"))
-            task->runs_last = tt_text_is(tt_json_string(json), "poststop");
+            hook = tt_json_string(json);
         else if (tt_json_at(json, "Sidecar"))
             task->is_sidecar = tt_json_bool(json);
         else
             tt_json_skip(json);
     }
+    task->runs_last = tt_text_is(hook, "poststop");
+    if (tt_text_is(hook, "prestart"))
+        task->stage = task->is_sidecar ? TT_STAGE_BESIDE_MAIN : TT_STAGE_BEFORE_MAIN;
+    else
+        task->stage = hook.len ? TT_STAGE_AFTER_MAIN : TT_STAGE_MAIN;
 }
 
 /* Until a client reports, this is the only place that names the tasks. */
@@ -149,13 +159,35 @@ static void read_resources(struct tt_json *json, struct tt_nomad_record *record)
     }
 }
 
-static bool read_rescheduled(struct tt_json *json) {
-    bool rescheduled = false;
+/* A list has no PreviousAllocation, but the last reschedule names the same one. */
+static void read_reschedules(struct tt_json *json, struct tt_observation *seen) {
+    struct tt_text previous = {0};
     TT_JSON_MEMBERS (json) {
-        bool is_events = tt_json_at(json, "Events");
-        rescheduled |= tt_json_present(json) && is_events;
+        if (!tt_json_at(json, "Events")) {
+            tt_json_skip(json);
+            continue;
+        }
+        TT_JSON_ELEMENTS (json) {
+            seen->rescheduled = true;
+            TT_JSON_MEMBERS (json) {
+                if (tt_json_at(json, "PrevAllocID"))
+                    previous = tt_nomad_name(json);
+                else
+                    tt_json_skip(json);
+            }
+        }
     }
-    return rescheduled;
+    if (seen->replaces.len == 0)
+        seen->replaces = previous;
+}
+
+static void read_deployment_status(struct tt_json *json, struct tt_observation *seen) {
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "Canary"))
+            seen->is_canary = tt_json_bool(json);
+        else
+            tt_json_skip(json);
+    }
 }
 
 static enum tt_status read_status(struct tt_json *json) {
@@ -215,7 +247,16 @@ static void read_member(struct tt_json *json, struct tt_nomad_record *record) {
     } else if (tt_json_at(json, "PreemptedByAllocation")) {
         want_stop(seen, false, tt_json_present(json));
     } else if (tt_json_at(json, "RescheduleTracker")) {
-        seen->rescheduled = read_rescheduled(json);
+        read_reschedules(json, seen);
+    } else if (tt_json_at(json, "PreviousAllocation")) {
+        struct tt_text previous = tt_nomad_name(json);
+        seen->replaces = previous.len ? previous : seen->replaces;
+    } else if (tt_json_at(json, "NextAllocation")) {
+        seen->replaced = tt_json_present(json);
+    } else if (tt_json_at(json, "FollowupEvalID")) {
+        seen->awaits_replacement = tt_json_present(json);
+    } else if (tt_json_at(json, "DeploymentStatus")) {
+        read_deployment_status(json, seen);
     } else if (tt_json_at(json, "AllocatedResources")) {
         read_resources(json, record);
     } else if (tt_json_at(json, "TaskStates")) {

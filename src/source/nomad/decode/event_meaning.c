@@ -20,11 +20,11 @@ struct meaning {
 
 /*
  * Every event type and kill text in Nomad's source, up to 2.0.5. The first row that fits decides,
- * and the commonest types come first. A type that is not here changes nothing.
+ * and the commonest types come first. A type that is not here changes nothing. The reason of an
+ * event of the kind OTHER is what the task now waits for.
  */
 static const struct meaning meanings[] = {
-    ROW("Received", ALWAYS, NULL, OTHER, NONE),
-    ROW("Task Setup", ALWAYS, NULL, OTHER, NONE),
+    ROW("Received", ALWAYS, NULL, OTHER, NONE), ROW("Task Setup", ALWAYS, NULL, OTHER, NONE),
     ROW("Started", ALWAYS, NULL, STARTED, NONE),
     ROW("Terminated", ALWAYS, NULL, EXITED, NONE), /* exit_reason() tells why */
 
@@ -50,9 +50,9 @@ static const struct meaning meanings[] = {
     ROW("Leader Task Dead", ALWAYS, NULL, KILLING, SIBLING),
     ROW("Main Tasks Dead", ALWAYS, NULL, KILLING, SIBLING),
 
-    ROW("Driver", ALWAYS, NULL, OTHER, NONE), /* progress, such as an image's download */
+    ROW("Driver", ALWAYS, NULL, OTHER, DRIVER), /* progress, such as an image's download */
     ROW("Driver Failure", ALWAYS, NULL, FAULT, DRIVER),
-    ROW("Downloading Artifacts", ALWAYS, NULL, OTHER, NONE),
+    ROW("Downloading Artifacts", ALWAYS, NULL, OTHER, ARTIFACT),
     ROW("Failed Artifact Download", ALWAYS, NULL, FAULT, ARTIFACT),
     ROW("Failed Validation", ALWAYS, NULL, FAULT, CONFIG),
     ROW("Disk Resources Exceeded", ALWAYS, NULL, FAULT, DISK),
@@ -84,7 +84,7 @@ static const struct meaning meanings[] = {
     ROW("Setup Failure", ALWAYS, NULL, FAULT, SETUP),
 
     /* These only inform. Whatever comes of them has an event of its own. */
-    ROW("Template", ALWAYS, NULL, OTHER, NONE),
+    ROW("Template", ALWAYS, "Missing", OTHER, TEMPLATE), ROW("Template", ALWAYS, NULL, OTHER, NONE),
     ROW("Signaling", ALWAYS, NULL, OTHER, NONE),
     ROW("Task hook message", ALWAYS, NULL, OTHER, NONE),
     ROW("Building Task Directory", ALWAYS, NULL, OTHER, NONE),
@@ -95,7 +95,7 @@ static const struct meaning meanings[] = {
     ROW("Reconnected", ALWAYS, NULL, OTHER, NONE),
     ROW("Waiting for shutdown delay", ALWAYS, NULL, OTHER, NONE),
     ROW("Skipping shutdown delay", ALWAYS, NULL, OTHER, NONE),
-    ROW("Running", ALWAYS, NULL, OTHER, NONE),
+    ROW("Running", ALWAYS, NULL, OTHER, UNKNOWN), /* a pause is over */
 };
 
 static bool fits(const struct meaning *meaning, const struct tt_nomad_event_words *words,
@@ -140,7 +140,10 @@ void tt_nomad_interpret_event(const struct tt_nomad_event_words *words, struct t
          meaning++) {
         if (fits(meaning, words, event)) {
             event->kind = meaning->kind;
-            event->reason = meaning->reason;
+            if (meaning->kind != TT_EVENT_OTHER)
+                event->reason = meaning->reason;
+            if (meaning->kind == TT_EVENT_OTHER || meaning->kind == TT_EVENT_FAULT)
+                event->waits_for = meaning->reason;
             break;
         }
     }

@@ -82,6 +82,7 @@ void tt_nomad_decode_node(struct tt_json *json, struct tt_nomad_record *record) 
         }
     }
     node->state = state_of(status, draining, ineligible);
+    node->retired = draining || ineligible;
     for (size_t i = 0; i < TT_MAX_CHOSEN; i++)
         if (node->chosen[i].len == 0)
             node->chosen[i] = attributes[i];

@@ -20,6 +20,15 @@ static struct tt_nomad_group *group_named(struct tt_json *json, struct tt_nomad_
     return group;
 }
 
+static void read_reschedule_policy(struct tt_json *json, struct tt_nomad_group *group) {
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "Unlimited"))
+            group->always_replaces = tt_json_bool(json);
+        else
+            tt_json_skip(json);
+    }
+}
+
 static void read_job_groups(struct tt_json *json, struct tt_nomad_record *record) {
     record->object.has_groups = true;
     TT_JSON_ELEMENTS (json) {
@@ -29,6 +38,8 @@ static void read_job_groups(struct tt_json *json, struct tt_nomad_record *record
                 group.name = tt_json_string(json);
             else if (tt_json_at(json, "Count"))
                 group.count = tt_nomad_count(json);
+            else if (tt_json_at(json, "ReschedulePolicy"))
+                read_reschedule_policy(json, &group);
             else
                 tt_json_skip(json);
         }
@@ -74,6 +85,8 @@ static void read_outcome_member(struct tt_json *json, struct tt_nomad_record *re
         object->type = tt_nomad_name(json);
     } else if (tt_json_at(json, "Status")) {
         object->status = tt_json_string(json);
+    } else if (tt_json_at(json, "JobVersion")) {
+        object->is_update = tt_nomad_index(json) > 0;
     } else if (tt_json_at(json, "StatusDescription")) {
         object->description = tt_json_raw_string(json);
     } else if (tt_json_at(json, "FailedTGAllocs")) {

@@ -20,6 +20,7 @@ struct tt_nomad_node {
     struct tt_text chosen[TT_MAX_CHOSEN];
     bool is_whole; /* a list leaves out the meta, and nearly all attributes */
     enum tt_node_state state;
+    bool retired;
     uint64_t version;
     double cpu_per_core;
 };
@@ -28,6 +29,7 @@ struct tt_nomad_node {
 struct tt_nomad_group {
     struct tt_text name;
     uint32_t count, queued;
+    bool always_replaces;
     const char *shortage; /* why it could not be placed; static */
     bool only_filtered;   /* no node was too full: constraints ruled them all out */
 };
@@ -37,7 +39,8 @@ struct tt_nomad_object {
     struct tt_text id, namespace, job_id, type, status, description, region;
     struct tt_text meta[TT_MAX_CHOSEN];
     uint64_t version, created_version, spec_version;
-    int64_t time; /* when it was submitted, or last changed */
+    int64_t time;   /* when it was submitted, or last changed */
+    bool is_update; /* a deployment is not of the job's first version */
     bool stop, recurring, has_groups;
 };
 

@@ -104,6 +104,6 @@ void tt_nomad_decode_task_event(struct tt_json *json, bool wants_message, struct
         read_member(json, &words, event);
     tt_nomad_interpret_event(&words, event);
     *is_first_ever = tt_text_is(words.type, "Received");
-    if (wants_message && event->reason)
+    if (wants_message && (event->reason || event->waits_for))
         event->message = tt_json_unescape(json, words.display.len ? words.display : words.message);
 }

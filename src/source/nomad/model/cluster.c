@@ -79,8 +79,10 @@ static void orphan_everything(struct tt_nomad_cluster *cluster) {
         if (tt_kv_is_about(pair, tt_nomad_hidden_floor) ||
             tt_kv_is_about(pair, tt_nomad_hidden_since))
             tt_kv_remove(tt_tracker_kv(tracker), pair);
-    TT_EACH (struct tt_job, job, &tt_tracker_directory(tracker)->jobs)
+    TT_EACH (struct tt_job, job, &tt_tracker_directory(tracker)->jobs) {
         job->version = job->spec_read = 0;
+        job->deployment = (struct tt_deployment){0};
+    }
     cluster->former_index = TT_MAX((int64_t)cluster->high, cluster->former_index);
     tt_tracker_begin_history(tracker);
     set_index(cluster, "former index", cluster->former_index);
@@ -237,6 +239,7 @@ void tt_nomad_apply_node(struct tt_directory *directory, const struct tt_nomad_n
         node->cpu_per_core = record->cpu_per_core;
     tt_nomad_apply_node_tags(node, record);
     node->state = record->state;
+    node->retired = record->retired;
     node->up = record->state != TT_NODE_IS_DOWN;
     node->described = true;
     node->awaited = false;

@@ -22,11 +22,12 @@ static void apply_groups(struct tt_directory *directory, struct tt_job *job,
                          const struct tt_nomad_record *record) {
     clear_desired(job);
     job->spec_read = record->object.spec_version;
-    /* A batch job's count is not a strength to keep up, and a system job has none. */
+    /* A batch job's count is not a strength to keep up, and the census counts a system job's. */
     for (size_t i = 0; i < record->groups.count && is_service(job) && !job->stopped; i++) {
         struct tt_group *group = tt_directory_group(directory, job, record->groups.items[i].name);
         group->has_desired = true;
         group->desired = record->groups.items[i].count;
+        group->always_replaces = record->groups.items[i].always_replaces;
     }
 }
 
@@ -53,6 +54,10 @@ void tt_nomad_apply_job(struct tt_nomad_cluster *cluster, const struct tt_nomad_
     }
     job->described = job->checked = true;
     job->stopped = seen->stop;
+    job->submitted_at = seen->time;
+    /* Whatever became of an earlier version's deployment no longer matters. */
+    if (seen->spec_version > job->deployment.version)
+        job->deployment = (struct tt_deployment){.version = seen->spec_version};
     tt_text_store(&job->type, seen->type);
     for (size_t i = 0; i < TT_MAX_CHOSEN; i++)
         tt_text_store(&job->meta[i], seen->meta[i]);

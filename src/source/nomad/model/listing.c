@@ -51,6 +51,16 @@ static uint8_t part_of(struct tt_text id) {
     return (uint8_t)strtoul(digits, NULL, 16);
 }
 
+/*
+ * A state file from an earlier release lacks the tasks' stages and the links between allocations.
+ * Observing the same version again brings those, and counts nothing.
+ */
+static bool says_more(const struct tt_nomad_listing *listing, const struct tt_unit *unit,
+                      const struct tt_observation *seen) {
+    return !listing->slim && seen->version == unit->version && unit->task_count &&
+           !unit->tasks->stage && seen->task_count && seen->tasks->stage;
+}
+
 void tt_nomad_listing_add(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing,
                           const struct tt_observation *seen) {
     if (listing->rewound || !tt_nomad_watches(cluster->scope.namespaces, seen->namespace))
@@ -62,7 +72,7 @@ void tt_nomad_listing_add(struct tt_nomad_cluster *cluster, struct tt_nomad_list
     if (unreadable && listing->slim)
         unreadable->seen_in = cluster->generation;
     bool orphan = unit && (unit->flags & TT_UNIT_ORPHAN);
-    if (unit && !orphan && seen->version <= unit->version) {
+    if (unit && !orphan && seen->version <= unit->version && !says_more(listing, unit, seen)) {
         unit->seen_in = cluster->generation;
         listing->rewound = seen->version < unit->version &&
                            unit->version <= TT_MIN(listing->known_high, listing->page_index);

@@ -10,7 +10,7 @@ struct share {
     uint32_t count;
 };
 
-/* What one job's newest blocked evaluation waits to place. */
+/* What one job waits to place, by its newest evaluation that tells. */
 struct shortfall {
     struct tt_entry entry;
     uint64_t created_version, version;
@@ -61,11 +61,26 @@ static void count(struct tt_nomad_cluster *cluster, const struct tt_nomad_object
     tt_tracker_count(cluster->tracker, &transition);
 }
 
+static void follow_deployment(struct tt_job *job, const struct tt_nomad_object *seen,
+                              bool rollback) {
+    struct tt_deployment *known = &job->deployment;
+    /* A deployment that has ended never runs again, whatever a stale list says. */
+    if (seen->created_version < known->version ||
+        (seen->created_version == known->version && known->state > TT_DEPLOYMENT_RUNNING))
+        return;
+    *known = (struct tt_deployment){TT_DEPLOYMENT_RUNNING, seen->is_update, seen->created_version};
+    if (tt_text_is(seen->status, "failed"))
+        known->state = rollback ? TT_DEPLOYMENT_SETTLED : TT_DEPLOYMENT_FAILED;
+    else if (tt_text_is(seen->status, "successful") || tt_text_is(seen->status, "cancelled"))
+        known->state = TT_DEPLOYMENT_SETTLED;
+}
+
 static void apply_deployment(struct tt_nomad_cluster *cluster, const struct tt_nomad_record *record,
                              bool from_list) {
     static const char *const ends[] = {"successful", "failed", "cancelled"};
     const struct tt_nomad_object *deployment = &record->object;
     bool rollback = tt_text_has(deployment->description, " - rolling back");
+    follow_deployment(job_of(cluster, deployment), deployment, rollback);
     for (size_t i = 0; i < TT_COUNT_OF(ends); i++)
         if (tt_text_is(deployment->status, ends[i]) && is_news(cluster, record))
             count(cluster, deployment, from_list,
@@ -89,35 +104,73 @@ static void remove_shortfall(struct tt_nomad_cluster *cluster, struct shortfall 
     tt_table_remove(&cluster->shortfalls, shortfall);
 }
 
+static bool is_system(const struct tt_nomad_object *evaluation) {
+    return tt_text_starts(evaluation->type, "sys");
+}
+
+/*
+ * A system job runs on the nodes that its constraints allow. Nomad lists the others as failures,
+ * but queues nothing for them.
+ */
+static bool failed_to_place(const struct tt_nomad_object *evaluation,
+                            const struct tt_nomad_group *group) {
+    return group->shortage &&
+           !(is_system(evaluation) && group->only_filtered && group->queued == 0);
+}
+
+static uint32_t unplaced_count(const struct tt_nomad_object *evaluation,
+                               const struct tt_nomad_group *group) {
+    if (is_system(evaluation) && !failed_to_place(evaluation, group))
+        return 0;
+    /* A partial placement updates the queued counts, and leaves the failures as they were. */
+    return evaluation->has_groups ? group->queued : group->count;
+}
+
 static void add_shares(struct tt_nomad_cluster *cluster, struct shortfall *shortfall,
                        const struct tt_nomad_record *record) {
     for (size_t i = 0; i < record->groups.count; i++) {
         const struct tt_nomad_group *seen = &record->groups.items[i];
         struct tt_group *group = tt_directory_group(tt_tracker_directory(cluster->tracker),
                                                     job_of(cluster, &record->object), seen->name);
-        /* A partial placement updates the queued counts, and leaves the failures as they were. */
-        struct share share = {group, record->object.has_groups ? seen->queued : seen->count};
+        struct share share = {group, unplaced_count(&record->object, seen)};
+        if (share.count == 0)
+            continue;
+        group->shortage = seen->shortage;
+        group->unplaced_since = record->object.time;
         group->holds++;
         group->unplaced += share.count;
         *TT_PUSH(shortfall->shares) = share;
     }
 }
 
+/* NULL if the job has none, and this evaluation is not to begin one. */
+static struct shortfall *shortfall_of(struct tt_nomad_cluster *cluster,
+                                      const struct tt_nomad_object *evaluation, bool may_begin) {
+    if (!may_begin && !cluster->shortfalls.head)
+        return NULL;
+    struct tt_buf key = {0};
+    tt_buf_printf(&key, "%.*s %.*s", TT_TEXT_ARGS(evaluation->namespace),
+                  TT_TEXT_ARGS(evaluation->job_id));
+    struct shortfall *shortfall =
+        may_begin ? tt_table_ensure(&cluster->shortfalls, tt_buf_text(&key), sizeof *shortfall)
+                  : tt_table_find(&cluster->shortfalls, tt_buf_text(&key));
+    tt_buf_free(&key);
+    return shortfall;
+}
+
+/* The stream repeats old evaluations, which a list has since shown to be over. */
+static bool is_current(struct tt_nomad_cluster *cluster, const struct tt_nomad_object *evaluation,
+                       bool from_list) {
+    uint64_t first_new = first_countable(cluster, TT_NOMAD_EVALUATION);
+    return from_list || first_new == UINT64_MAX || evaluation->version >= first_new;
+}
+
 static void follow_blocking(struct tt_nomad_cluster *cluster, const struct tt_nomad_record *record,
                             bool from_list) {
     const struct tt_nomad_object *evaluation = &record->object;
     bool blocked = tt_text_is(evaluation->status, "blocked");
-    if (!blocked && !cluster->shortfalls.head)
-        return;
-    struct tt_buf key = {0};
-    tt_buf_printf(&key, "%.*s %.*s", TT_TEXT_ARGS(evaluation->namespace),
-                  TT_TEXT_ARGS(evaluation->job_id));
-    struct shortfall *shortfall = tt_table_find(&cluster->shortfalls, tt_buf_text(&key));
-    uint64_t first_new = first_countable(cluster, TT_NOMAD_EVALUATION);
-    if (!shortfall && blocked &&
-        (from_list || first_new == UINT64_MAX || evaluation->version >= first_new))
-        shortfall = tt_table_add(&cluster->shortfalls, tt_buf_text(&key), sizeof *shortfall);
-    tt_buf_free(&key);
+    struct shortfall *shortfall =
+        shortfall_of(cluster, evaluation, blocked && is_current(cluster, evaluation, from_list));
     if (!shortfall)
         return;
     bool same = evaluation->created_version == shortfall->created_version;
@@ -135,19 +188,35 @@ static void follow_blocking(struct tt_nomad_cluster *cluster, const struct tt_no
 }
 
 /*
- * A system job runs on the nodes that its constraints allow. Nomad lists the others as failures,
- * but queues nothing for them.
+ * A system job's blocked evaluation is made at the first node that has no room, and knows of that
+ * one only. The evaluation that made it goes on through all nodes, and is complete a moment later
+ * with the whole count. So the newest of either sort tells how many are missed, while it takes a
+ * blocked one to show, after a list, that any still are.
  */
-static bool failed_to_place(const struct tt_nomad_object *evaluation,
-                            const struct tt_nomad_group *group) {
-    bool is_system = tt_text_starts(evaluation->type, "sys");
-    return group->shortage && !(is_system && group->only_filtered && group->queued == 0);
+static void follow_missed_nodes(struct tt_nomad_cluster *cluster,
+                                const struct tt_nomad_record *record, bool from_list) {
+    const struct tt_nomad_object *evaluation = &record->object;
+    bool blocked = tt_text_is(evaluation->status, "blocked");
+    if ((!blocked && !tt_text_is(evaluation->status, "complete")) ||
+        !is_current(cluster, evaluation, from_list))
+        return;
+    struct shortfall *shortfall = shortfall_of(cluster, evaluation, true);
+    if (blocked)
+        shortfall->seen_in = cluster->generation;
+    if (evaluation->version < shortfall->version)
+        return;
+    clear_shares(shortfall);
+    shortfall->version = evaluation->version;
+    add_shares(cluster, shortfall, record);
 }
 
 static void apply_evaluation(struct tt_nomad_cluster *cluster, const struct tt_nomad_record *record,
                              bool from_list) {
     const struct tt_nomad_object *evaluation = &record->object;
-    follow_blocking(cluster, record, from_list);
+    if (is_system(evaluation))
+        follow_missed_nodes(cluster, record, from_list);
+    else
+        follow_blocking(cluster, record, from_list);
     bool any_shortage = false;
     for (size_t i = 0; i < record->groups.count; i++)
         any_shortage |= failed_to_place(evaluation, &record->groups.items[i]);

@@ -1,0 +1,107 @@
+#include "core/judgement/node_problems.h"
+
+#include <stdlib.h>
+
+struct search {
+    struct tt_problems *problems;
+    const struct tt_directory *directory;
+    struct tt_domains *domains;
+    bool *at_fault; /* by the node's number */
+};
+
+/* A domain's nodes, less those that are gone or were taken out of service. */
+struct members {
+    const struct tt_domain *domain;
+    uint32_t count, down;
+};
+
+static bool counts_as_member(const struct tt_node *node) {
+    return !node->retired && (node->described || node->state == TT_NODE_IS_UNKNOWN);
+}
+
+static bool has_died(const struct tt_node *node) {
+    return node->state == TT_NODE_IS_DOWN && counts_as_member(node);
+}
+
+/* When it went down, if a unit that it took with it tells; or else 0. */
+static int64_t lost_at(const struct tt_node *node) {
+    return has_died(node) && node->casualty && node->casualty->status >= TT_STATUS_LOST
+               ? node->casualty_at
+               : 0;
+}
+
+/* Of two domains with the same nodes, the user's own tag says more than a class or a pool. */
+static int widest_first(const void *left, const void *right) {
+    const struct members *a = left, *b = right;
+    if (a->count != b->count)
+        return a->count < b->count ? 1 : -1;
+    return (int)b->domain->kind - (int)a->domain->kind;
+}
+
+/* The domain's problem is raised only if it covers some node that no wider one has. */
+static void blame_domain(struct search *s, const struct members *members) {
+    const struct tt_domain *domain = members->domain;
+    bool all_down = members->count > 1 && members->down == members->count;
+    if (!all_down && !domain->verdict.flagged)
+        return;
+    struct tt_finding finding = {.kind = all_down ? TT_PROBLEM_NODE_DOWN : TT_PROBLEM_BAD_DOMAIN,
+                                 .domain = domain};
+    TT_EACH (struct tt_node, node, &s->directory->nodes) {
+        if (s->at_fault[node->number] || !counts_as_member(node) || has_died(node) != all_down ||
+            !tt_domain_has(domain, node))
+            continue;
+        s->at_fault[node->number] = true;
+        finding.count++;
+        finding.since = TT_MAX(finding.since, lost_at(node));
+        finding.unit = finding.unit ? finding.unit : node->casualty;
+    }
+    if (finding.count)
+        tt_problems_report(s->problems, finding);
+}
+
+static void blame_domains(struct search *s) {
+    size_t count = tt_table_count(&s->domains->table);
+    struct members *all = tt_alloc(count * sizeof *all);
+    TT_EACH (struct tt_domain, domain, &s->domains->table)
+        all[domain->number].domain = domain;
+    TT_EACH (struct tt_node, node, &s->directory->nodes) {
+        for (unsigned kind = 0; kind < TT_DOMAIN_KINDS && counts_as_member(node); kind++) {
+            const struct tt_domain *domain = tt_domains_find(s->domains, kind, node);
+            if (!domain)
+                continue;
+            all[domain->number].count++;
+            all[domain->number].down += has_died(node);
+        }
+    }
+    qsort(all, count, sizeof *all, widest_first);
+    for (size_t i = 0; i < count; i++)
+        blame_domain(s, &all[i]);
+    free(all);
+}
+
+static void blame_node(struct search *s, struct tt_node *node) {
+    struct tt_finding finding = {.subject.node = node, .count = 1, .unit = node->casualty};
+    if (has_died(node)) {
+        finding.kind = TT_PROBLEM_NODE_DOWN;
+        finding.since = lost_at(node);
+    } else if (node->verdict.flagged && tt_node_takes_work(node)) {
+        finding.kind = TT_PROBLEM_BAD_NODE;
+    } else {
+        /* The drain that the alert asked for ends the alert. It must not begin one for each job. */
+        s->at_fault[node->number] = node->verdict.flagged && node->state == TT_NODE_IS_DRAINING;
+        return;
+    }
+    s->at_fault[node->number] = true;
+    tt_problems_report(s->problems, finding);
+}
+
+bool *tt_node_problems_find(struct tt_problems *problems, const struct tt_directory *directory,
+                            struct tt_domains *domains) {
+    struct search s = {problems, directory, domains,
+                       tt_alloc(tt_table_count(&directory->nodes) * sizeof(bool))};
+    blame_domains(&s);
+    TT_EACH (struct tt_node, node, &directory->nodes)
+        if (!s.at_fault[node->number])
+            blame_node(&s, node);
+    return s.at_fault;
+}
