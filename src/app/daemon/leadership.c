@@ -21,6 +21,12 @@ enum { MAX_HELD = 400000 };
 /* After a crash, the lock comes free only when the scheduler expires it, which takes up to 35 s. */
 #define WARM_UP_AFTER_CRASH (45 * TT_SECOND)
 
+/*
+ * A record that is confirmed only after the lease has ended is sent by neither copy. So none is
+ * begun this near the end; its counts wait for a renewal, or are left to the next leader.
+ */
+#define LEAST_LEASE_TO_RECORD (3 * TT_SECOND)
+
 struct tt_leadership {
     struct tt_leadership_settings settings;
     struct tt_lock *lock;
@@ -44,7 +50,8 @@ struct tt_leadership {
 };
 
 static void advance(struct tt_leadership *leadership) {
-    if (!leadership->leading || leadership->is_recording)
+    if (!leadership->leading || leadership->is_recording ||
+        leadership->lock->lease(leadership->lock) - tt_clock_steady() < LEAST_LEASE_TO_RECORD)
         return;
     leadership->dropped +=
         tt_handover_sift(&leadership->held, leadership->inherited, TT_KEEP_NO_UNSURE);
@@ -141,10 +148,24 @@ static void take_over(struct tt_leadership *leadership, struct tt_watermarks wat
     drop_oldest(leadership, stale);
 }
 
+/*
+ * If the write has arrived, the next leader takes its counts as sent, and only this copy knows
+ * better. It may never learn whether the write did arrive, so it assumes the worst.
+ */
+static void admit_unconfirmed(struct tt_leadership *leadership) {
+    size_t count = leadership->recording.list.count;
+    if (count)
+        tt_log(TT_WARN,
+               "the lock did not confirm a flush in time, so neither copy may send its %zu count%s",
+               count, count == 1 ? "" : "s");
+    leadership->dropped += count;
+}
+
 static void step_down(struct tt_leadership *leadership) {
+    admit_unconfirmed(leadership);
     leadership->leading = leadership->is_recording = false;
     leadership->followed_since = tt_clock_steady();
-    /* They are older than those held, and the next leader's watermarks will tell their fate. */
+    /* They are older than those held, and can still be sent if the write never arrived. */
     tt_transitions_move(&leadership->recording, &leadership->held);
     tt_transitions_move(&leadership->held, &leadership->recording);
 }
@@ -236,7 +257,9 @@ void tt_leadership_finish(struct tt_leadership *leadership) {
 void tt_leadership_free(struct tt_leadership *leadership) {
     if (!leadership)
         return;
+    leadership->leading = false; /* a record under way may still end, but no other begins */
     leadership->lock->close(leadership->lock);
+    admit_unconfirmed(leadership);
     tt_transitions_free(&leadership->held);
     tt_transitions_free(&leadership->recording);
     tt_buf_free(&leadership->holder);

@@ -21,8 +21,9 @@
 struct gap {
     int faults;
     int64_t since, until;
-    enum duty duty;  /* for all that happens in it */
-    bool had_an_end; /* the copy's process ended in it */
+    enum duty duty;     /* for all that happens in it */
+    bool had_an_end;    /* the copy's process ended in it */
+    int64_t cut_off_at; /* when a fault last came between the copy and the lock that it held */
 
     /* While a silent baseline is due, the time from which it hides what happens; or NEVER. */
     int64_t baseline_since;
@@ -197,14 +198,17 @@ void allow_for_receiver(bool is_down) {
         allow(receiver_down_since, now() + FLUSH_SLACK, MUST_COUNT_OR_ADMIT);
 }
 
-/* The holder records a flush in the lock before it sends it, so that flush can be lost. */
+/*
+ * The holder records a flush in the lock before it sends it, and must say so if that is not
+ * confirmed in time. It may also win the lock back before it has caught up.
+ */
 void allow_for_losing_the_lock(struct copy *copy) {
     if (!settings.two_copies)
         return;
-    allow(gap_of(copy)->since, now() + FLUSH_SLACK, MAY_COUNT);
-    /* It may also win the lock back before it has caught up. */
-    if (lock_holder() == copy)
+    if (lock_holder() == copy) {
         raise_duty(gap_of(copy), MUST_COUNT_OR_ADMIT);
+        gap_of(copy)->cut_off_at = now();
+    }
     if (waiting_since() != NEVER)
         allow(waiting_since(), now(), MUST_COUNT_OR_ADMIT);
 }
@@ -221,6 +225,9 @@ void allow_for_end(const struct process *process) {
         allow(waiting_since(), now(), MAY_COUNT);
     if (settings.two_copies && is_open(gap) && !is_open(other_gap(copy)))
         allow(unsent_since, now(), MUST_COUNT_OR_ADMIT);
+    /* Of an unconfirmed flush, "a leader that is stopped first can only log it". */
+    if (is_open(gap) && gap->cut_off_at > gap->since && lock_holder() == copy)
+        allow(gap->since, gap->cut_off_at + FLUSH_SLACK, MAY_COUNT);
     /* "If it finds FILE.behind at a start, it takes a silent baseline", as it does with no file. */
     if (!settings.state || disk_is_marked_behind(copy))
         gap->baseline_since = TT_MIN(gap->baseline_since, unsent_since);

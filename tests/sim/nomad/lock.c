@@ -81,6 +81,7 @@ static void write_items(struct connection *connection, const json_t *request, bo
     bool index_differs = api_parameter(connection, "cas").data &&
                          api_number(connection, "cas") != variable.modify_index;
     if (index_differs || (variable.holder && !is_holder)) {
+        cluster.raft_index++;
         api_reply(connection, 409, "{}");
         return;
     }

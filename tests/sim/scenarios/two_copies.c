@@ -76,15 +76,33 @@ static void a_late_write_to_the_lock_doubles_nothing(void) {
     audit();
 }
 
-/* The watermarks that the standby read are old by the time that it has the lock. */
-static void a_slow_acquisition_doubles_nothing(void) {
+static void expect_no_loss(void) {
+    audit();
+    EXPECT_EQUAL(counted("task.start", NULL), (double)totals.happened[COUNT_START]);
+    EXPECT_EQUAL(counted("task.restart", NULL), (double)totals.happened[COUNT_RESTART]);
+    EXPECT_EQUAL(counted("self.dropped", NULL), 0);
+}
+
+static void a_slow_acquisition_loses_nothing(void) {
     start_busy_pair();
     for (int i = 0; i < 8; i++) {
         run_for(20 * TT_SECOND + i * TT_SECOND);
-        set_duty(now(), now() + TT_MINUTE, MUST_COUNT_OR_ADMIT);
         hand_over_slowly();
-        audit();
+        expect_no_loss();
     }
+}
+
+/* The holder sends its last flush and goes, between the standby's read and its try for the lock. */
+static void a_stop_during_a_try_for_the_lock_doubles_nothing(void) {
+    start_busy_pair();
+    for (int i = 0; i < 40; i++) {
+        struct copy *next = standby();
+        next->write_delay = 400 * TT_MILLISECOND;
+        run_for(20 * TT_SECOND + i * 110 * TT_MILLISECOND);
+        suffer(CLEAN_STOP, lock_holder(), 10 * TT_SECOND);
+        next->write_delay = 0;
+    }
+    expect_no_loss();
 }
 
 static void a_standby_does_not_hoard(void) {
@@ -146,13 +164,57 @@ static void a_handover_after_a_restore_doubles_nothing(void) {
     }
 }
 
-static void a_slow_acquisition_admits_what_it_drops(void) {
-    start_world(pair);
-    run_busy_service();
-    run_for(TT_MINUTE);
-    set_duty(now(), now() + TT_MINUTE, MUST_COUNT_OR_ADMIT);
-    hand_over_slowly();
+static void an_overdue_acquisition_admits_what_it_drops(void) {
+    struct copy *holder = start_busy_pair(), *next = standby();
+    next->write_delay = 100 * TT_MILLISECOND;
+    begin_fault(CLEAN_STOP, holder, TT_MINUTE);
+    while (lock_holder() != next)
+        run_for(TT_MILLISECOND / 10);
+    suffer(PAUSE, next, 8 * TT_SECOND);
+    run_for(30 * TT_SECOND);
+    EXPECT(logged(next, "taking the lock took so long"));
     audit();
+    EXPECT(counted("self.dropped", NULL) > 0);
+}
+
+/* The stream's backlog arrives when the lease is over, but a renewal is still unanswered. */
+static void a_holder_records_nothing_once_its_lease_is_over(void) {
+    start_world(pair);
+    struct job *web = job_run((struct job_spec){.name = "web", .attempts = 1000});
+    for (int i = 0; i < 30; i++) {
+        run_for(TT_MINUTE + i * 100 * TT_MILLISECOND);
+        begin_fault(SILENT_ROUTE, lock_holder(), 7 * TT_SECOND + i % 6 * 500 * TT_MILLISECOND);
+        run_for(2 * TT_SECOND);
+        job_fail_tasks(web);
+        expect_no_loss();
+    }
+}
+
+/* The write arrives, so the standby takes its counts as sent. */
+static void a_record_that_is_never_answered_is_admitted(void) {
+    struct copy *holder = start_world(pair);
+    struct job *web = job_run((struct job_spec){.name = "web", .attempts = 100});
+    run_for(TT_MINUTE);
+    holder->write_delay = 2 * TT_SECOND;
+    job_fail_tasks(web);
+    run_for(1500 * TT_MILLISECOND);
+    suffer(ONE_WAY_ROUTE, holder, TT_MINUTE);
+    holder->write_delay = 0;
+    EXPECT(logged(holder, "neither copy"));
+    audit();
+    EXPECT_EQUAL(counted("task.restart", NULL), 0);
+    EXPECT_EQUAL(counted("self.dropped", NULL), 2); /* the restart, and its node's failure */
+}
+
+static void a_record_that_is_answered_late_in_a_stop_is_sent(void) {
+    struct copy *holder = start_busy_pair();
+    holder->write_delay = 2500 * TT_MILLISECOND;
+    for (long before = totals.happened[COUNT_START]; totals.happened[COUNT_START] == before;)
+        run_for(10 * TT_MILLISECOND);
+    begin_fault(CLEAN_STOP, holder, TT_MINUTE);
+    run_for(30 * TT_SECOND);
+    holder->write_delay = 0;
+    expect_no_loss();
 }
 
 /* It steps down, reads its stream's backlog while still blind, and then takes the lock again. */
@@ -209,13 +271,17 @@ const struct scenario two_copy_scenarios[] = {
     SCENARIO(a_holder_that_is_cut_off_stops_leading_first),
     SCENARIO(a_new_holder_that_lags_doubles_nothing),
     SCENARIO(a_late_write_to_the_lock_doubles_nothing),
-    SCENARIO(a_slow_acquisition_doubles_nothing),
+    SCENARIO(a_slow_acquisition_loses_nothing),
+    SCENARIO(a_stop_during_a_try_for_the_lock_doubles_nothing),
     SCENARIO(a_standby_does_not_hoard),
     SCENARIO(a_holder_that_restarts_at_once_loses_nothing),
     SCENARIO(a_holder_that_crashes_and_restarts_leaves_the_lock_to_the_standby),
     SCENARIO(a_handover_after_a_rebuild_loses_nothing),
     SCENARIO(a_handover_after_a_restore_doubles_nothing),
-    SCENARIO(a_slow_acquisition_admits_what_it_drops),
+    SCENARIO(an_overdue_acquisition_admits_what_it_drops),
+    SCENARIO(a_holder_records_nothing_once_its_lease_is_over),
+    SCENARIO(a_record_that_is_never_answered_is_admitted),
+    SCENARIO(a_record_that_is_answered_late_in_a_stop_is_sent),
     SCENARIO(a_holder_that_is_briefly_cut_off_admits_what_it_drops),
     SCENARIO(a_damaged_list_at_the_standby_doubles_nothing),
     SCENARIO(a_hidden_namespace_at_the_standby_doubles_nothing),

@@ -10,10 +10,13 @@
 #define RENEW_INTERVAL (3 * TT_SECOND)
 #define RETRY_WAIT (300 * TT_MILLISECOND)
 /*
- * Acquiring overwrites the items, so the watermarks are read just before. A new holder sends
- * nothing for longer than that may take; so none can have come, sent and gone in between.
+ * Acquiring overwrites the items and takes no condition, so it could wipe out watermarks newer than
+ * those that were read. A copy therefore first writes a claim, which succeeds only if the variable
+ * is unlocked and unchanged since the read. Nobody claims again for this long, and whoever acquires
+ * later than that gives the lock back. So nothing can be sent between the read and the acquiring.
  */
-#define READ_TO_ACQUIRE (500 * TT_MILLISECOND)
+#define CLAIM_LIFE (7 * TT_SECOND)
+/* A standby of a version that writes no claims relies on a new holder being quiet for this long. */
 #define SETTLING (600 * TT_MILLISECOND)
 
 /* Only a management token can see whether a variable is locked, and each try is a Raft write. */
@@ -23,7 +26,8 @@ enum step {
     /* Without the lock: */
     PROBE,   /* find out whether this Nomad and this token allow locks */
     READ,    /* read the holder's watermarks */
-    ACQUIRE, /* try for the lock */
+    CLAIM,   /* try to reserve the lock */
+    ACQUIRE, /* take it */
     /* With it: */
     SETTLE, /* wait out SETTLING, then write the watermarks back */
     HOLD,   /* nothing is under way but the renewals */
@@ -47,9 +51,11 @@ struct tt_nomad_lock {
     struct tt_timer *timer, *renew_timer;
     char *id;
     struct tt_watermarks watermarks;
-    int64_t asked_at, read_at, renewal_asked_at, lease_ends;
+    int64_t asked_at, claimed_at, renewal_asked_at, lease_ends;
+    json_t *last_read;  /* the variable, or NULL if there was none */
+    int64_t changed_at; /* when a read first showed it as it is */
     unsigned reads;
-    bool ever_read, announced, resigning;
+    bool ever_read, announced, recording, resigning;
     struct tt_alarm trouble;
 };
 
@@ -131,6 +137,15 @@ static json_t *own_lock(const struct tt_nomad_lock *lock) {
     return json_pack("{s:{s:s}}", "Lock", "ID", lock->id);
 }
 
+static uint64_t modify_index(const json_t *variable) {
+    return (uint64_t)json_integer_value(json_object_get(variable, "ModifyIndex"));
+}
+
+static json_t *with_claim(const struct tt_nomad_lock *lock, json_t *items) {
+    json_object_set_new(items, "claimant", json_string(lock->holder));
+    return items;
+}
+
 static void perform(void *context) {
     struct tt_nomad_lock *lock = context;
     char query[48] = "";
@@ -139,10 +154,17 @@ static void perform(void *context) {
     if (lock->step == PROBE) {
         snprintf(query, sizeof query, "&lock-renew");
         body = json_loads(probe_body, 0, NULL);
+    } else if (lock->step == CLAIM) {
+        lock->claimed_at = lock->asked_at;
+        snprintf(query, sizeof query, "&cas=%" PRIu64, modify_index(lock->last_read));
+        json_t *unchanged = json_object();
+        json_object_update(unchanged, json_object_get(lock->last_read, "Items"));
+        body = json_pack("{s:o}", "Items", with_claim(lock, unchanged));
     } else if (lock->step == ACQUIRE) {
+        /* If this arrives late, it overwrites another copy's claim, so it must be one itself. */
         snprintf(query, sizeof query, "&lock-acquire");
-        body = json_pack("{s:o, s:{s:s, s:s}}", "Items", items(lock, "taking"), "Lock", "TTL",
-                         "10s", "LockDelay", "1s");
+        body = json_pack("{s:o, s:{s:s, s:s}}", "Items", with_claim(lock, items(lock, "taking")),
+                         "Lock", "TTL", "10s", "LockDelay", "1s");
     } else if (lock->step == SETTLE || lock->step == WRITE) {
         /* The ID alone would be accepted once the lock has lapsed; the index would not. */
         snprintf(query, sizeof query, "&cas=%" PRIu64, lock->interface.version);
@@ -170,7 +192,7 @@ static void step_down(struct tt_nomad_lock *lock, const char *why) {
         tt_log(why ? TT_WARN : TT_INFO, "no longer the leader%s%s", why ? ": " : "",
                why ? why : "");
     lock->lease_ends = 0;
-    lock->announced = false;
+    lock->announced = lock->recording = false;
     tt_http_cancel(&lock->renewal);
     tt_timer_stop(lock->renew_timer);
     next(lock, RELEASE, 0);
@@ -204,13 +226,16 @@ static struct tt_text item(const json_t *variable, const char *key) {
     return tt_text_of(json_string_value(json_object_get(json_object_get(variable, "Items"), key)));
 }
 
-static uint64_t modify_index(const json_t *variable) {
-    return (uint64_t)json_integer_value(json_object_get(variable, "ModifyIndex"));
+static bool is_claimed(const json_t *variable) {
+    return item(variable, "claimant").len > 0;
 }
 
-static void after_read(struct tt_nomad_lock *lock, const json_t *variable) {
+static void after_read(struct tt_nomad_lock *lock, json_t *variable) {
     struct tt_text state = item(variable, "state");
-    lock->read_at = lock->asked_at;
+    if (!json_equal(variable, lock->last_read))
+        lock->changed_at = tt_clock_steady();
+    json_decref(lock->last_read);
+    lock->last_read = json_incref(variable);
     lock->watermarks = (struct tt_watermarks){strtoull(item(variable, "changes").data, NULL, 10),
                                               strtoull(item(variable, "absences").data, NULL, 10)};
     bool held = tt_text_is(state, "held"), released = tt_text_is(state, "released");
@@ -222,8 +247,9 @@ static void after_read(struct tt_nomad_lock *lock, const json_t *variable) {
         lock->watermarks = (struct tt_watermarks){modify_index(variable), modify_index(variable)};
     struct tt_text holder = released ? tt_text_of("") : item(variable, "holder");
     bool wanted = lock->listener.wants_lock(lock->listener.context, variable == NULL, holder);
-    if (wanted && (!held || lock->reads++ % READS_BETWEEN_TRIES == 0))
-        next(lock, ACQUIRE, 0);
+    bool reserved = is_claimed(variable) && tt_clock_steady() - lock->changed_at <= CLAIM_LIFE;
+    if (wanted && !reserved && (!held || lock->reads++ % READS_BETWEEN_TRIES == 0))
+        next(lock, CLAIM, 0);
     else
         next(lock, READ, held ? TT_SECOND : RETRY_WAIT);
 }
@@ -236,27 +262,28 @@ static void after_acquiring(struct tt_nomad_lock *lock, const json_t *variable) 
         return;
     }
     lock->interface.version = modify_index(variable);
-    if (tt_clock_steady() - lock->read_at > READ_TO_ACQUIRE) {
+    if (tt_clock_steady() - lock->claimed_at > CLAIM_LIFE) {
         tt_log(TT_WARN, "taking the lock took so long that another copy may have sent meanwhile, "
                         "so the counts that wait are dropped");
-        lock->watermarks = (struct tt_watermarks){lock->interface.version, lock->interface.version};
-        lock->interface.guessed = true;
+        next(lock, RELEASE, 0); /* the variable says "taking", so the next holder will guess */
+        return;
     }
     lock->lease_ends = lock->asked_at + LEASE;
-    tt_timer_set(lock->renew_timer, RENEW_INTERVAL);
+    tt_timer_set(lock->renew_timer, TT_MAX(lock->asked_at + RENEW_INTERVAL - tt_clock_steady(), 0));
     next(lock, SETTLE, SETTLING);
 }
 
 static void after_writing(struct tt_nomad_lock *lock, const json_t *variable) {
     if (modify_index(variable))
         lock->interface.version = modify_index(variable);
-    if (lock->resigning) {
+    if (lock->resigning && !lock->recording) {
         step_down(lock, NULL);
         return;
     }
     bool first = !lock->announced;
     lock->announced = true;
-    next(lock, HOLD, 0);
+    lock->recording = false;
+    next(lock, lock->resigning ? WRITE : HOLD, 0);
     if (first)
         tt_log(TT_INFO, "now the leader: this copy sends");
     tell(lock, first ? TT_LOCK_ACQUIRED : TT_LOCK_RECORDED);
@@ -270,7 +297,7 @@ static void on_reply_while_holding(struct tt_nomad_lock *lock, const struct tt_r
         after_writing(lock, variable);
     } else if (lock->step != REREAD || (!variable && reply->status != 404)) {
         next(lock, REREAD, RETRY_WAIT); /* the write may have got through */
-    } else if (tt_text_is(item(variable, "holder"), lock->holder)) {
+    } else if (tt_text_is(item(variable, "holder"), lock->holder) && !is_claimed(variable)) {
         lock->interface.version = modify_index(variable);
         next(lock, WRITE, 0);
     } else {
@@ -279,7 +306,7 @@ static void on_reply_while_holding(struct tt_nomad_lock *lock, const struct tt_r
 }
 
 static void on_reply_while_waiting(struct tt_nomad_lock *lock, const struct tt_reply *reply,
-                                   const json_t *variable) {
+                                   json_t *variable) {
     struct tt_error error;
     bool answered =
         reply->status && reply->status < 500 && reply->status != 429 && !tt_nomad_is_denial(reply);
@@ -302,6 +329,8 @@ static void on_reply_while_waiting(struct tt_nomad_lock *lock, const struct tt_r
     lock->ever_read |= lock->step == READ;
     if (lock->step == READ)
         after_read(lock, variable);
+    else if (lock->step == CLAIM && variable)
+        next(lock, ACQUIRE, 0);
     else if (lock->step == ACQUIRE && variable)
         after_acquiring(lock, variable);
     else
@@ -329,6 +358,7 @@ static int64_t lease(const struct tt_lock *interface) {
 static void record(struct tt_lock *interface, struct tt_watermarks watermarks) {
     struct tt_nomad_lock *lock = (struct tt_nomad_lock *)interface;
     assert(lock->announced);
+    lock->recording = true;
     lock->watermarks = watermarks;
     next(lock, WRITE, 0);
 }
@@ -349,6 +379,7 @@ static void resign_and_free(struct tt_lock *interface) {
     tt_http_cancel(&lock->renewal);
     tt_timer_free(lock->timer);
     tt_timer_free(lock->renew_timer);
+    json_decref(lock->last_read);
     free(lock->id);
     free(lock);
 }
