@@ -349,11 +349,24 @@ def test_agents_that_vanish_without_an_event_are_dropped(master, start, collecto
     master.snapshot = cluster_state(agents=["stays", "vanishes"])
     master.pages["GET_AGENTS"] = {"type": "GET_AGENTS", "get_agents": {
         "agents": [agent_record("stays"), agent_record("joins")]}}
-    start("--mesos", master.url, "--statsd", collector.url, "--resync-interval", "200ms")
+    start("--mesos", master.url, "--statsd", collector.url)
     assert nodes_of_a_round() == {"stays", "vanishes"}
     master.push(event("agent_added", agent=agent_record("joins")))
     wait_for(nodes_of_a_round, {"stays", "joins"}, timeout=10)
     assert len(master.streams) == 1
+
+
+def test_agents_are_listed_only_for_gauge_rounds(master, start, collector):
+    def asked_for(kind):
+        return sum(kind in body for *_, body in master.requests)
+    master.snapshot = cluster_state(agents=["stays"])
+    start("--mesos", master.url, "--statsd", collector.url, "--resync-interval", "200ms",
+          "--gauge-interval", "10m")
+    wait_for(lambda: asked_for(b"GET_FRAMEWORKS"))
+    master.push(event("agent_added", agent=agent_record("joins")))
+    so_far = asked_for(b"GET_FRAMEWORKS")
+    wait_for(lambda: asked_for(b"GET_FRAMEWORKS") >= so_far + 5)
+    assert asked_for(b"GET_AGENTS") == 0
 
 
 def test_live_launches_take_the_labels_that_are_chosen_now(watch, master, collector, expect):

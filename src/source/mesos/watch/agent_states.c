@@ -1,22 +1,21 @@
 #include "source/mesos/watch/agent_states.h"
 
+#include "source/list_budget.h"
 #include "wire/splitter.h"
 
 #include <stdlib.h>
 
-/* After a list, wait this many times as long as it took. */
-enum { REST = 20 };
-
 #define LEAST_INTERVAL TT_SECOND
-#define LONGEST_REST (5 * TT_MINUTE)
 
-enum role { ROOT = 1, GET_AGENTS, AGENTS, AGENT };
+enum role { ROOT = 1, GET_AGENTS, AGENTS, AGENT, RECOVERING_AGENTS, RECOVERING_AGENT };
 
 static const struct tt_split_rule rules[] = {
     {TT_SPLIT_TOP, NULL, TT_SPLIT_OBJECT, ROOT},
     {ROOT, "get_agents", TT_SPLIT_OBJECT, GET_AGENTS},
     {GET_AGENTS, "agents", TT_SPLIT_ARRAY, AGENTS},
     {AGENTS, NULL, TT_SPLIT_TAKE, AGENT},
+    {GET_AGENTS, "recovered_agents", TT_SPLIT_ARRAY, RECOVERING_AGENTS},
+    {RECOVERING_AGENTS, NULL, TT_SPLIT_TAKE, RECOVERING_AGENT},
 };
 
 struct tt_mesos_agent_states {
@@ -24,10 +23,12 @@ struct tt_mesos_agent_states {
     struct tt_mesos_cluster *cluster;
     const struct tt_health *health;
     int64_t interval, asked_at;
+    struct tt_list_budget budget;
     struct tt_timer *timer;
     struct tt_request *request;
     struct tt_splitter *splitter;
     bool is_whole;
+    bool follows_join; /* an agent had joined when the list was asked for */
 };
 
 static void set_state(struct tt_mesos_agent_states *states, const struct tt_known_agent *agent,
@@ -41,7 +42,6 @@ static void enter(void *context, int role) {
 }
 
 static void take(void *context, int role, struct tt_json *json) {
-    (void)role;
     struct tt_mesos_agent_states *states = context;
     struct tt_mesos_agent seen;
     tt_mesos_decode_agent(json, NULL, &seen);
@@ -50,7 +50,7 @@ static void take(void *context, int role, struct tt_json *json) {
     if (!agent)
         return;
     agent->in_doubt = false;
-    set_state(states, agent, seen.state);
+    set_state(states, agent, role == AGENT ? seen.state : TT_NODE_IS_DOWN);
 }
 
 static void leave(void *context, const struct tt_split_span *span) {
@@ -68,15 +68,35 @@ static bool on_body(void *context, const struct tt_reply *reply, struct tt_text 
     return true;
 }
 
+/*
+ * The master leaves out the agents that it cannot reach. They may come back, and can pile up only
+ * while new ones join, so they are dropped only then.
+ */
+static void settle_missing_agents(struct tt_mesos_agent_states *states) {
+    struct tt_mesos_cluster *cluster = states->cluster;
+    bool drops = states->follows_join && !cluster->reading_snapshot;
+    TT_EACH (struct tt_known_agent, agent, &cluster->agents) {
+        if (agent->in_doubt && drops)
+            tt_mesos_apply_agent(cluster, &(struct tt_mesos_agent){.id = tt_table_key(agent)},
+                                 TT_AGENT_REMOVED);
+        else if (agent->in_doubt)
+            set_state(states, agent, TT_NODE_IS_DOWN);
+    }
+}
+
 static void on_done(void *context, const struct tt_reply *reply) {
     struct tt_mesos_agent_states *states = context;
+    int64_t now = tt_clock_steady(), took = now - states->asked_at;
     tt_splitter_finish(states->splitter);
-    /* The master leaves out the agents that it cannot reach. */
-    TT_EACH (struct tt_known_agent, agent, &states->cluster->agents)
-        if (agent->in_doubt && states->is_whole && tt_reply_ok(reply))
-            set_state(states, agent, TT_NODE_IS_DOWN);
-    int64_t rest = TT_MIN(REST * (tt_clock_steady() - states->asked_at), LONGEST_REST);
-    tt_timer_set(states->timer, TT_MAX(states->interval, rest));
+    if (states->is_whole && tt_reply_ok(reply)) {
+        settle_missing_agents(states);
+        tt_list_budget_charge(&states->budget, took);
+    } else {
+        states->cluster->agents_joined |= states->follows_join;
+        tt_list_budget_charge_failure(&states->budget, took);
+    }
+    tt_timer_set(states->timer,
+                 TT_MAX(states->interval, tt_list_budget_next(&states->budget, false) - now));
 }
 
 static void ask(void *context) {
@@ -88,7 +108,8 @@ static void ask(void *context) {
     }
     TT_EACH (struct tt_known_agent, agent, &states->cluster->agents)
         agent->in_doubt = true;
-    states->is_whole = false;
+    states->follows_join = states->cluster->agents_joined;
+    states->is_whole = states->cluster->agents_joined = false;
     states->asked_at = tt_clock_steady();
     struct tt_call call = {.path = "/api/v1",
                            .body = tt_text_of("{\"type\":\"GET_AGENTS\"}"),

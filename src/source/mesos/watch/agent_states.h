@@ -1,6 +1,6 @@
 /*
  * Keeps the states of known agents current while the stream is open. No event tells that an agent
- * has been drained or deactivated, or has become unreachable.
+ * has been drained or deactivated, has become unreachable, or has vanished without shutting down.
  */
 #ifndef TASKTALLY_SOURCE_MESOS_WATCH_AGENT_STATES_H
 #define TASKTALLY_SOURCE_MESOS_WATCH_AGENT_STATES_H

@@ -22,10 +22,9 @@ struct tt_mesos_subscriber {
     struct tt_contact contact;
     int way, poll_way;
     unsigned refusals;
-    struct tt_request *request, *frameworks_request, *agents_request;
-    uint32_t agents_asked_in; /* the generation that began with that request */
+    struct tt_request *request, *frameworks_request;
     struct tt_mesos_reader *reader;
-    struct tt_timer *timer, *members_timer;
+    struct tt_timer *timer, *frameworks_timer;
     struct tt_mesos_agent_states *agent_states;
     struct tt_connection connection;
     struct tt_list_budget budget;
@@ -207,69 +206,40 @@ static void ignore_fault(void *context, uint64_t line, const char *why, bool out
     (void)context, (void)line, (void)why, (void)outside;
 }
 
-/* Applies a list that was asked for beside the stream, unless a snapshot is to overtake it. */
-static struct tt_mesos_seen read_members(struct tt_mesos_subscriber *subscriber,
-                                         const struct tt_reply *reply) {
+/* The list is applied unless a snapshot is to overtake it. */
+static void on_frameworks(void *context, const struct tt_reply *reply) {
+    struct tt_mesos_subscriber *subscriber = context;
     struct tt_mesos_cluster *cluster = subscriber->cluster;
     if (!tt_reply_ok(reply) || !subscriber->health->streaming || cluster->reading_snapshot ||
         cluster->baseline_due)
-        return (struct tt_mesos_seen){0};
+        return;
     struct tt_mesos_reader *reader =
         tt_mesos_reader_new(cluster, &(struct tt_mesos_reading){.on_fault = ignore_fault});
     tt_mesos_reader_feed(reader, tt_buf_text(&reply->body));
-    struct tt_mesos_seen seen = *tt_mesos_reader_seen(reader);
     tt_mesos_reader_free(reader);
-    return seen;
-}
-
-static void on_frameworks(void *context, const struct tt_reply *reply) {
-    read_members(context, reply);
-}
-
-static void on_agents(void *context, const struct tt_reply *reply) {
-    struct tt_mesos_subscriber *subscriber = context;
-    if (read_members(subscriber, reply).all_agents)
-        tt_mesos_sweep_agents(subscriber->cluster, subscriber->agents_asked_in);
-    else
-        subscriber->cluster->agents_joined = true;
-}
-
-static void ask_for_members(struct tt_mesos_subscriber *subscriber, const char *body,
-                            void (*on_reply)(void *context, const struct tt_reply *reply),
-                            struct tt_request **request) {
-    struct tt_call call = {.path = "/api/v1",
-                           .body = tt_text_of(body),
-                           .gzip = true,
-                           .idle_limit = 30 * TT_SECOND,
-                           .on_done = on_reply,
-                           .context = subscriber};
-    tt_mesos_masters_start(subscriber->masters, call, request);
 }
 
 static void schedule_refresh(struct tt_mesos_subscriber *subscriber) {
-    tt_timer_set(subscriber->members_timer,
+    tt_timer_set(subscriber->frameworks_timer,
                  TT_MIN(TT_MINUTE, subscriber->settings->resync_interval));
 }
 
-/* No event tells of offers or executors, nor of an agent that vanishes without shutting down. */
-static void refresh_members(void *context) {
+/* No event tells of offers or executors. */
+static void refresh_frameworks(void *context) {
     struct tt_mesos_subscriber *subscriber = context;
     struct tt_mesos_cluster *cluster = subscriber->cluster;
     schedule_refresh(subscriber);
     if (!subscriber->health->streaming || cluster->reading_snapshot)
         return;
     tt_mesos_forget_launches(cluster);
+    struct tt_call call = {.path = "/api/v1",
+                           .body = tt_text_of("{\"type\":\"GET_FRAMEWORKS\"}"),
+                           .gzip = true,
+                           .idle_limit = 30 * TT_SECOND,
+                           .on_done = on_frameworks,
+                           .context = subscriber};
     if (!subscriber->frameworks_request)
-        ask_for_members(subscriber, "{\"type\":\"GET_FRAMEWORKS\"}", on_frameworks,
-                        &subscriber->frameworks_request);
-    /* The list of agents is large, and they can pile up only while new ones join. */
-    if (!cluster->agents_joined || subscriber->agents_request)
-        return;
-    cluster->agents_joined = false;
-    /* An agent that joins from now on may be missing from the answer, and must outlast it. */
-    subscriber->agents_asked_in = ++cluster->generation;
-    ask_for_members(subscriber, "{\"type\":\"GET_AGENTS\"}", on_agents,
-                    &subscriber->agents_request);
+        tt_mesos_masters_start(subscriber->masters, call, &subscriber->frameworks_request);
 }
 
 struct tt_mesos_subscriber *tt_mesos_subscriber_new(struct tt_mesos_masters *masters,
@@ -286,8 +256,8 @@ struct tt_mesos_subscriber *tt_mesos_subscriber_new(struct tt_mesos_masters *mas
                                .health = health,
                                .backoff = {.least = 200 * TT_MILLISECOND, .most = 8 * TT_SECOND}};
     subscriber->timer = tt_timer_new(tt_http_loop(masters->http), ask, subscriber);
-    subscriber->members_timer =
-        tt_timer_new(tt_http_loop(masters->http), refresh_members, subscriber);
+    subscriber->frameworks_timer =
+        tt_timer_new(tt_http_loop(masters->http), refresh_frameworks, subscriber);
     schedule_refresh(subscriber);
     subscriber->agent_states =
         tt_mesos_agent_states_new(masters, cluster, health, settings->gauge_interval);
@@ -301,10 +271,9 @@ void tt_mesos_subscriber_free(struct tt_mesos_subscriber *subscriber) {
     tt_contact_end(&subscriber->contact, subscriber->health->connected);
     tt_http_cancel(&subscriber->request);
     tt_http_cancel(&subscriber->frameworks_request);
-    tt_http_cancel(&subscriber->agents_request);
     tt_mesos_reader_free(subscriber->reader);
     tt_mesos_agent_states_free(subscriber->agent_states);
     tt_timer_free(subscriber->timer);
-    tt_timer_free(subscriber->members_timer);
+    tt_timer_free(subscriber->frameworks_timer);
     free(subscriber);
 }

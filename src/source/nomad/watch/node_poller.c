@@ -1,12 +1,13 @@
 #include "source/nomad/watch/node_poller.h"
 
+#include "source/list_budget.h"
+
 #include <stdlib.h>
 
-/* After a list, wait this many times as long as it took: before any list, and a whole one. */
-enum { REST = 20, WHOLE_LIST_REST = 100 };
+/* After a whole list, wait this many times as long as it took before the next whole one. */
+enum { WHOLE_LIST_REST = 100 };
 
 #define LEAST_INTERVAL TT_SECOND
-#define LONGEST_REST TT_MINUTE
 
 /* Status != "ready" or SchedulingEligibility != "eligible". A draining node is ineligible too. */
 #define ONLY_UNREADY                                                                               \
@@ -18,6 +19,7 @@ struct tt_nomad_node_poller {
     struct tt_nomad_lookups *lookups;
     struct tt_directory *directory;
     int64_t interval;
+    struct tt_list_budget budget;
     struct tt_timer *timer;
 
     struct tt_nomad_pager pager;
@@ -59,8 +61,12 @@ static void on_done(void *context) {
     const struct tt_nomad_pager *pager = &poller->pager;
     if (pager->ok && !pager->bad_records && needs_new_list(poller))
         tt_nomad_lookups_list_nodes_soon(poller->lookups);
-    int64_t rest = TT_MAX(TT_MIN(REST * pager->took, LONGEST_REST), pager->retry_after);
-    tt_timer_set(poller->timer, TT_MAX(poller->interval, rest));
+    if (pager->ok)
+        tt_list_budget_charge(&poller->budget, pager->took);
+    else
+        tt_list_budget_charge_failure(&poller->budget, pager->answered_for);
+    int64_t rest = tt_list_budget_next(&poller->budget, false) - tt_clock_steady();
+    tt_timer_set(poller->timer, TT_MAX(poller->interval, TT_MAX(rest, pager->retry_after)));
 }
 
 static void poll_nodes(void *context) {
