@@ -1,0 +1,143 @@
+"""The Grafana dashboard fits Grafana's schema, names only what is sent, and follows Datadog's.
+
+Each check is also given damaged copies, to show that it can fail. The game day runs the queries.
+"""
+
+import json
+import re
+
+import pytest
+
+from datadog_queries import QUERY
+from harness.grafana import DASHBOARD, LABEL_VALUES, filled, query_variables
+from promql import SELECTOR, name_faults, syntax_faults
+from shipped import DATADOG_DASHBOARD, catalogue, damaged, mentions, schema_faults
+
+FILTERS = {"scheduler": 'scheduler=~"$scheduler"', "namespace": 'namespace=~"$namespace"',
+           "job": 'job_name=~"$job"', "node": 'node=~"$node"'}
+
+
+def type_faults(texts):
+    return schema_faults("@grafana/schema", "check_grafana.js", texts)
+
+
+def queries(text):
+    dashboard = json.loads(text)
+    for variable in query_variables(dashboard):
+        yield LABEL_VALUES.fullmatch(filled(variable["query"], dashboard))["selector"]
+    for panel in dashboard["panels"]:
+        yield from (filled(target["expr"], dashboard) for target in panel.get("targets", []))
+
+
+def panel_faults(text):
+    cells = set()
+    for panel in json.loads(text)["panels"]:
+        x, y, width, height = (panel["gridPos"][key] for key in "xywh")
+        own = {(y + down, x + across) for down in range(height) for across in range(width)}
+        if own & cells or x + width > 24:
+            yield f"panel {panel['id']} does not fit"
+        cells |= own
+        if "targets" not in panel:
+            continue
+        if panel["datasource"]["uid"] != "${datasource}":
+            yield f"{panel['title']} ignores the chosen data source"
+        field = panel["fieldConfig"]["defaults"]
+        for target in panel["targets"]:
+            legend = target.get("legendFormat", "") + field.get("displayName", "")
+            yield from name_faults(f"{target['expr']} {legend}")
+            if "_age{" in target["expr"] and field["unit"] != "s":
+                yield f"{panel['title']} is not in seconds"
+        # A range query would show the last value that there was, however old.
+        if panel["type"] == "stat" and not (
+                all(target["instant"] and not target["range"] for target in panel["targets"])
+                and field["thresholds"]["steps"][0] == {"value": None, "color": "red"}):
+            yield f"{panel['title']} is not red when there is no data"
+
+
+def without_unit(title):
+    return re.sub(r" \(.*\)$", "", title)
+
+
+def outline(text):
+    """The title, metrics and filters of each row and panel, from the top left."""
+    panels = sorted(json.loads(text)["panels"], key=lambda p: (p["gridPos"]["y"], p["gridPos"]["x"]))
+    return [(without_unit(panel.get("title", "")), [
+        (name, {variable for variable, matcher in FILTERS.items() if matcher in matchers})
+        for target in panel.get("targets", [])
+        for name, matchers in SELECTOR.findall(target["expr"])
+    ]) for panel in panels]
+
+
+def datadog_outline():
+    groups = [each["definition"] for each in json.loads(DATADOG_DASHBOARD.read_text())["widgets"]]
+    widgets = [widget for group in groups
+               for widget in [group, *(each["definition"] for each in group["widgets"])]]
+    return [(without_unit(widget.get("title", "")), [
+        (catalogue()[query["name"]]["prometheus"], set(re.findall(r"\$(\w+)", query["scope"])))
+        for query in QUERY.finditer(json.dumps(widget.get("requests")))
+    ]) for widget in widgets]
+
+
+def test_dashboard_fits_the_schema():
+    assert type_faults([DASHBOARD.read_text()]) == [[]]
+
+
+def test_schema_check_finds_damage():
+    damages = [
+        ('"schemaVersion"', '"schemaVerison"', "schemaVerison"),
+        ('"includeAll"', '"includeAl"', "includeAl"),
+        ('"gridPos"', '"gridPosition"', "gridPosition"),
+        ('"colorMode"', '"colourMode"', "colourMode"),
+        ('"fillOpacity"', '"fillOpasity"', "fillOpasity"),
+        ('"legendFormat"', '"legendFromat"', "legendFromat"),
+        ('"type": "bargauge"', '"type": "bar_gauge"', "bar_gauge"),
+        ('"colorMode": "background"', '"colorMode": "backdrop"', "backdrop"),
+        ('"drawStyle": "bars"', '"drawStyle": "columns"', "columns"),
+        ('"match": "null+nan"', '"match": "nothing"', "nothing"),
+        ('"graphTooltip": 1', '"graphTooltip": 7', "'7'"),
+        ('"decimals": 0', '"decimals": "0"', "'string' is not assignable"),
+    ]
+    found = type_faults([damaged(DASHBOARD, old, new) for old, new, _ in damages])
+    assert [new for (_, new, words), faults in zip(damages, found)
+            if not mentions(faults, words)] == []
+
+
+def test_promtool_accepts_every_query(tmp_path):
+    assert syntax_faults(queries(DASHBOARD.read_text()), tmp_path) == []
+
+
+@pytest.mark.parametrize("old, new", [("topk(10, ", "topk("), ("{__name__=~", "{__name__~")])
+def test_syntax_check_finds_damage(tmp_path, old, new):
+    assert mentions(syntax_faults(queries(damaged(DASHBOARD, old, new)), tmp_path), "parse error")
+
+
+def test_panels_are_sound():
+    assert list(panel_faults(DASHBOARD.read_text())) == []
+
+
+@pytest.mark.parametrize("old, new, words", [
+    ("task_oom_total", "task_ooms_total", "no metric tasktally_task_ooms_total"),
+    ("started=", "begun=", "has no label begun"),
+    ("{{reason}}", "{{node}}", "names node, which the query drops"),
+    ("labels.job_name", "labels.job", "no label job"),
+    ("by (namespace, job_name", "by (job_name", "different namespaces"),
+    ('"unit": "s"', '"unit": "ms"', "not in seconds"),
+    ('{"value": null, "color": "red"}', '{"value": null, "color": "green"}', "not red"),
+    ('"instant": true', '"instant": false', "not red"),
+    ('"w": 8', '"w": 9', "does not fit"),
+])
+def test_panel_check_finds_damage(old, new, words):
+    assert mentions(panel_faults(damaged(DASHBOARD, old, new)), words)
+
+
+def test_both_dashboards_ask_the_same_in_the_same_order():
+    assert outline(DASHBOARD.read_text()) == datadog_outline()
+
+
+@pytest.mark.parametrize("old, new", [
+    ('"y": 0', '"y": 99'),
+    ("task_oom_total", "task_lost_total"),
+    (r', job_name=~\"$job\"', ""),
+], ids=["order", "metric", "filter"])
+def test_comparison_with_datadog_finds_damage(old, new):
+    assert outline(damaged(DASHBOARD, old, new)) != datadog_outline()
