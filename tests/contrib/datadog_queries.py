@@ -14,7 +14,8 @@ QUERY = re.compile(
     r"\b(?:sum|avg|min|max):tasktally\.(?P<name>[\w.]+)\{(?P<scope>[^{}]+)\}"
     r"(?: by \{(?P<by>[\w,]+)\})?(?P<as_count>\.as_count\(\))?(?:\.fill\(last, [1-5]\d\d\))?"
 )
-# metrics/advanced-filtering. It shows wildcards only as part of a value, so `tag:*` is left out.
+# getting_started/tagging/using_tags and metrics/advanced-filtering. They show a wildcard only as
+# part of a value, so `tag:*` is left out.
 FILTER = re.compile(r"!?(?P<tag>\w+):\w+")
 # dashboards/functions/exclusion and dashboards/functions/interpolation.
 FUNCTIONS = {"clamp_min", "default_zero"}

@@ -46,11 +46,14 @@ def dashboard_faults(text):
     dashboard = json.loads(text)
     variables = {each["name"]: each["prefix"] for each in dashboard["template_variables"]}
     yield from (f"${name} is never used" for name in variables if f"${name}" not in text)
-    needs_layout = dashboard["layout_type"] == "free" or dashboard["reflow_type"] == "fixed"
-    for widget in (each for group in dashboard["widgets"] for each in group["definition"]["widgets"]):
+    # An automatic layout makes a timeboard, whose widgets cannot have their own time range.
+    if dashboard["reflow_type"] != "fixed":
+        yield "the layout is not fixed"
+    widgets = [each for group in dashboard["widgets"] for each in group["definition"]["widgets"]]
+    for widget in widgets:
         definition = widget["definition"]
-        if needs_layout != ("layout" in widget):
-            yield "a widget's layout does not suit the dashboard's"
+        if "layout" not in widget:
+            yield "a widget has no layout"
         if definition["type"] != "note" and not definition["requests"]:
             yield f"{definition['title']} has no requests"
         for request in definition.get("requests", []):
@@ -187,7 +190,8 @@ def test_dashboard_is_sound():
     ("!copy:usage", "NOT copy:usage", "unconfirmed filter"),
     ("clamp_min(", "cutoff_min(", "unconfirmed function"),
     ('"time": {"live_span": "5m"},', "", "A copy is sending would keep its value"),
-    ('"reflow_type": "auto"', '"reflow_type": "fixed"', "layout"),
+    ('"reflow_type": "fixed"', '"reflow_type": "auto"', "not fixed"),
+    ('"layout":', '"place":', "no layout"),
 ])
 def test_dashboard_check_finds_damage(old, new, words):
     assert mentions(dashboard_faults(damaged(DASHBOARD, old, new)), words)

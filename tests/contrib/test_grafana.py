@@ -60,7 +60,8 @@ def without_unit(title):
 
 def outline(text):
     """The title, metrics and filters of each row and panel, from the top left."""
-    panels = sorted(json.loads(text)["panels"], key=lambda p: (p["gridPos"]["y"], p["gridPos"]["x"]))
+    panels = sorted(json.loads(text)["panels"],
+                    key=lambda panel: (panel["gridPos"]["y"], panel["gridPos"]["x"]))
     return [(without_unit(panel.get("title", "")), [
         (name, {variable for variable, matcher in FILTERS.items() if matcher in matchers})
         for target in panel.get("targets", [])
@@ -69,9 +70,12 @@ def outline(text):
 
 
 def datadog_outline():
-    groups = [each["definition"] for each in json.loads(DATADOG_DASHBOARD.read_text())["widgets"]]
-    widgets = [widget for group in groups
-               for widget in [group, *(each["definition"] for each in group["widgets"])]]
+    def from_top_left(widgets):
+        for widget in sorted(widgets, key=lambda each: (each["layout"]["y"], each["layout"]["x"])):
+            yield widget["definition"]
+            yield from from_top_left(widget["definition"].get("widgets", []))
+
+    widgets = from_top_left(json.loads(DATADOG_DASHBOARD.read_text())["widgets"])
     return [(without_unit(widget.get("title", "")), [
         (catalogue()[query["name"]]["prometheus"], set(re.findall(r"\$(\w+)", query["scope"])))
         for query in QUERY.finditer(json.dumps(widget.get("requests")))
