@@ -1,5 +1,4 @@
-/* The gauges: what is running, waiting or crash looping, and when a recurring job last succeeded.
- */
+/* The gauges of what is running, waiting or crash looping. */
 #include "cluster.h"
 
 #include "core/judgement/census.h"
@@ -15,18 +14,6 @@ static long gauge(enum tt_metric_id metric) {
     values[metric] = ABSENT;
     tt_census_take(cluster.tracker, cluster.now, &(struct tt_outlet){keep_value, values});
     return values[metric];
-}
-
-/* A unit of a recurring job that starts, and ends 100 seconds after it was placed. */
-static struct unit run_unit(const char *id, uint32_t run, enum tt_status status,
-                            enum tt_reason reason) {
-    struct unit unit = place(&cluster, id);
-    unit.seen.run = run;
-    start(&unit);
-    cluster.now += 98 * TT_SECOND;
-    end(&unit, status, reason);
-    observe(&unit);
-    return unit;
 }
 
 TEST(a_crash_loop_takes_three_failures) {
@@ -91,37 +78,6 @@ TEST(a_lost_task_is_not_running) {
     assert_int_equal(gauge(TT_TASK_RUNNING), ABSENT);
 }
 
-TEST(a_job_that_never_succeeded_ages_from_its_first_run) {
-    run_unit("first", 1, TT_STATUS_FAILED, TT_REASON_EXIT);
-    assert_int_equal(gauge(TT_JOB_LAST_SUCCESS_AGE), 100);
-}
-
-TEST(a_run_that_is_stopped_is_no_success) {
-    run_unit("first", 1, TT_STATUS_COMPLETE, TT_REASON_FINISHED);
-    run_unit("second", 2, TT_STATUS_COMPLETE, TT_REASON_STOPPED);
-    run_unit("third", 3, TT_STATUS_COMPLETE, TT_REASON_SIBLING);
-    assert_int_equal(gauge(TT_JOB_LAST_SUCCESS_AGE), 200);
-}
-
-TEST(a_run_succeeds_once_its_failed_unit_is_rescheduled) {
-    struct unit failed = run_unit("failed", 1, TT_STATUS_FAILED, TT_REASON_EXIT);
-    run_unit("finished", 1, TT_STATUS_COMPLETE, TT_REASON_FINISHED);
-    assert_int_equal(gauge(TT_JOB_LAST_SUCCESS_AGE), 200);
-    failed.seen.rescheduled = true;
-    observe(&failed);
-    run_unit("replacement", 1, TT_STATUS_COMPLETE, TT_REASON_FINISHED);
-    assert_int_equal(gauge(TT_JOB_LAST_SUCCESS_AGE), 0);
-}
-
-TEST(the_last_success_is_the_newest_and_outlives_its_unit) {
-    run_unit("older", 1, TT_STATUS_COMPLETE, TT_REASON_FINISHED);
-    struct unit newest = run_unit("newest", 2, TT_STATUS_COMPLETE, TT_REASON_FINISHED);
-    assert_int_equal(gauge(TT_JOB_LAST_SUCCESS_AGE), 0);
-    collect_garbage(&newest);
-    cluster.now += 30 * TT_SECOND;
-    assert_int_equal(gauge(TT_JOB_LAST_SUCCESS_AGE), 30);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         STORY(a_crash_loop_takes_three_failures),
@@ -131,10 +87,6 @@ int main(void) {
         STORY(a_task_that_runs_last_is_not_pending),
         STORY(the_pending_age_is_that_of_the_oldest_unit),
         STORY(a_lost_task_is_not_running),
-        STORY(a_job_that_never_succeeded_ages_from_its_first_run),
-        STORY(a_run_that_is_stopped_is_no_success),
-        STORY(a_run_succeeds_once_its_failed_unit_is_rescheduled),
-        STORY(the_last_success_is_the_newest_and_outlives_its_unit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

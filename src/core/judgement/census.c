@@ -111,7 +111,6 @@ void tt_census_take(struct tt_tracker *tracker, int64_t now, const struct tt_out
     reset(directory);
     tt_tracker_link_replacements(tracker);
     tt_outliers_begin(outliers, directory, tt_tracker_trial_time(tracker));
-    bool any_success = false;
     TT_EACH (struct tt_unit, unit, tt_tracker_units(tracker)) {
         prefetch_after(unit);
         if (tt_unit_is_live(unit) && count_live_unit(unit, now))
@@ -120,10 +119,10 @@ void tt_census_take(struct tt_tracker *tracker, int64_t now, const struct tt_out
             *TT_PUSH(evidence.vacancies.list) = unit;
         note_casualty(unit);
         tt_outliers_consider(outliers, unit);
-        any_success |= unit->run && tt_runs_consider(tracker, unit);
+        if (unit->run)
+            tt_runs_consider(tracker, unit);
     }
-    if (any_success)
-        tt_runs_conclude(tracker);
+    tt_runs_conclude(tracker, now);
     tt_outliers_conclude(outliers);
     tt_vacancies_confirm(&evidence.vacancies);
     count_awaited_loops(&evidence.vacancies, now);

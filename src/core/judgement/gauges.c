@@ -46,18 +46,6 @@ static void emit_groups(const struct tt_directory *directory, int64_t now,
     }
 }
 
-static void emit_jobs(struct tt_tracker *tracker, int64_t now, const struct tt_outlet *outlet) {
-    struct tt_point point;
-    TT_EACH (struct tt_job, job, &tt_tracker_directory(tracker)->jobs) {
-        int64_t success = job->recurring && !job->stopped ? tt_runs_last_success(tracker, job) : 0;
-        if (!success)
-            continue;
-        tt_directory_describe(tt_tracker_directory(tracker), (struct tt_subject){.job = job},
-                              &point);
-        tt_emit(outlet, &point, TT_JOB_LAST_SUCCESS_AGE, age(success, now));
-    }
-}
-
 static void describe_domain(const struct tt_directory *directory, const struct tt_domains *domains,
                             const struct tt_domain *domain, struct tt_point *point) {
     tt_directory_describe(directory, (struct tt_subject){0}, point);
@@ -133,7 +121,7 @@ void tt_gauges_emit(struct tt_tracker *tracker, int64_t now, const struct tt_out
     emit_problems(tracker, now, outlet);
     emit_workloads(directory, outlet);
     emit_groups(directory, now, outlet);
-    emit_jobs(tracker, now, outlet);
+    tt_runs_emit(tracker, now, outlet);
     emit_domains(directory, tt_outliers_domains(tt_tracker_outliers(tracker)), outlet);
     emit_nodes(directory, outlet);
     emit_node_states(directory, outlet);

@@ -23,6 +23,7 @@ struct symptoms {
 struct search {
     struct tt_problems *problems;
     struct tt_table symptoms;
+    const bool *node_at_fault;
     int64_t now;
 };
 
@@ -171,10 +172,19 @@ static void judge_deployment(struct search *s, struct tt_job *job, bool is_expla
 }
 
 static void judge_runs(struct search *s, struct tt_job *job) {
-    struct tt_finding finding = {.kind =
-                                     job->missed_runs ? TT_PROBLEM_MISSED_RUNS : TT_PROBLEM_FAILED,
+    const struct tt_bad_run *bad = &job->bad_run;
+    if (bad->unit && s->node_at_fault[bad->unit->node->number])
+        return;
+    struct tt_finding finding = {.kind = TT_PROBLEM_MISSED_RUNS,
                                  .subject.job = job,
-                                 .count = job->missed_runs ? job->missed_runs : job->failed_runs};
+                                 .unit = bad->unit,
+                                 .count = job->missed_runs,
+                                 .since = bad->at};
+    if (job->missed_runs == 0) {
+        finding.kind = TT_PROBLEM_FAILED;
+        finding.reason = tt_reason_name(bad->reason ? bad->reason : TT_REASON_UNKNOWN);
+        finding.count = job->failed_runs;
+    }
     if (finding.count)
         tt_problems_report(s->problems, finding);
 }
@@ -207,7 +217,8 @@ static void judge_job(struct search *s, struct tt_job *job) {
 
 void tt_job_problems_find(struct tt_problems *problems, const struct tt_directory *directory,
                           const struct tt_job_evidence *evidence) {
-    struct search s = {.problems = problems, .now = problems->now};
+    struct search s = {
+        .problems = problems, .node_at_fault = evidence->node_at_fault, .now = problems->now};
     examine(&s, evidence);
     TT_EACH (struct tt_job, job, &directory->jobs)
         if (!job->stopped)

@@ -1,5 +1,7 @@
 #include "core/lifecycle/directory.h"
 
+#include "core/judgement/runs.h"
+
 #include <stdlib.h>
 #include <utlist.h>
 
@@ -83,6 +85,7 @@ static void remove_unheld(struct tt_directory *directory, bool all) {
     TT_EACH (struct tt_job, job, &directory->jobs) {
         if ((job->holds || job->described) && !all)
             continue;
+        tt_runs_free(job);
         free(job->type);
         for (size_t i = 0; i < TT_MAX_CHOSEN; i++)
             free(job->meta[i]);

@@ -54,12 +54,12 @@ static inline const char *tt_node_name(const struct tt_node *node) {
     return node->name ? node->name : tt_table_key(node).data;
 }
 
-enum { TT_RUNS_CONSIDERED = 4 };
-
-struct tt_run {
-    uint32_t id;
-    int64_t ended_at;
-    int unresolved; /* units still live, stopped, or failed and not replaced */
+/* A recurring job's latest run that has failed or hung. All zero is none. */
+struct tt_bad_run {
+    char *unit_id;
+    const struct tt_unit *unit; /* NULL once it is gone; good only during a census */
+    enum tt_reason reason;      /* none for one that hangs */
+    int64_t at;                 /* when it failed, or the next launch was due */
 };
 
 /* How a job's latest deployment stands. */
@@ -85,14 +85,15 @@ struct tt_job {
     bool described; /* the scheduler has told of the job itself */
     bool recurring; /* periodic or parameterized */
     bool stopped;
+    bool hidden; /* we may not list its units */
     int64_t submitted_at;
     struct tt_deployment deployment;
     uint32_t missed_runs, failed_runs; /* as of the last census */
     /* How its source keeps the description current. */
     bool listed, unlisted, checked, needs_read;
     uint64_t version, spec_read;
-    struct tt_run runs[TT_RUNS_CONSIDERED]; /* the census's candidates for the last success */
-    int64_t succeeded_at;
+    struct tt_runs *runs; /* only of a recurring job; see judgement/runs.h */
+    struct tt_bad_run bad_run;
 };
 
 static inline bool tt_job_is_batch(const struct tt_job *job) {
@@ -137,6 +138,7 @@ struct tt_workload {
 struct tt_directory {
     const char *scheduler;
     char *region;
+    bool blind; /* the scheduler is out of view, so all of this may be stale */
     struct tt_table nodes, jobs, groups, workloads;
     struct tt_buf key;
 };

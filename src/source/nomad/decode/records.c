@@ -57,6 +57,37 @@ static void read_meta(struct tt_json *json, struct tt_nomad_record *record) {
     }
 }
 
+static void read_cron(struct tt_json *json, struct tt_nomad_record *record) {
+    struct tt_text cron = tt_json_string(json);
+    if (cron.len)
+        *TT_PUSH(record->crons) = cron;
+}
+
+static void read_periodic(struct tt_json *json, struct tt_nomad_record *record) {
+    struct tt_nomad_schedule *schedule = &record->object.schedule;
+    if (tt_json_peek(json) != '{') {
+        record->object.periodic = tt_json_present(json);
+        return;
+    }
+    record->object.periodic = schedule->is_given = true;
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "Enabled")) {
+            schedule->enabled = tt_json_bool(json);
+        } else if (tt_json_at(json, "ProhibitOverlap")) {
+            schedule->prohibits_overlap = tt_json_bool(json);
+        } else if (tt_json_at(json, "TimeZone")) {
+            schedule->zone = tt_json_string(json);
+        } else if (tt_json_at(json, "Spec")) {
+            read_cron(json, record);
+        } else if (tt_json_at(json, "Specs")) {
+            TT_JSON_ELEMENTS (json)
+                read_cron(json, record);
+        } else {
+            tt_json_skip(json);
+        }
+    }
+}
+
 static void read_job_member(struct tt_json *json, struct tt_nomad_record *record) {
     struct tt_nomad_object *job = &record->object;
     if (tt_json_at(json, "Type"))
@@ -67,8 +98,12 @@ static void read_job_member(struct tt_json *json, struct tt_nomad_record *record
         job->spec_version = tt_nomad_index(json);
     else if (tt_json_at(json, "Stop"))
         job->stop = tt_json_bool(json);
-    else if (tt_json_at(json, "Periodic") || tt_json_at(json, "ParameterizedJob"))
-        job->recurring |= tt_json_present(json);
+    else if (tt_json_at(json, "Status"))
+        job->status = tt_json_string(json);
+    else if (tt_json_at(json, "Periodic"))
+        read_periodic(json, record);
+    else if (tt_json_at(json, "ParameterizedJob"))
+        job->parameterized = tt_json_present(json);
     else if (tt_json_at(json, "TaskGroups"))
         read_job_groups(json, record);
     else if (tt_json_at(json, "Meta"))
@@ -106,7 +141,7 @@ static void read_outcome_member(struct tt_json *json, struct tt_nomad_record *re
 static void decode_object(struct tt_json *json, struct tt_nomad_record *record) {
     struct tt_nomad_object *object = &record->object;
     *object = (struct tt_nomad_object){.namespace = tt_text_of("default")};
-    record->groups.count = 0;
+    record->groups.count = record->crons.count = 0;
     TT_JSON_MEMBERS (json) {
         if (tt_json_at(json, "ID"))
             object->id = tt_nomad_name(json);
@@ -130,6 +165,7 @@ static void decode_object(struct tt_json *json, struct tt_nomad_record *record) 
 void tt_nomad_decode(struct tt_json *json, enum tt_nomad_kind kind,
                      struct tt_nomad_record *record) {
     record->kind = kind;
+    record->registered = false;
     if (kind == TT_NOMAD_ALLOCATION)
         tt_nomad_decode_allocation(json, record);
     else if (kind == TT_NOMAD_NODE)
@@ -169,6 +205,7 @@ void tt_nomad_decode_stream_event(struct tt_json *json, struct tt_nomad_record *
     }
     if (record->kind == TT_NOMAD_NOTHING && (topic.len == 0 || tt_text_is(topic, "Allocation")))
         tt_json_reject(json, "an event has no allocation in its \"Payload\"");
+    record->registered = tt_text_is(type, "JobRegistered");
     /* Older versions show a purge only as the deregistration of a job that was not stopped. */
     if (record->kind == TT_NOMAD_JOB && tt_text_is(type, "JobDeregistered") && !record->object.stop)
         record->deleted = true;
@@ -177,6 +214,7 @@ void tt_nomad_decode_stream_event(struct tt_json *json, struct tt_nomad_record *
 
 void tt_nomad_record_free(struct tt_nomad_record *record) {
     free(record->groups.items);
+    free(record->crons.items);
     free(record->tasks.items);
     free(record->events.items);
 }

@@ -34,6 +34,12 @@ struct tt_nomad_group {
     bool only_filtered;   /* no node was too full: constraints ruled them all out */
 };
 
+/* A job's periodic block, of which a list only says that there is one. See also `crons`. */
+struct tt_nomad_schedule {
+    bool is_given, enabled, prohibits_overlap;
+    struct tt_text zone;
+};
+
 /* A job, an evaluation or a deployment. */
 struct tt_nomad_object {
     struct tt_text id, namespace, job_id, type, status, description, region;
@@ -41,7 +47,8 @@ struct tt_nomad_object {
     uint64_t version, created_version, spec_version;
     int64_t time;   /* when it was submitted, or last changed */
     bool is_update; /* a deployment is not of the job's first version */
-    bool stop, recurring, has_groups;
+    bool stop, periodic, parameterized, has_groups;
+    struct tt_nomad_schedule schedule;
 };
 
 /* Zero it, set the first two members, and reuse it. */
@@ -51,11 +58,13 @@ struct tt_nomad_record {
 
     enum tt_nomad_kind kind;
     bool deleted;
+    bool registered;       /* it is the event of a job's submission */
     struct tt_text source; /* its JSON */
     struct tt_observation allocation;
     struct tt_nomad_node node;
     struct tt_nomad_object object;
     TT_VECTOR(struct tt_nomad_group) groups;
+    TT_VECTOR(struct tt_text) crons;
     TT_VECTOR(struct tt_task_report) tasks;
     TT_VECTOR(struct tt_event) events;
 };

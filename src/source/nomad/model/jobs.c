@@ -31,6 +31,60 @@ static void apply_groups(struct tt_directory *directory, struct tt_job *job,
     }
 }
 
+/* A periodic job's child has the time of its launch at the end of its ID. 0 for any other job. */
+static int64_t launch_time(struct tt_text id) {
+    int64_t seconds = 0;
+    for (int64_t place = 1; id.len && tt_is_digit(id.data[id.len - 1]) && place <= TT_SECOND;
+         place *= 10)
+        seconds += place * (id.data[--id.len] - '0');
+    bool is_launch = tt_text_ends(id, "/periodic-") && seconds < TT_LATEST_TIME / TT_SECOND;
+    return is_launch ? seconds * TT_SECOND : 0;
+}
+
+/* Only the child job shows that a run was launched which cannot be placed. */
+static void apply_child(struct tt_tracker *tracker, struct tt_job *parent,
+                        const struct tt_nomad_object *seen, bool from_list) {
+    if (!parent->type)
+        tt_text_store(&parent->type, seen->type);
+    int64_t launched_at = launch_time(seen->id);
+    if (!launched_at || !parent->recurring)
+        return;
+    if (seen->time)
+        launched_at = TT_MIN(launched_at, seen->time);
+    tt_tracker_see_time(tracker, launched_at);
+    tt_runs_note_launch(parent, launched_at, from_list && tt_text_is(seen->status, "pending"));
+}
+
+/* False if the job has a schedule that must still be read. */
+static bool apply_timetable(struct tt_tracker *tracker, struct tt_job *job,
+                            const struct tt_nomad_record *record) {
+    const struct tt_nomad_object *seen = &record->object;
+    if (!seen->periodic && !seen->parameterized) {
+        if (job->recurring)
+            tt_runs_forget_job(tracker, job);
+        return true;
+    }
+    tt_runs_note_job(tracker, job, seen->time);
+    struct tt_timetable timetable = {.crons = record->crons.items,
+                                     .cron_count = record->crons.count,
+                                     .zone = seen->schedule.zone,
+                                     .prohibits_overlap = seen->schedule.prohibits_overlap,
+                                     .submitted_at = seen->time,
+                                     .is_news = record->registered};
+    /* A job that is both is never launched itself: each dispatch starts a schedule of its own. */
+    if (seen->parameterized) {
+        timetable.kind = TT_ON_DEMAND;
+    } else if (seen->stop || seen->schedule.is_given) {
+        timetable.kind = seen->stop || !seen->schedule.enabled ? TT_SUSPENDED : TT_ON_SCHEDULE;
+    } else {
+        if (job->spec_read != seen->spec_version)
+            tt_runs_doubt_timetable(job);
+        return false;
+    }
+    tt_runs_set_timetable(tracker, job, &timetable);
+    return true;
+}
+
 void tt_nomad_apply_job(struct tt_nomad_cluster *cluster, const struct tt_nomad_record *record,
                         bool from_list) {
     const struct tt_nomad_object *seen = &record->object;
@@ -40,8 +94,7 @@ void tt_nomad_apply_job(struct tt_nomad_cluster *cluster, const struct tt_nomad_
     if (!tt_tracker_directory(tracker)->region)
         tt_text_store(&tt_tracker_directory(tracker)->region, seen->region);
     if (parent.len != seen->id.len) {
-        if (!job->type)
-            tt_text_store(&job->type, seen->type);
+        apply_child(tracker, job, seen, from_list);
         return;
     }
     job->listed |= from_list && !seen->has_groups;
@@ -61,11 +114,8 @@ void tt_nomad_apply_job(struct tt_nomad_cluster *cluster, const struct tt_nomad_
     tt_text_store(&job->type, seen->type);
     for (size_t i = 0; i < TT_MAX_CHOSEN; i++)
         tt_text_store(&job->meta[i], seen->meta[i]);
-    if (seen->recurring)
-        tt_runs_note_job(tracker, job, seen->time);
-    else if (job->recurring)
-        tt_runs_forget_job(tracker, job);
-    if (seen->has_groups || job->stopped || !is_service(job))
+    bool has_timetable = apply_timetable(tracker, job, record);
+    if (seen->has_groups || job->stopped || (!is_service(job) && has_timetable))
         apply_groups(tt_tracker_directory(tracker), job, record);
     job->needs_read = job->spec_read != seen->spec_version;
 }

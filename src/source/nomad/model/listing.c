@@ -141,9 +141,9 @@ void tt_nomad_listing_find_missing(struct tt_nomad_cluster *cluster,
     int64_t orphaned_at =
         tt_kv_get(tt_tracker_kv(cluster->tracker), tt_nomad_indexes, tt_text_of("orphaned at"));
     bool orphans_expired = orphaned_at && tt_nomad_now(cluster) - orphaned_at > ORPHAN_LIFE;
-    bool any_success = false; /* a run must be noted before its units go */
     TT_EACH (struct tt_unit, unit, tt_tracker_units(cluster->tracker)) {
-        any_success |= unit->run && tt_runs_consider(cluster->tracker, unit);
+        if (unit->run)
+            tt_runs_consider(cluster->tracker, unit);
         bool orphan = unit->flags & TT_UNIT_ORPHAN;
         if (unit->seen_in == cluster->generation ||
             (orphan ? !orphans_expired : unit->version > whole_up_to(listing)))
@@ -159,8 +159,8 @@ void tt_nomad_listing_find_missing(struct tt_nomad_cluster *cluster,
             namespace_entry(listing, tt_text_of(named->list.items[i]));
         namespace->in_doubt |= !namespace->listed;
     }
-    if (any_success)
-        tt_runs_conclude(cluster->tracker);
+    /* A run must be noted before its units go. */
+    tt_runs_record(cluster->tracker);
 }
 
 static void set_hidden(struct tt_nomad_cluster *cluster, struct tt_text name, bool hidden) {
@@ -206,6 +206,10 @@ void tt_nomad_listing_close(struct tt_nomad_cluster *cluster, struct tt_nomad_li
     TT_EACH (struct tt_listed_namespace, namespace, &listing->namespaces)
         if (!namespace->in_doubt || namespace->sight != TT_UNVERIFIED)
             set_hidden(cluster, tt_table_key(namespace), namespace->sight == TT_HIDDEN);
+    TT_EACH (struct tt_job, job, &tt_tracker_directory(cluster->tracker)->jobs)
+        job->hidden = cluster->health->hidden_namespaces &&
+                      tt_kv_find(tt_tracker_kv(cluster->tracker), tt_nomad_hidden_floor,
+                                 tt_text_of(job->namespace));
     listing->previous_floor = cluster->baseline ? 0 : cluster->floor;
     listing->previous_floor_generation = cluster->floor_generation;
     /* What a damaged list did not show may be new, so the floor must not pass it. */

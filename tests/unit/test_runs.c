@@ -1,0 +1,333 @@
+/* The gauges of recurring jobs: the last success, and the failures and misses since. */
+#include "cluster.h"
+
+#include "core/judgement/census.h"
+#include "core/judgement/runs.h"
+
+enum { ABSENT = -1 };
+
+static void keep_value(void *values, const struct tt_point *point) {
+    ((long *)values)[point->metric - tt_metrics] = (long)point->value;
+}
+
+static long gauge(enum tt_metric_id metric) {
+    long values[TT_METRIC_COUNT] = {0};
+    values[metric] = ABSENT;
+    tt_census_take(cluster.tracker, cluster.now, &(struct tt_outlet){keep_value, values});
+    return values[metric];
+}
+
+/* A unit of a recurring job that starts, and ends 100 seconds after it was placed. */
+static struct unit run_unit(const char *id, uint32_t run, enum tt_status status,
+                            enum tt_reason reason) {
+    struct unit unit = place(&cluster, id);
+    unit.seen.run = run;
+    start(&unit);
+    cluster.now += 98 * TT_SECOND;
+    end(&unit, status, reason);
+    observe(&unit);
+    return unit;
+}
+
+TEST(a_job_that_never_succeeded_ages_from_its_first_run) {
+    run_unit("first", 1, TT_STATUS_FAILED, TT_REASON_EXIT);
+    assert_int_equal(gauge(TT_JOB_LAST_SUCCESS_AGE), 100);
+}
+
+TEST(a_run_that_is_stopped_is_no_success) {
+    run_unit("first", 1, TT_STATUS_COMPLETE, TT_REASON_FINISHED);
+    run_unit("second", 2, TT_STATUS_COMPLETE, TT_REASON_STOPPED);
+    run_unit("third", 3, TT_STATUS_COMPLETE, TT_REASON_SIBLING);
+    assert_int_equal(gauge(TT_JOB_LAST_SUCCESS_AGE), 200);
+}
+
+TEST(a_run_succeeds_once_its_failed_unit_is_rescheduled) {
+    struct unit failed = run_unit("failed", 1, TT_STATUS_FAILED, TT_REASON_EXIT);
+    run_unit("finished", 1, TT_STATUS_COMPLETE, TT_REASON_FINISHED);
+    assert_int_equal(gauge(TT_JOB_LAST_SUCCESS_AGE), 200);
+    failed.seen.replaced = true;
+    observe(&failed);
+    run_unit("replacement", 1, TT_STATUS_COMPLETE, TT_REASON_FINISHED);
+    assert_int_equal(gauge(TT_JOB_LAST_SUCCESS_AGE), 0);
+}
+
+TEST(the_last_success_is_the_newest_and_outlives_its_unit) {
+    run_unit("older", 1, TT_STATUS_COMPLETE, TT_REASON_FINISHED);
+    struct unit newest = run_unit("newest", 2, TT_STATUS_COMPLETE, TT_REASON_FINISHED);
+    assert_int_equal(gauge(TT_JOB_LAST_SUCCESS_AGE), 0);
+    collect_garbage(&newest);
+    cluster.now += 30 * TT_SECOND;
+    assert_int_equal(gauge(TT_JOB_LAST_SUCCESS_AGE), 30);
+}
+
+static struct tt_job *job(void) {
+    return tt_directory_job(tt_tracker_directory(cluster.tracker), tt_text_of("default"),
+                            tt_text_of("job"));
+}
+
+static void submit_as(const char *cron, struct tt_timetable timetable) {
+    struct tt_text text = tt_text_of(cron);
+    timetable.crons = &text;
+    timetable.cron_count = 1;
+    timetable.submitted_at = cluster.now;
+    job()->described = true;
+    tt_runs_note_job(cluster.tracker, job(), cluster.now);
+    tt_runs_set_timetable(cluster.tracker, job(), &timetable);
+}
+
+/* A story begins on the hour. Until its first census, nobody is watching. */
+static void submit(const char *cron) {
+    submit_as(cron, (struct tt_timetable){.kind = TT_ON_SCHEDULE});
+}
+
+static void go_to(int hour, int minute) {
+    cluster.now = (1000 + hour) * TT_HOUR + minute * TT_MINUTE;
+}
+
+static struct unit launch(const char *id, int hour) {
+    go_to(hour, 0);
+    struct unit unit = place(&cluster, id);
+    unit.seen.run = (uint32_t)hour;
+    start(&unit);
+    observe(&unit);
+    return unit;
+}
+
+static struct unit *fail_unit(struct unit *unit) {
+    end(unit, TT_STATUS_FAILED, TT_REASON_EXIT);
+    observe(unit);
+    return unit;
+}
+
+static struct unit *finish(struct unit *unit) {
+    end(unit, TT_STATUS_COMPLETE, TT_REASON_FINISHED);
+    observe(unit);
+    return unit;
+}
+
+/* What a state file keeps of runs that have been collected. */
+static void restart_daemon(void) {
+    struct tt_tracker *old = cluster.tracker;
+    cluster.tracker = new_cluster().tracker;
+    TT_EACH (struct tt_kv_pair, pair, &tt_tracker_kv(old)->table)
+        tt_kv_set(tt_tracker_kv(cluster.tracker), tt_table_key(pair).data, tt_kv_name(pair),
+                  pair->value);
+    tt_tracker_free(old);
+    tt_runs_restore(cluster.tracker);
+}
+
+static void read_again(const char *cron) {
+    int64_t now = cluster.now;
+    go_to(0, 0);
+    submit(cron);
+    cluster.now = now;
+}
+
+#define EXPECT(missed, failed)                                                                     \
+    do {                                                                                           \
+        assert_int_equal(gauge(TT_JOB_MISSED_RUNS), missed);                                       \
+        assert_int_equal(gauge(TT_JOB_FAILED_RUNS), failed);                                       \
+    } while (0)
+
+TEST(failures_rise_outlive_their_units_and_end_with_a_success) {
+    submit("@hourly");
+    EXPECT(0, 0);
+    for (int hour = 1; hour <= 3; hour++) {
+        struct unit unit = launch("failing", hour);
+        EXPECT(hour - 1, hour - 1);
+        fail_unit(&unit);
+        EXPECT(hour, hour);
+        collect_garbage(&unit);
+        EXPECT(hour, hour);
+        tt_runs_prune(cluster.tracker);
+    }
+    assert_string_equal(job()->bad_run.unit_id, "failing");
+    assert_int_equal(job()->bad_run.reason, TT_REASON_EXIT);
+    assert_null(job()->bad_run.unit);
+    go_to(3, 30);
+    struct unit forced = run_unit("forced", 9, TT_STATUS_COMPLETE, TT_REASON_FINISHED);
+    EXPECT(0, 0);
+    assert_null(job()->bad_run.unit_id);
+    collect_garbage(&forced);
+    go_to(4, 0);
+    EXPECT(0, 0);
+}
+
+TEST(a_launch_that_never_comes_is_missed_after_a_minute) {
+    submit("@hourly");
+    EXPECT(0, 0);
+    go_to(1, 0);
+    EXPECT(0, 0);
+    go_to(1, 1);
+    EXPECT(1, 0);
+    go_to(5, 1);
+    EXPECT(5, 0);
+}
+
+TEST(a_run_that_hangs_or_is_unplaced_is_missed_when_the_next_is_due) {
+    submit("@hourly");
+    struct unit hung = launch("hung", 1);
+    go_to(1, 59);
+    EXPECT(0, 0);
+    go_to(2, 0);
+    tt_runs_note_launch(job(), cluster.now, false);
+    go_to(2, 59);
+    EXPECT(1, 0);
+    assert_ptr_equal(job()->bad_run.unit, tracked(&hung));
+    assert_int_equal(job()->bad_run.at, 1002 * TT_HOUR);
+    go_to(3, 0);
+    EXPECT(2, 0);
+    finish(&hung);
+    EXPECT(0, 0);
+}
+
+TEST(a_failure_is_taken_back_when_a_retry_is_announced) {
+    submit("@hourly");
+    struct unit first = launch("first", 1);
+    fail_unit(&first);
+    EXPECT(1, 1);
+    first.seen.awaits_replacement = true;
+    observe(&first);
+    EXPECT(0, 0);
+    struct unit second = place(&cluster, "second");
+    second.seen.run = 1;
+    second.seen.replaces = first.seen.id;
+    observe(&second);
+    EXPECT(0, 0);
+    fail_unit(&second);
+    EXPECT(1, 1);
+}
+
+TEST(a_retry_that_names_no_forerunner_still_makes_up_for_a_failure) {
+    submit("@hourly");
+    struct unit first = launch("first", 1);
+    fail_unit(&first);
+    struct unit second = place(&cluster, "second");
+    second.seen.run = 1;
+    second.seen.rescheduled = true;
+    start(&second);
+    finish(&second);
+    EXPECT(0, 0);
+    assert_int_equal(gauge(TT_JOB_LAST_SUCCESS_AGE), 0);
+}
+
+TEST(a_first_look_counts_only_what_is_listed) {
+    submit("@hourly");
+    launch("hung", 5);
+    go_to(100, 30);
+    EXPECT(1, 0);
+}
+
+TEST(a_listed_run_that_has_ended_vouches_for_the_time_since) {
+    submit("@hourly");
+    struct unit failed = launch("failed", 98);
+    fail_unit(&failed);
+    go_to(100, 30);
+    EXPECT(3, 1);
+}
+
+TEST(a_run_that_allows_no_overlap_vouches_for_the_time_since) {
+    submit_as("@hourly", (struct tt_timetable){.kind = TT_ON_SCHEDULE, .prohibits_overlap = true});
+    launch("hung", 91);
+    go_to(100, 30);
+    EXPECT(10, 0);
+}
+
+TEST(a_run_that_is_under_way_at_the_first_look_can_still_be_missed) {
+    submit("@hourly");
+    struct unit unit = launch("unit", 100);
+    EXPECT(0, 0);
+    fail_unit(&unit);
+    EXPECT(1, 1);
+}
+
+TEST(the_counts_outlive_a_restart_and_the_outage_adds_nothing) {
+    submit("@hourly");
+    for (int hour = 1; hour <= 2; hour++) {
+        struct unit unit = launch("failing", hour);
+        fail_unit(&unit);
+        EXPECT(hour, hour);
+        collect_garbage(&unit);
+    }
+    for (int hour = 2; hour <= 50; hour += 48) {
+        restart_daemon();
+        go_to(hour, 30);
+        EXPECT(2, 2);
+        read_again("@hourly");
+        EXPECT(2, 2);
+    }
+    go_to(51, 1);
+    EXPECT(3, 2);
+}
+
+TEST(nothing_is_missed_while_the_job_is_out_of_view) {
+    submit("@hourly");
+    EXPECT(0, 0);
+    bool *const causes[] = {&tt_tracker_directory(cluster.tracker)->blind, &job()->hidden};
+    for (size_t i = 0; i < TT_COUNT_OF(causes); i++) {
+        *causes[i] = true;
+        cluster.now += 10 * TT_HOUR + TT_MINUTE;
+        EXPECT(0, 0);
+        *causes[i] = false;
+        EXPECT(0, 0);
+    }
+}
+
+TEST(only_another_schedule_starts_the_misses_afresh) {
+    submit("@hourly");
+    EXPECT(0, 0);
+    go_to(2, 30);
+    submit("@hourly");
+    EXPECT(2, 0);
+    submit("*/20 * * * *");
+    EXPECT(0, 0);
+    go_to(2, 45);
+    EXPECT(1, 0);
+}
+
+TEST(a_disabled_job_has_no_misses_and_catches_up_on_none) {
+    submit("@hourly");
+    struct unit unit = launch("failing", 1);
+    fail_unit(&unit);
+    EXPECT(1, 1);
+    submit_as("@hourly", (struct tt_timetable){.kind = TT_SUSPENDED});
+    go_to(9, 30);
+    EXPECT(0, 0);
+    submit("@hourly");
+    EXPECT(0, 1);
+    job()->stopped = true;
+    EXPECT(ABSENT, ABSENT);
+}
+
+TEST(a_year_of_launches_every_second_is_not_counted_out) {
+    submit("* * * * * * *");
+    EXPECT(0, 0);
+    cluster.now += 365 * 24 * TT_HOUR;
+    EXPECT(10000, 0);
+    cluster.now += 5 * TT_SECOND;
+    EXPECT(10005, 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        STORY(a_job_that_never_succeeded_ages_from_its_first_run),
+        STORY(a_run_that_is_stopped_is_no_success),
+        STORY(a_run_succeeds_once_its_failed_unit_is_rescheduled),
+        STORY(the_last_success_is_the_newest_and_outlives_its_unit),
+        STORY(failures_rise_outlive_their_units_and_end_with_a_success),
+        STORY(a_launch_that_never_comes_is_missed_after_a_minute),
+        STORY(a_run_that_hangs_or_is_unplaced_is_missed_when_the_next_is_due),
+        STORY(a_failure_is_taken_back_when_a_retry_is_announced),
+        STORY(a_retry_that_names_no_forerunner_still_makes_up_for_a_failure),
+        STORY(a_first_look_counts_only_what_is_listed),
+        STORY(a_listed_run_that_has_ended_vouches_for_the_time_since),
+        STORY(a_run_that_allows_no_overlap_vouches_for_the_time_since),
+        STORY(a_run_that_is_under_way_at_the_first_look_can_still_be_missed),
+        STORY(the_counts_outlive_a_restart_and_the_outage_adds_nothing),
+        STORY(nothing_is_missed_while_the_job_is_out_of_view),
+        STORY(only_another_schedule_starts_the_misses_afresh),
+        STORY(a_disabled_job_has_no_misses_and_catches_up_on_none),
+        STORY(a_year_of_launches_every_second_is_not_counted_out),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
