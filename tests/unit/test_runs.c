@@ -211,6 +211,37 @@ TEST(a_retry_that_names_no_forerunner_still_makes_up_for_a_failure) {
     assert_int_equal(gauge(TT_JOB_LAST_SUCCESS_AGE), 0);
 }
 
+TEST(a_failed_run_stays_failed_while_its_units_go_one_by_one) {
+    submit("@hourly");
+    struct unit first = launch("first", 1), sibling = launch("sibling", 1);
+    fail_unit(&first);
+    struct unit retry = place(&cluster, "retry");
+    retry.seen.run = 1;
+    retry.seen.replaces = first.seen.id;
+    fail_unit(&retry);
+    finish(&sibling);
+    struct unit *const order[] = {&retry, &sibling, &first};
+    for (size_t i = 0; i < TT_COUNT_OF(order); i++) {
+        EXPECT(1, 1);
+        tt_runs_prune(cluster.tracker);
+        collect_garbage(order[i]);
+    }
+    EXPECT(1, 1);
+}
+
+TEST(a_success_that_is_seen_late_leaves_the_failures_that_followed_it) {
+    submit("@hourly");
+    struct unit before = launch("before", 1), late = launch("late", 2), after = launch("after", 3);
+    fail_unit(&before);
+    go_to(3, 20);
+    fail_unit(&after);
+    EXPECT(3, 2);
+    go_to(3, 10);
+    finish(&late);
+    go_to(3, 30);
+    EXPECT(0, 1);
+}
+
 TEST(a_first_look_counts_only_what_is_listed) {
     submit("@hourly");
     launch("hung", 5);
@@ -319,6 +350,8 @@ int main(void) {
         STORY(a_run_that_hangs_or_is_unplaced_is_missed_when_the_next_is_due),
         STORY(a_failure_is_taken_back_when_a_retry_is_announced),
         STORY(a_retry_that_names_no_forerunner_still_makes_up_for_a_failure),
+        STORY(a_failed_run_stays_failed_while_its_units_go_one_by_one),
+        STORY(a_success_that_is_seen_late_leaves_the_failures_that_followed_it),
         STORY(a_first_look_counts_only_what_is_listed),
         STORY(a_listed_run_that_has_ended_vouches_for_the_time_since),
         STORY(a_run_that_allows_no_overlap_vouches_for_the_time_since),

@@ -22,8 +22,8 @@ static const struct {
 };
 _Static_assert(TT_COUNT_OF(facts) == TT_COUNT_OF(((struct tt_runs *)0)->saved), "one for each");
 
-/* A run that is in `failures` and still has units. Its name is its ID, a space, and the job's key.
- */
+/* When a run failed that is in `failures` and still has units. Its name is the run's ID, a space,
+ * and the job's key. */
 static const char counted_run[] = "run failed";
 
 static int64_t *fact_of(struct tt_runs *runs, size_t index) {
@@ -121,25 +121,40 @@ static struct tt_text name_run(struct tt_buf *name, const struct tt_job *job,
     return tt_buf_text(name);
 }
 
+void tt_run_book_recall_failures(struct tt_kv *kv, const struct tt_job *job) {
+    struct tt_buf name = {0};
+    for (size_t i = 0; job->runs->failures && i < job->runs->list.runs.count; i++) {
+        struct tt_run *run = &job->runs->list.runs.items[i];
+        if (run->state == TT_RUN_FAILED || run->lingers)
+            continue;
+        int64_t failed_at = tt_kv_get(kv, counted_run, name_run(&name, job, run));
+        if (failed_at > run->last_placed_at)
+            *run = (struct tt_run){.id = run->id,
+                                   .state = TT_RUN_FAILED,
+                                   .launched_at = run->launched_at,
+                                   .ended_at = failed_at};
+    }
+    tt_buf_free(&name);
+}
+
 /*
- * Each failed run is counted once, and marked. The mark holds the success that it follows, so a
- * newer success voids it. A failure is taken back if the run goes on after all: the scheduler
- * decides on a retry only a moment after it has told of the failure.
+ * Each failed run is counted once, and marked. A failure is taken back if the run goes on after
+ * all: the scheduler decides on a retry only a moment after it has told of the failure.
  */
 void tt_run_book_count_failures(struct tt_kv *kv, const struct tt_job *job) {
     struct tt_buf name = {0};
     struct tt_runs *runs = job->runs;
+    /* After a success, the marks of the runs that failed later than it are counted anew. */
+    bool marks_hold = runs->failures > 0;
     for (size_t i = 0; i < runs->list.runs.count; i++) {
         const struct tt_run *run = &runs->list.runs.items[i];
         bool has_failed = run->state == TT_RUN_FAILED && run->ended_at > runs->succeeded_at;
-        if (!has_failed && (run->ended_at || !runs->failures))
+        if (!has_failed && (run->ended_at || !marks_hold))
             continue;
         struct tt_kv_pair *mark = tt_kv_find(kv, counted_run, name_run(&name, job, run));
-        bool is_counted = mark && mark->value == runs->succeeded_at;
-        runs->failures += has_failed - is_counted;
+        runs->failures += has_failed - (marks_hold && mark && mark->value > runs->succeeded_at);
         if (has_failed)
-            tt_kv_set(kv, counted_run, tt_buf_text(&name), runs->succeeded_at)->seen_in =
-                runs->round;
+            tt_kv_set(kv, counted_run, tt_buf_text(&name), run->ended_at)->seen_in = runs->round;
         else
             tt_kv_remove(kv, mark);
     }

@@ -27,6 +27,9 @@ enum { TT_NO_SCHEDULE, TT_SCHEDULE_SUSPENDED, TT_FIRST_FINGERPRINT };
 /* Writes the members that have changed. */
 void tt_run_book_save(struct tt_kv *kv, const struct tt_job *job);
 
+/* A run's units may go one by one. What is left of a failed one must not pass for anything else. */
+void tt_run_book_recall_failures(struct tt_kv *kv, const struct tt_job *job);
+
 /* Brings `failures` up to date with the round's list. */
 void tt_run_book_count_failures(struct tt_kv *kv, const struct tt_job *job);
 

@@ -73,6 +73,7 @@ static struct tt_run judge_run(const struct tt_unit *const *units, size_t count)
     struct tt_run run = {.id = units[0]->run,
                          .state = TT_RUN_WAITING,
                          .launched_at = units[0]->created_at,
+                         .last_placed_at = units[count - 1]->created_at,
                          .lingers = latest[TT_RUN_ACTIVE] || latest[TT_RUN_WAITING],
                          .unit = units[count - 1]};
     for (size_t i = 0; i < TT_COUNT_OF(precedence); i++) {
@@ -110,7 +111,7 @@ static void sort_runs(struct tt_run_list *list) {
 void tt_run_list_build(struct tt_run_list *list) {
     const struct tt_unit **units = list->units.items;
     if (list->units.count)
-        qsort(units, list->units.count, sizeof *units, by_run_then_age);
+        qsort(units, list->units.count, sizeof(struct tt_unit *), by_run_then_age);
     for (size_t first = 0, end = 0; first < list->units.count; first = end) {
         while (end < list->units.count && units[end]->run == units[first]->run)
             end++;

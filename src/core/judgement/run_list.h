@@ -15,7 +15,7 @@ enum tt_run_state {
 struct tt_run {
     uint32_t id;
     enum tt_run_state state;
-    int64_t launched_at;
+    int64_t launched_at, last_placed_at;
     int64_t ended_at;           /* 0 while it is active or waiting */
     bool lingers;               /* some unit of it is not over, even if another has failed */
     const struct tt_unit *unit; /* one that shows why it has not succeeded, or NULL */

@@ -92,6 +92,7 @@ static void record(struct tt_kv *kv, const struct tt_job *job) {
     if (runs->list.runs.count)
         runs->misses.launched_at = TT_MAX(
             runs->misses.launched_at, runs->list.runs.items[runs->list.runs.count - 1].launched_at);
+    tt_run_book_recall_failures(kv, job);
     record_success(runs);
     tt_run_book_count_failures(kv, job);
 }
