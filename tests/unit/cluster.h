@@ -20,7 +20,8 @@ struct unit {
 };
 
 static inline struct cluster new_cluster(void) {
-    struct tt_tracker_settings settings = {.outlier_window = TT_HOUR, .timings = true};
+    struct tt_tracker_settings settings = {
+        .outlier_window = TT_HOUR, .timings = true, .domain_keys = {"datacenter"}};
     return (struct cluster){tt_tracker_new("test", settings), 1000 * TT_HOUR};
 }
 

@@ -93,7 +93,7 @@ static void find_problems(struct tt_tracker *tracker, struct tt_job_evidence *ev
                                            tt_outliers_domains(tt_tracker_outliers(tracker)));
     evidence->node_at_fault = at_fault;
     tt_job_problems_find(problems, directory, evidence);
-    tt_problems_end(problems);
+    tt_problems_end(problems, !tt_directory_awaits_jobs(directory));
     free(at_fault);
 }
 

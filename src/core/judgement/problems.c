@@ -50,7 +50,7 @@ static int64_t beginning(struct tt_problems *problems, const struct tt_problem *
     int64_t remembered = tt_kv_get(problems->kv, began, tt_table_key(problem));
     if (remembered && !finding->starts_afresh)
         return remembered;
-    bool by_evidence = finding->since && (problems->round == 1 || finding->starts_afresh);
+    bool by_evidence = finding->since && (!problems->has_seen_all || finding->starts_afresh);
     return by_evidence ? finding->since : problems->now;
 }
 
@@ -94,12 +94,15 @@ static void remove_problem(struct tt_problems *problems, struct tt_problem *prob
     tt_table_remove(&problems->table, problem);
 }
 
-void tt_problems_end(struct tt_problems *problems) {
+void tt_problems_end(struct tt_problems *problems, bool saw_all_jobs) {
     TT_EACH (struct tt_problem, problem, &problems->table)
         if (problem->round != problems->round)
             remove_problem(problems, problem);
+    /* After a restart, a problem may only seem over because its job has yet to be read. */
+    problems->has_seen_all |= saw_all_jobs;
     TT_EACH (struct tt_kv_pair, pair, &problems->kv->table)
-        if (tt_kv_is_about(pair, began) && pair->seen_in != problems->round)
+        if (problems->has_seen_all && tt_kv_is_about(pair, began) &&
+            pair->seen_in != problems->round)
             tt_kv_remove(problems->kv, pair);
 }
 

@@ -51,7 +51,8 @@ struct tt_problems {
     struct tt_table table;
     struct tt_kv *kv;
     uint32_t round;
-    int64_t now; /* of the latest census */
+    bool has_seen_all; /* some census since the start has known every job */
+    int64_t now;       /* of the latest census */
     struct tt_buf key;
 };
 
@@ -60,7 +61,7 @@ const char *tt_problem_kind_name(enum tt_problem_kind kind);
 /* Problems that are not reported between these two are over. */
 void tt_problems_begin(struct tt_problems *problems, int64_t now);
 void tt_problems_report(struct tt_problems *problems, struct tt_finding finding);
-void tt_problems_end(struct tt_problems *problems);
+void tt_problems_end(struct tt_problems *problems, bool saw_all_jobs);
 void tt_problems_free(struct tt_problems *problems);
 
 #endif

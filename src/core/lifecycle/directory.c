@@ -105,6 +105,13 @@ static void remove_unheld(struct tt_directory *directory, bool all) {
     }
 }
 
+bool tt_directory_awaits_jobs(const struct tt_directory *directory) {
+    TT_EACH (struct tt_job, job, &directory->jobs)
+        if (job->needs_read)
+            return true;
+    return false;
+}
+
 void tt_directory_number(struct tt_directory *directory) {
     uint32_t nodes = 0, jobs = 0;
     TT_EACH (struct tt_node, node, &directory->nodes)

@@ -156,6 +156,9 @@ struct tt_workload *tt_directory_workload(struct tt_directory *directory, struct
 struct tt_workload *tt_directory_first_workload(struct tt_directory *directory,
                                                 const struct tt_observation *seen);
 
+/* True while the source has still to read some job. */
+bool tt_directory_awaits_jobs(const struct tt_directory *directory);
+
 /* Gives the nodes, and the jobs, each a `number` from 0 up, for use as the index of an array. */
 void tt_directory_number(struct tt_directory *directory);
 void tt_directory_prune(struct tt_directory *directory);

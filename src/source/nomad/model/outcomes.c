@@ -135,7 +135,7 @@ static void add_shares(struct tt_nomad_cluster *cluster, struct shortfall *short
         struct share share = {group, unplaced_count(&record->object, seen)};
         if (share.count == 0)
             continue;
-        group->shortage = seen->shortage;
+        group->shortage = seen->shortage ? seen->shortage : "unknown";
         group->unplaced_since = record->object.time;
         group->holds++;
         group->unplaced += share.count;

@@ -1,0 +1,331 @@
+/* Each incident is one problem, with its cause, for as long as it lasts. */
+#include "cluster.h"
+
+#include "core/judgement/census.h"
+
+#include <stdio.h>
+
+static char problems_sent[512];
+static double sums[TT_METRIC_COUNT];
+
+static void keep(void *context, const struct tt_point *point) {
+    (void)context;
+    sums[point->metric - tt_metrics] += point->value;
+    if (!tt_tag_is_in(point->metric->tags, TT_TAG_KIND))
+        return;
+    const char *detail = point->tags[TT_TAG_REASON] ? point->tags[TT_TAG_REASON]
+                         : point->tags[TT_TAG_NODE] ? point->tags[TT_TAG_NODE]
+                                                    : point->tags[TT_TAG_DATACENTER];
+    size_t len = strlen(problems_sent);
+    snprintf(problems_sent + len, sizeof problems_sent - len, "%s%s%s%s", len ? " " : "",
+             point->tags[TT_TAG_KIND], detail ? ":" : "", detail ? detail : "");
+}
+
+static const char *problems(void) {
+    *problems_sent = '\0';
+    memset(sums, 0, sizeof sums);
+    tt_census_take(cluster.tracker, cluster.now, &(struct tt_outlet){keep, NULL});
+    return problems_sent;
+}
+
+#define expect_problems(expected) assert_string_equal(problems(), expected)
+
+static long gauge(enum tt_metric_id metric) {
+    problems();
+    return (long)sums[metric];
+}
+
+static struct tt_group *describe_job(const char *type, uint32_t count) {
+    struct tt_directory *directory = tt_tracker_directory(cluster.tracker);
+    struct tt_job *job = tt_directory_job(directory, web.seen.namespace, web.seen.job);
+    struct tt_group *group = tt_directory_group(directory, job, web.seen.group);
+    job->described = true;
+    tt_text_store(&job->type, tt_text_of(type));
+    group->has_desired = group->always_replaces = count > 0;
+    group->desired = count;
+    return group;
+}
+
+static struct tt_node *describe_node(const char *name, const char *datacenter,
+                                     enum tt_node_state state) {
+    struct tt_node *node =
+        tt_directory_node(tt_tracker_directory(cluster.tracker), tt_text_of(name));
+    tt_text_store(&node->name, tt_text_of(name));
+    tt_text_store(&node->datacenter, tt_text_of(datacenter));
+    node->described = true;
+    node->state = state;
+    return node;
+}
+
+static struct unit allocation(const char *id, const char *replaces) {
+    cluster.now += TT_SECOND;
+    struct unit unit = place(&cluster, id);
+    unit.seen.whole_allocation = true;
+    unit.seen.replaces = tt_text_of(replaces);
+    unit.task.stage = TT_STAGE_MAIN;
+    return unit;
+}
+
+static struct unit running(const char *id, const char *replaces) {
+    struct unit unit = allocation(id, replaces);
+    start(&unit);
+    return unit;
+}
+
+static struct unit failed(const char *id, const char *replaces, int failures) {
+    struct unit unit = running(id, replaces);
+    crash(&unit, failures - 1);
+    end(&unit, TT_STATUS_FAILED, TT_REASON_EXIT);
+    return unit;
+}
+
+static struct unit waiting(const char *id, enum tt_reason cause) {
+    struct unit unit = allocation(id, NULL);
+    happen(&unit, TT_EVENT_OTHER, TT_REASON_NONE);
+    unit.events[0].waits_for = cause;
+    return unit;
+}
+
+static void see(struct unit unit) {
+    observe(&unit);
+}
+
+TEST(a_streak_follows_replacements_in_whatever_order_they_are_seen) {
+    describe_job("service", 1);
+    struct unit first = failed("a", NULL, 1), second = failed("b", "a", 1),
+                third = failed("c", "b", 1), fourth = running("d", "c");
+    see(third), see(fourth), see(first), see(second);
+    expect_problems("crash_loop:exit");
+    assert_int_equal(tracked(&fourth)->tasks->failure_streak, 3);
+}
+
+TEST(a_streak_outlives_the_forerunner) {
+    struct unit first = failed("a", NULL, 3);
+    observe(&first);
+    see(running("b", "a"));
+    collect_garbage(&first);
+    assert_int_equal(gauge(TT_TASK_CRASH_LOOPING), 1);
+}
+
+TEST(a_long_run_breaks_an_inherited_streak) {
+    see(failed("a", NULL, 3));
+    struct unit second = running("b", "a");
+    cluster.now += TT_HOUR;
+    crash(&second, 1);
+    observe(&second);
+    assert_int_equal(gauge(TT_TASK_CRASH_LOOPING), 0);
+}
+
+TEST(a_unit_that_was_stopped_passes_on_no_streak) {
+    struct unit first = running("a", NULL);
+    crash(&first, 3);
+    first.seen.stop_reason = TT_REASON_STOPPED;
+    end(&first, TT_STATUS_COMPLETE, TT_REASON_SIGNAL);
+    observe(&first);
+    see(running("b", "a"));
+    assert_int_equal(gauge(TT_TASK_CRASH_LOOPING), 0);
+}
+
+TEST(a_crash_loop_holds_while_a_replacement_waits_but_not_after_a_scale_down) {
+    describe_job("service", 2);
+    see(running("a", NULL));
+    see(failed("b", NULL, 3));
+    cluster.now += 5 * TT_HOUR;
+    expect_problems("crash_loop:exit");
+    assert_int_equal(gauge(TT_TASK_CRASH_LOOPING), 1);
+    describe_job("service", 1);
+    expect_problems("");
+    assert_int_equal(gauge(TT_TASK_CRASH_LOOPING), 0);
+}
+
+TEST(a_service_that_is_not_rescheduled_has_failed) {
+    describe_job("service", 1)->always_replaces = false;
+    see(failed("a", NULL, 3));
+    expect_problems("failed:exit");
+    assert_int_equal(gauge(TT_TASK_CRASH_LOOPING), 0);
+}
+
+TEST(a_quick_loop_is_over_sooner_than_a_slow_one) {
+    start(&web);
+    crash(&web, 3);
+    observe(&web);
+    cluster.now += 29 * TT_SECOND;
+    expect_problems("crash_loop:exit");
+    cluster.now += TT_SECOND;
+    expect_problems("");
+    cluster.now += 3 * TT_MINUTE;
+    crash(&web, 1);
+    observe(&web);
+    cluster.now += 7 * TT_MINUTE;
+    expect_problems("crash_loop:exit");
+}
+
+TEST(a_problem_keeps_its_age_and_its_reason) {
+    expect_problems("");
+    start(&web);
+    crash(&web, 3);
+    observe(&web);
+    assert_int_equal(gauge(TT_JOB_PROBLEM_AGE), 1);
+    happen(&web, TT_EVENT_EXITED, TT_REASON_SIGNAL);
+    restart(&web);
+    observe(&web);
+    cluster.now += 98 * TT_SECOND;
+    expect_problems("crash_loop:exit");
+    assert_int_equal(gauge(TT_JOB_PROBLEM_AGE), 100);
+    cluster.now += 10 * TT_MINUTE;
+    expect_problems("crash_loop:signal");
+}
+
+TEST(a_kill_for_memory_is_a_problem_for_ten_minutes) {
+    start(&web);
+    happen(&web, TT_EVENT_EXITED, TT_REASON_OOM);
+    restart(&web);
+    start(&web);
+    observe(&web);
+    cluster.now += 9 * TT_MINUTE;
+    expect_problems("failed:oom");
+    cluster.now += TT_MINUTE;
+    expect_problems("");
+}
+
+TEST(a_batch_job_gets_its_retries_and_has_then_failed_until_it_is_run_again) {
+    struct tt_job *job = describe_job("batch", 0)->job;
+    struct unit first = failed("a", NULL, 4);
+    first.seen.awaits_replacement = true;
+    observe(&first);
+    expect_problems("");
+    see(failed("b", "a", 4));
+    expect_problems("failed:exit");
+    job->submitted_at = ++cluster.now;
+    expect_problems("");
+}
+
+TEST(a_system_job_is_desired_wherever_it_runs_has_failed_or_finds_no_room) {
+    struct tt_group *group = describe_job("system", 0);
+    see(running("a", NULL));
+    see(failed("b", NULL, 3));
+    expect_problems("failed:exit");
+    group->unplaced = 2;
+    assert_int_equal(gauge(TT_GROUP_DESIRED), 4);
+    assert_int_equal(gauge(TT_GROUP_RUNNING), 1);
+}
+
+TEST(a_canary_does_not_make_up_for_a_missing_copy) {
+    describe_job("service", 2);
+    see(running("a", NULL));
+    struct unit canary = running("b", NULL);
+    canary.seen.is_canary = true;
+    observe(&canary);
+    expect_problems("below_strength");
+    assert_int_equal(gauge(TT_GROUP_RUNNING), 1);
+    canary.seen.is_canary = false;
+    observe(&canary);
+    expect_problems("");
+}
+
+TEST(the_downloads_of_a_rollout_do_not_add_up) {
+    struct unit first = waiting("a", TT_REASON_DRIVER);
+    observe(&first);
+    expect_problems("");
+    assert_int_equal(gauge(TT_TASK_BLOCKED), 1);
+    cluster.now += TT_MINUTE;
+    expect_problems("blocked:driver");
+    start(&first);
+    observe(&first);
+    see(waiting("b", TT_REASON_DRIVER));
+    cluster.now += 19 * TT_SECOND;
+    assert_int_equal(gauge(TT_JOB_PROBLEM_AGE), 20);
+}
+
+TEST(a_paused_task_is_no_problem_and_its_pause_is_no_wait) {
+    describe_job("service", 1);
+    struct unit unit = running("a", NULL);
+    happen(&unit, TT_EVENT_RESTART_ASKED, TT_REASON_PAUSED);
+    happen(&unit, TT_EVENT_EXITED, TT_REASON_SIGNAL);
+    restart(&unit);
+    unit.seen.status = TT_STATUS_PENDING;
+    observe(&unit);
+    cluster.now += 8 * TT_HOUR;
+    expect_problems("");
+    assert_int_equal(gauge(TT_TASK_PENDING) + gauge(TT_TASK_BLOCKED), 0);
+    happen(&unit, TT_EVENT_OTHER, TT_REASON_NONE);
+    unit.events[unit.task.event_count - 1].waits_for = TT_REASON_UNKNOWN;
+    observe(&unit);
+    cluster.now += 2 * TT_SECOND;
+    assert_int_equal(gauge(TT_GROUP_PENDING_AGE), 2);
+}
+
+TEST(a_bad_update_is_one_problem_from_its_first_crash_to_its_verdict) {
+    struct tt_job *job = describe_job("service", 1)->job;
+    see(running("old", NULL));
+    job->submitted_at = cluster.now;
+    job->deployment = (struct tt_deployment){TT_DEPLOYMENT_RUNNING, true, 1};
+    struct unit canary = failed("new", NULL, 3);
+    canary.seen.is_canary = canary.seen.awaits_replacement = true;
+    observe(&canary);
+    expect_problems("failed_deployment");
+    canary.seen.stop_reason = TT_REASON_STOPPED;
+    observe(&canary);
+    job->deployment.state = TT_DEPLOYMENT_FAILED;
+    expect_problems("failed_deployment");
+    cluster.now += 24 * TT_HOUR;
+    expect_problems("");
+}
+
+TEST(a_first_deployment_that_fails_is_left_to_its_cause) {
+    describe_job("service", 1)->job->deployment.state = TT_DEPLOYMENT_FAILED;
+    struct unit unit = waiting("a", TT_REASON_TEMPLATE);
+    observe(&unit);
+    expect_problems("blocked:template");
+    start(&unit);
+    observe(&unit);
+    expect_problems("");
+}
+
+TEST(a_dead_node_answers_for_what_it_lost_until_it_is_retired) {
+    struct tt_group *group = describe_job("service", 1);
+    struct unit unit = running("a", NULL);
+    unit.seen.status = TT_STATUS_LOST;
+    observe(&unit);
+    group->unplaced = 1;
+    group->shortage = "memory";
+    struct tt_node *node = describe_node("node", "east", TT_NODE_IS_DOWN);
+    cluster.now += 40 * TT_SECOND;
+    expect_problems("node_down:node");
+    assert_int_equal(gauge(TT_NODE_PROBLEM_AGE), 40);
+    node->retired = true;
+    expect_problems("unplaced:memory");
+}
+
+TEST(a_domain_answers_for_its_nodes_once_all_are_down) {
+    describe_node("e1", "east", TT_NODE_IS_DOWN);
+    describe_node("e2", "east", TT_NODE_IS_READY);
+    describe_node("w1", "west", TT_NODE_IS_READY);
+    expect_problems("node_down:e1");
+    describe_node("e2", "east", TT_NODE_IS_DOWN);
+    expect_problems("node_down:east");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        STORY(a_streak_follows_replacements_in_whatever_order_they_are_seen),
+        STORY(a_streak_outlives_the_forerunner),
+        STORY(a_long_run_breaks_an_inherited_streak),
+        STORY(a_unit_that_was_stopped_passes_on_no_streak),
+        STORY(a_crash_loop_holds_while_a_replacement_waits_but_not_after_a_scale_down),
+        STORY(a_service_that_is_not_rescheduled_has_failed),
+        STORY(a_quick_loop_is_over_sooner_than_a_slow_one),
+        STORY(a_problem_keeps_its_age_and_its_reason),
+        STORY(a_kill_for_memory_is_a_problem_for_ten_minutes),
+        STORY(a_batch_job_gets_its_retries_and_has_then_failed_until_it_is_run_again),
+        STORY(a_system_job_is_desired_wherever_it_runs_has_failed_or_finds_no_room),
+        STORY(a_canary_does_not_make_up_for_a_missing_copy),
+        STORY(the_downloads_of_a_rollout_do_not_add_up),
+        STORY(a_paused_task_is_no_problem_and_its_pause_is_no_wait),
+        STORY(a_bad_update_is_one_problem_from_its_first_crash_to_its_verdict),
+        STORY(a_first_deployment_that_fails_is_left_to_its_cause),
+        STORY(a_dead_node_answers_for_what_it_lost_until_it_is_retired),
+        STORY(a_domain_answers_for_its_nodes_once_all_are_down),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
