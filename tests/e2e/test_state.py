@@ -125,6 +125,18 @@ def test_a_state_file_of_format_1_opens_whole(fake, master, watch, collector, st
     assert scraped(daemon, "task_start") == 2
 
 
+def test_what_format_1_lacks_is_learnt_without_counting(fake, watch, collector, state, expect):
+    """Its failed allocation has not changed since, but only the list says what follows it."""
+    restore_fixture("state-format-1.db.gz", state)
+    fake.jobs = [{"ID": "done", "Namespace": "default", "Type": "batch", "ModifyIndex": 1}]
+    fake.put(allocation("web", "running", ID="running", CreateTime=10**18))
+    fake.put(allocation("done", "failed", ID="failed", CreateTime=10**18, NextAllocation="next"))
+    watch("--max-catch-up", "3650d")
+    wait_for(lambda: len(collector.named("group.running")) > 1)
+    assert not collector.named("job.problem_age")
+    expect(collector.lifecycle, {})
+
+
 def check(fake, state, *args):
     return run("check", "--nomad", fake.url, "--statsd", "none", "--state", state, *args)
 

@@ -59,6 +59,7 @@ void tt_daemon_gauge_round(void *context) {
         if (watched->role == TT_ROLE_CLUSTER && announce && leads)
             announce_counters(daemon, watched);
         if (watched->role == TT_ROLE_CLUSTER && source->health.surveyed) {
+            tt_tracker_directory(watched->tracker)->blind = !source->health.synced;
             tt_census_take(watched->tracker, tt_clock_wall(), outlet);
             log_outliers(watched->tracker);
         }
