@@ -9,9 +9,10 @@ struct tt_succession {
     int64_t time;
 };
 
-void tt_successions_note(struct tt_successions *successions, const struct tt_observation *heir) {
+void tt_successions_note(struct tt_successions *successions, const struct tt_unit *heir,
+                         struct tt_text forerunner) {
     *TT_PUSH(successions->links) = (struct tt_succession){
-        tt_text_copy(heir->id), tt_text_copy(heir->replaces), heir->created_at};
+        tt_text_copy(tt_table_key(heir)), tt_text_copy(forerunner), heir->created_at};
 }
 
 /* A task that was stopped passes nothing on, since an update may well have mended it. */

@@ -12,7 +12,8 @@ struct tt_successions {
     TT_VECTOR(struct tt_succession) links;
 };
 
-void tt_successions_note(struct tt_successions *successions, const struct tt_observation *heir);
+void tt_successions_note(struct tt_successions *successions, const struct tt_unit *heir,
+                         struct tt_text forerunner);
 
 /* Follows and forgets every link. The units that it changes are marked in the journal. */
 void tt_successions_follow(struct tt_successions *successions, const struct tt_table *units,

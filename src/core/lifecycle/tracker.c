@@ -344,9 +344,9 @@ static void publish(struct tt_tracker *tracker, struct tt_unit *unit, struct tt_
 void tt_tracker_observe(struct tt_tracker *tracker, struct tt_unit *unit,
                         const struct tt_observation *seen, struct tt_sighting how) {
     assert(tracker->changes.list.count == 0); /* the backlog's callback must not come back here */
-    /* Only the first observation of a unit finds its version at 0. */
+    /* A forerunner is named again and again, so only a new unit or a restart is linked to it. */
     if (seen->replaces.len && (!unit->version || seen->restarts_after))
-        tt_successions_note(&tracker->successions, seen);
+        tt_successions_note(&tracker->successions, unit, seen->replaces);
     match_reports(tracker, unit, seen);
     tt_lifecycle_advance(unit, seen, tracker->reports, &tracker->changes);
     unit->version = seen->version;
