@@ -87,6 +87,19 @@ def test_the_counts_outlive_the_runs_and_a_restart(version, start_nomad, start, 
     look()
 
 
+def test_the_misses_stand_still_while_nomad_is_out_of_view(start_nomad, start, collector):
+    nomad = start_nomad("1.11.3")
+    nomad.run("cron", Periodic=periodic("* * * * * * *", ProhibitOverlap=True), Constraints=NOWHERE)
+    start("--nomad", nomad.url, "--statsd", collector.url)
+    wait_for(lambda: counts(collector, "cron")[0])
+    nomad.servers[0].kill()
+    wait_for(lambda: collector.last("self.connected") == 0)
+    collector.clear()
+    wait_for(lambda: len(collector.named("job.missed_runs")) > 8)
+    values = {line.value for line in collector.named("job.missed_runs")}
+    assert len(values) == 1 and values != {0}
+
+
 def job(cron="@hourly", submitted=START, **more):
     return {"ID": "cron", "Type": "batch", "Namespace": "default", "SubmitTime": submitted,
             "ModifyIndex": 2, "JobModifyIndex": 2, "TaskGroups": [{"Name": "g", "Count": 1}],
@@ -116,7 +129,7 @@ def test_a_replay_knows_the_time_since_a_submission_that_it_saw(kind, missed):
 
 
 def test_a_replay_of_a_job_and_a_list(tmp_path):
-    (tmp_path / "job.json").write_text(json.dumps(job()))
+    (tmp_path / "job.json").write_text(json.dumps({"Job": job()}))  # as `nomad job inspect` does
     listed = [launched(90, "complete"), launched(91, "failed"), launched(92, "failed"),
               launched(93, "failed", FollowupEvalID="soon"), bystander(93.5)]
     lines = replay(tmp_path / "job.json", save_list(tmp_path / "list.json", listed))

@@ -2,6 +2,7 @@
 #include "cluster.h"
 
 #include "core/judgement/census.h"
+#include "core/judgement/problems.h"
 #include "core/judgement/runs.h"
 
 enum { ABSENT = -1 };
@@ -330,6 +331,43 @@ TEST(a_disabled_job_has_no_misses_and_catches_up_on_none) {
     EXPECT(ABSENT, ABSENT);
 }
 
+/* The one problem that the job has, or NULL. */
+static const struct tt_problem *problem(void) {
+    gauge(TT_JOB_PROBLEM_AGE);
+    const struct tt_problem *found = NULL;
+    TT_EACH (struct tt_problem, each, &tt_tracker_problems(cluster.tracker)->table) {
+        if (!each->finding.subject.job)
+            continue;
+        assert_null(found);
+        found = each;
+    }
+    return found;
+}
+
+TEST(a_miss_points_to_its_run_unless_a_node_answers_for_it) {
+    submit("@hourly");
+    struct unit hung = launch("hung", 1);
+    go_to(2, 5);
+    assert_int_equal(gauge(TT_JOB_PROBLEM_AGE), 300);
+    assert_int_equal(problem()->finding.kind, TT_PROBLEM_MISSED_RUNS);
+    assert_string_equal(problem()->unit_id, "hung");
+    hung.seen.status = TT_STATUS_LOST;
+    observe(&hung);
+    tracked(&hung)->node->described = true;
+    tracked(&hung)->node->state = TT_NODE_IS_DOWN;
+    assert_null(problem());
+}
+
+TEST(a_failed_dispatch_keeps_its_reason_through_a_restart) {
+    submit_as("", (struct tt_timetable){.kind = TT_ON_DEMAND});
+    struct unit unit = run_unit("dispatched", 1, TT_STATUS_FAILED, TT_REASON_OOM);
+    EXPECT(ABSENT, 1);
+    collect_garbage(&unit);
+    restart_daemon();
+    assert_int_equal(problem()->finding.kind, TT_PROBLEM_FAILED);
+    assert_string_equal(problem()->finding.reason, "oom");
+}
+
 TEST(a_year_of_launches_every_second_is_not_counted_out) {
     submit("* * * * * * *");
     EXPECT(0, 0);
@@ -360,6 +398,8 @@ int main(void) {
         STORY(nothing_is_missed_while_the_job_is_out_of_view),
         STORY(only_another_schedule_starts_the_misses_afresh),
         STORY(a_disabled_job_has_no_misses_and_catches_up_on_none),
+        STORY(a_miss_points_to_its_run_unless_a_node_answers_for_it),
+        STORY(a_failed_dispatch_keeps_its_reason_through_a_restart),
         STORY(a_year_of_launches_every_second_is_not_counted_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

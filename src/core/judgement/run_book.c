@@ -13,6 +13,8 @@ static const struct {
     {"job born", offsetof(struct tt_runs, born_at)},
     {"job succeeded", offsetof(struct tt_runs, succeeded_at)},
     {"job failures", offsetof(struct tt_runs, failures)},
+    {"job bad at", offsetof(struct tt_runs, bad_at)},
+    {"job bad reason", offsetof(struct tt_runs, bad_reason)},
     {"job timetable", offsetof(struct tt_runs, timetable)},
     {"job scheduled", offsetof(struct tt_runs, misses.scheduled_at)},
     {"job settled until", offsetof(struct tt_runs, misses.settled_until)},
@@ -52,6 +54,9 @@ static void load(struct tt_kv *kv, struct tt_job *job) {
         job->runs->saved[i] = tt_kv_get(kv, facts[i].topic, tt_table_key(job));
         *fact_of(job->runs, i) = TT_MAX(0, TT_MIN(job->runs->saved[i], TT_LATEST_TIME));
     }
+    job->bad_run.at = job->runs->bad_at;
+    if (job->runs->bad_reason < TT_REASON_COUNT)
+        job->bad_run.reason = (enum tt_reason)job->runs->bad_reason;
 }
 
 void tt_runs_note_job(struct tt_tracker *tracker, struct tt_job *job, int64_t since) {

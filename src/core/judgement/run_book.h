@@ -7,8 +7,9 @@
 
 struct tt_runs {
     int64_t born_at, succeeded_at;
-    int64_t failures;  /* runs that have failed since that success */
-    int64_t timetable; /* a fingerprint of the schedule, or one of the constants below */
+    int64_t failures;           /* runs that have failed since that success */
+    int64_t timetable;          /* a fingerprint of the schedule, or one of the constants below */
+    int64_t bad_at, bad_reason; /* of the job's `bad_run`, so that its problem keeps its reason */
     struct tt_misses misses;
 
     struct tt_run_list list; /* only during a round */
@@ -19,7 +20,7 @@ struct tt_runs {
     int64_t submitted_at;
     TT_VECTOR(int64_t) unplaced; /* launches, for bridging a gap */
     struct tt_alarm unreadable;
-    int64_t saved[9]; /* what the key-value table has for each of the members that it keeps */
+    int64_t saved[11]; /* what the key-value table has for each of the members that it keeps */
 };
 
 enum { TT_NO_SCHEDULE, TT_SCHEDULE_SUSPENDED, TT_FIRST_FINGERPRINT };

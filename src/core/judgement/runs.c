@@ -139,7 +139,7 @@ static int64_t bad_since(const struct tt_runs *runs, const struct tt_run *run) {
 
 /* It stays after its unit has gone, for as long as the job has a miss or a failure. */
 static void choose_bad_run(struct tt_tracker *tracker, struct tt_job *job) {
-    const struct tt_runs *runs = job->runs;
+    struct tt_runs *runs = job->runs;
     struct tt_bad_run *bad = &job->bad_run;
     bool is_ailing = job->missed_runs || job->failed_runs;
     if (!is_ailing || bad->at <= runs->succeeded_at) {
@@ -155,6 +155,8 @@ static void choose_bad_run(struct tt_tracker *tracker, struct tt_job *job) {
         bad->reason = tt_unit_failure(run->unit);
         bad->at = at;
     }
+    runs->bad_at = bad->at;
+    runs->bad_reason = bad->reason;
     bad->unit = bad->unit_id ? tt_tracker_find(tracker, tt_text_of(bad->unit_id)) : NULL;
 }
 

@@ -56,7 +56,7 @@ static inline const char *tt_node_name(const struct tt_node *node) {
 
 /* A recurring job's latest run that has failed or hung. All zero is none. */
 struct tt_bad_run {
-    char *unit_id;
+    char *unit_id;              /* NULL if it went before a restart */
     const struct tt_unit *unit; /* NULL once it is gone; good only during a census */
     enum tt_reason reason;      /* none for one that hangs */
     int64_t at;                 /* when it failed, or the next launch was due */
