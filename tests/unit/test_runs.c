@@ -258,6 +258,27 @@ TEST(a_listed_run_that_has_ended_vouches_for_the_time_since) {
     EXPECT(3, 1);
 }
 
+TEST(a_listed_success_vouches_for_the_time_since_the_last_submission) {
+    submit("@hourly");
+    struct unit unit = launch("good", 1);
+    finish(&unit);
+    EXPECT(0, 0);
+    for (int resubmitted = 0; resubmitted < 2; resubmitted++) {
+        tt_runs_doubt_timetable(job());
+        cluster.now += 3 * TT_HOUR + 5 * TT_MINUTE;
+        resubmitted ? submit("@hourly") : read_again("@hourly");
+        EXPECT(3, 0);
+    }
+}
+
+TEST(a_first_look_counts_the_listed_runs_that_were_never_placed) {
+    submit("@hourly");
+    for (int hour = 98; hour <= 100; hour++)
+        tt_runs_note_launch(job(), (1000 + hour) * TT_HOUR, true);
+    go_to(100, 30);
+    EXPECT(2, 0);
+}
+
 TEST(a_run_that_allows_no_overlap_vouches_for_the_time_since) {
     submit_as("@hourly", (struct tt_timetable){.kind = TT_ON_SCHEDULE, .prohibits_overlap = true});
     launch("hung", 91);
@@ -392,6 +413,8 @@ int main(void) {
         STORY(a_success_that_is_seen_late_leaves_the_failures_that_followed_it),
         STORY(a_first_look_counts_only_what_is_listed),
         STORY(a_listed_run_that_has_ended_vouches_for_the_time_since),
+        STORY(a_listed_success_vouches_for_the_time_since_the_last_submission),
+        STORY(a_first_look_counts_the_listed_runs_that_were_never_placed),
         STORY(a_run_that_allows_no_overlap_vouches_for_the_time_since),
         STORY(a_run_that_is_under_way_at_the_first_look_can_still_be_missed),
         STORY(the_counts_outlive_a_restart_and_the_outage_adds_nothing),
