@@ -45,6 +45,10 @@ struct tt_leadership {
     struct tt_watermarks inherited;  /* what earlier leaders sent; for a standby, the last read */
     struct tt_watermarks watermarks; /* those, and what this copy has sent */
     struct tt_watermarks seen;       /* all that this copy has counted in the present history */
+    /* The versions over which this copy has surely moved the watermark of changes. */
+    struct term {
+        uint64_t from, to;
+    } term, last_term;
     uint32_t history;
     bool doubts_watermarks; /* the lock may still have those of an earlier history */
 };
@@ -84,6 +88,8 @@ static bool is_past(struct tt_watermarks a, struct tt_watermarks b) {
 static void read_watermarks(struct tt_leadership *leadership, struct tt_watermarks watermarks) {
     if (is_past(leadership->inherited, watermarks))
         drop_oldest(leadership, leadership->held.list.count);
+    if (watermarks.changes < leadership->last_term.to)
+        leadership->last_term = (struct term){0};
     leadership->inherited = watermarks;
     leadership->doubts_watermarks &= is_past(watermarks, leadership->seen);
 }
@@ -123,6 +129,7 @@ static void trim(struct tt_leadership *leadership) {
 /* Left as they are, an earlier history's watermarks would hide all until the index caught up. */
 static void discard_watermarks(struct tt_leadership *leadership) {
     leadership->inherited = leadership->watermarks = (struct tt_watermarks){0};
+    leadership->term = leadership->last_term = (struct term){0};
     leadership->doubts_watermarks = false;
     leadership->must_record = true;
 }
@@ -133,6 +140,7 @@ static void take_over(struct tt_leadership *leadership, struct tt_watermarks wat
     read_watermarks(leadership, watermarks);
     leadership->leading = true;
     leadership->watermarks = watermarks;
+    leadership->term = (struct term){watermarks.changes, watermarks.changes};
     bool impossible = watermarks.changes > TT_MAX(lock->version, leadership->seen.changes);
     if (!lock->guessed && (impossible || leadership->doubts_watermarks))
         discard_watermarks(leadership);
@@ -161,8 +169,25 @@ static void admit_unconfirmed(struct tt_leadership *leadership) {
     leadership->dropped += count;
 }
 
+/*
+ * A leader's watermark passes the changes that its stream misses. If it finds them only after its
+ * term, every copy takes them as sent, and again only this one knows better.
+ */
+static void admit_missed(struct tt_leadership *leadership, struct tt_transitions *found) {
+    struct term term = leadership->last_term;
+    uint64_t count = tt_handover_remove_between(found, term.from, term.to);
+    if (count)
+        tt_log(TT_WARN,
+               "%" PRIu64 " count%s that the stream had missed %s found only after this copy "
+               "stopped leading, and cannot be sent",
+               count, count == 1 ? "" : "s", count == 1 ? "was" : "were");
+    leadership->dropped += count;
+}
+
 static void step_down(struct tt_leadership *leadership) {
     admit_unconfirmed(leadership);
+    leadership->last_term = leadership->term;
+    admit_missed(leadership, &leadership->held);
     leadership->leading = leadership->is_recording = false;
     leadership->followed_since = tt_clock_steady();
     /* They are older than those held, and can still be sent if the write never arrived. */
@@ -178,6 +203,8 @@ static void on_news(void *context, enum tt_lock_news news, struct tt_watermarks 
         trim(leadership);
     } else if (news == TT_LOCK_RECORDED) {
         leadership->is_recording = false;
+        if (!leadership->must_record) /* else they were discarded meanwhile */
+            leadership->term.to = watermarks.changes;
         settings->deliver(settings->context, &leadership->recording);
     } else {
         if (news == TT_LOCK_ACQUIRED)
@@ -216,6 +243,7 @@ static void begin_history(struct tt_leadership *leadership, uint32_t history) {
     drop_oldest(leadership, old);
     leadership->history = history;
     leadership->seen = leadership->inherited = (struct tt_watermarks){0};
+    leadership->term = leadership->last_term = (struct term){0};
     leadership->doubts_watermarks = true;
     if (leadership->leading)
         discard_watermarks(leadership);
@@ -228,6 +256,8 @@ void tt_leadership_submit(struct tt_leadership *leadership, struct tt_transition
     for (size_t i = 0; i < transitions->list.count; i++)
         transitions->list.items[i].held_since = now;
     tt_handover_cover(&leadership->seen, transitions);
+    if (history == leadership->history)
+        admit_missed(leadership, transitions);
     tt_transitions_move(&leadership->held, transitions);
     if (history != leadership->history)
         begin_history(leadership, history);

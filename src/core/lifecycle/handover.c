@@ -22,6 +22,21 @@ uint64_t tt_handover_sift(struct tt_transitions *transitions, struct tt_watermar
     return unsure;
 }
 
+uint64_t tt_handover_remove_between(struct tt_transitions *transitions, uint64_t from,
+                                    uint64_t to) {
+    size_t kept = 0, before = transitions->list.count;
+    for (size_t i = 0; i < before; i++) {
+        struct tt_transition *transition = &transitions->list.items[i];
+        struct tt_position at = transition->position;
+        if (!at.by_absence && at.latest > from && at.latest <= to)
+            tt_transition_release(transition);
+        else
+            transitions->list.items[kept++] = *transition;
+    }
+    transitions->list.count = kept;
+    return before - kept;
+}
+
 void tt_handover_cover(struct tt_watermarks *watermarks, const struct tt_transitions *transitions) {
     for (size_t i = 0; i < transitions->list.count; i++) {
         struct tt_position at = transitions->list.items[i].position;

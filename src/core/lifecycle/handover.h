@@ -22,6 +22,9 @@ struct tt_watermarks {
 uint64_t tt_handover_sift(struct tt_transitions *transitions, struct tt_watermarks watermarks,
                           int64_t keep_unsure_after);
 
+/* Removes the changes that had happened by version `to` but not by `from`, and counts them. */
+uint64_t tt_handover_remove_between(struct tt_transitions *transitions, uint64_t from, uint64_t to);
+
 /* Raises the watermarks to cover the transitions. */
 void tt_handover_cover(struct tt_watermarks *watermarks, const struct tt_transitions *transitions);
 

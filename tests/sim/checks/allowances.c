@@ -20,6 +20,7 @@
 
 struct gap {
     int faults;
+    int causes; /* how many faults have struck in it */
     int64_t since, until;
     enum duty duty;     /* for all that happens in it */
     bool had_an_end;    /* the copy's process ended in it */
@@ -113,6 +114,7 @@ static void settle(struct gap *gap) {
     gap->duty = MUST_COUNT;
     gap->since = gap->until;
     gap->had_an_end = false;
+    gap->causes = 0;
 }
 
 /*
@@ -134,6 +136,7 @@ void gap_open(struct copy *copy) {
         gap->since = one_flush_ago();
     }
     gap->faults++;
+    gap->causes++;
     allow_for_overlap();
 }
 
@@ -211,6 +214,17 @@ void allow_for_losing_the_lock(struct copy *copy) {
     }
     if (waiting_since() != NEVER)
         allow(waiting_since(), now(), MUST_COUNT_OR_ADMIT);
+}
+
+/*
+ * "The leader's stream misses changes, and it stops leading before a resync finds them." That takes
+ * two causes, of which a stop may be one. It spares all that happened after the last write.
+ */
+void allow_for_release(struct copy *holder, int64_t last_write_at) {
+    struct gap *gap = gap_of(holder);
+    bool is_stopping = holder->process && holder->process->signalled;
+    if (is_open(gap) && gap->causes + is_stopping > 1 && last_write_at > gap->since)
+        set_duty(gap->since, last_write_at, MAY_COUNT);
 }
 
 void allow_for_end(const struct process *process) {

@@ -30,6 +30,7 @@ void allow_for_end(const struct process *process);
 
 /* Call it once the copy's gap is open. */
 void allow_for_losing_the_lock(struct copy *copy);
+void allow_for_release(struct copy *holder, int64_t last_write_at);
 
 /* Call it once the restore's gaps are open. */
 void allow_for_restore(void);

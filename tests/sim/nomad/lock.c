@@ -1,4 +1,5 @@
 /* One Nomad variable and its lock, after state_store_variables.go and locks.go. */
+#include "../checks/allowances.h"
 #include "../trace.h"
 #include "api.h"
 #include "cluster.h"
@@ -13,7 +14,7 @@ struct variable {
     char items[512];       /* as JSON */
     char lock_id[40];      /* empty while it is not locked */
     struct copy *holder;
-    int64_t ttl, lock_delay, renewed_at;
+    int64_t ttl, lock_delay, renewed_at, written_at;
 };
 
 static struct variable variable, in_snapshot;
@@ -26,6 +27,7 @@ static int64_t expires_at(void) {
 
 static void release(void) {
     trace(TRACE_STORY, "the lock of %s is released", variable.holder->name);
+    allow_for_release(variable.holder, variable.written_at);
     variable.lock_id[0] = '\0';
     variable.holder = NULL;
     variable.modify_index = ++cluster.raft_index;
@@ -55,6 +57,7 @@ static void store_items(const json_t *request) {
                             sizeof variable.items, JSON_COMPACT);
     EXPECT(len > 0 && len < sizeof variable.items);
     variable.items[len] = '\0';
+    variable.written_at = now();
     variable.modify_index = ++cluster.raft_index;
 }
 

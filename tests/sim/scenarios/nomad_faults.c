@@ -237,6 +237,43 @@ static void a_name_that_is_too_long_costs_only_itself(void) {
     EXPECT_EQUAL(counted("task.destroy", "job:job"), 3);
 }
 
+static void show_all_namespaces(struct copy *copy) {
+    (void)copy;
+    api.hidden_namespace = NO_NAMESPACE;
+}
+
+/* The list lacks the namespace, but when the daemon asks for it by name, it is back. */
+static void a_namespace_that_returns_just_after_a_list_is_caught_up(void) {
+    struct copy *copy = start_world((struct settings){.state = true});
+    job_run((struct job_spec){.name = "till", .namespace = 1});
+    run_for(TT_MINUTE);
+    begin_fault(CLEAN_STOP, copy, TT_MINUTE);
+    run_for(10 * TT_SECOND);
+    job_run((struct job_spec){.name = "unseen", .namespace = 1});
+    run_for(10 * TT_SECOND);
+    job_run((struct job_spec){.name = "fills_the_buffer", .count = 50});
+    begin_fault(HIDDEN_NAMESPACE, NULL, TT_MINUTE);
+    api.after_next_list = show_all_namespaces;
+    audit();
+    EXPECT_EQUAL(counted("task.start", "job:unseen"), 1);
+}
+
+static void a_record_that_is_damaged_for_minutes_is_counted_later(void) {
+    struct copy *copy = start_world((struct settings){.state = true});
+    begin_fault(CLEAN_STOP, copy, TT_MINUTE);
+    run_for(5 * TT_SECOND);
+    api.spoilage = SPOIL_ONE_RECORD;
+    api.spoiled_percent = 100;
+    struct job *older = job_run((struct job_spec){.name = "fills_the_buffer", .count = 50});
+    run_for(5 * TT_SECOND);
+    job_run((struct job_spec){.name = "damaged"});
+    run_for(5 * TT_SECOND);
+    job_stop(older);
+    run_for(10 * TT_MINUTE);
+    api.spoiled_percent = 0;
+    audit();
+}
+
 const struct scenario nomad_fault_scenarios[] = {
     SCENARIO(a_healthy_cluster_is_counted_exactly),
     SCENARIO(a_lost_task_does_not_complete_when_it_is_collected),
@@ -257,5 +294,7 @@ const struct scenario nomad_fault_scenarios[] = {
     SCENARIO(a_namespace_that_is_hidden_at_the_start_is_caught_up),
     SCENARIO(the_past_of_a_namespace_that_comes_into_view_is_only_logged),
     SCENARIO(a_name_that_is_too_long_costs_only_itself),
+    SCENARIO(a_namespace_that_returns_just_after_a_list_is_caught_up),
+    SCENARIO(a_record_that_is_damaged_for_minutes_is_counted_later),
     {0},
 };

@@ -130,6 +130,32 @@ static void a_pause_in_the_first_list_does_not_stop_the_next(void) {
     audit();
 }
 
+static void an_old_clock_step_does_not_age_a_hidden_namespace(void) {
+    struct copy *copy = start_world((struct settings){.state = true});
+    job_run((struct job_spec){.name = "till", .namespace = 1});
+    step_clock(copy, 2 * TT_HOUR);
+    run_for(10 * TT_MINUTE);
+    begin_fault(HIDDEN_NAMESPACE, NULL, 10 * TT_MINUTE);
+    begin_fault(BROKER_OFF, NULL, 15 * TT_MINUTE);
+    run_for(3 * TT_MINUTE);
+    job_run((struct job_spec){.name = "unseen", .namespace = 1});
+    suffer(KILL, copy, TT_MINUTE);
+    audit();
+    EXPECT_EQUAL(counted("task.start", "job:unseen"), 1);
+}
+
+static void a_clock_step_before_the_first_contact_loses_nothing(void) {
+    struct copy *copy = start_world((struct settings){.state = true});
+    begin_fault(CLEAN_STOP, copy, 10 * TT_SECOND);
+    run_for(5 * TT_SECOND);
+    begin_fault(REFUSED_ROUTE, copy, 2 * TT_MINUTE);
+    run_failing_batch("meanwhile", 5, TT_SECOND);
+    run_for(TT_MINUTE);
+    step_clock(copy, 2 * TT_HOUR);
+    audit();
+    EXPECT_EQUAL(counted("task.failed", NULL), 5);
+}
+
 const struct scenario time_rule_scenarios[] = {
     SCENARIO(a_crash_loop_clears_after_ten_good_minutes),
     SCENARIO(a_healthy_run_resets_the_failure_streak),
@@ -141,5 +167,7 @@ const struct scenario time_rule_scenarios[] = {
     SCENARIO(a_clock_that_steps_back_loses_nothing),
     SCENARIO(a_clock_that_steps_forward_loses_nothing),
     SCENARIO(a_pause_in_the_first_list_does_not_stop_the_next),
+    SCENARIO(an_old_clock_step_does_not_age_a_hidden_namespace),
+    SCENARIO(a_clock_step_before_the_first_contact_loses_nothing),
     {0},
 };

@@ -264,6 +264,21 @@ static void a_hidden_namespace_at_the_standby_doubles_nothing(void) {
     suffer(CLEAN_STOP, holder, TT_MINUTE);
 }
 
+/* Its watermark passes a start in a new namespace, which it finds only when it no longer leads. */
+static void a_holder_admits_what_its_stream_missed(void) {
+    struct copy *holder = start_busy_pair();
+    begin_fault(NEW_NAMESPACE, NULL, TT_SECOND);
+    run_for(5 * TT_SECOND);
+    suffer(REFUSED_ROUTE, holder, TT_MINUTE);
+    double before = counted("self.dropped", "copy:a");
+    run_for(TT_MINUTE);
+    /* They are task.start, alloc.start and node.attempts. */
+    EXPECT_EQUAL(logged(holder, "3 counts that the stream had missed"), 1);
+    EXPECT_EQUAL(counted("self.dropped", "copy:a"), before + 3);
+    audit();
+    EXPECT_EQUAL(counted("task.start", "job:newcomer"), 0);
+}
+
 const struct scenario two_copy_scenarios[] = {
     SCENARIO(a_clean_handover_is_quick_and_loses_nothing),
     SCENARIO(the_holder_crashes_at_any_step),
@@ -285,5 +300,6 @@ const struct scenario two_copy_scenarios[] = {
     SCENARIO(a_holder_that_is_briefly_cut_off_admits_what_it_drops),
     SCENARIO(a_damaged_list_at_the_standby_doubles_nothing),
     SCENARIO(a_hidden_namespace_at_the_standby_doubles_nothing),
+    SCENARIO(a_holder_admits_what_its_stream_missed),
     {0},
 };

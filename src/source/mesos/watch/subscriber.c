@@ -251,6 +251,9 @@ struct tt_mesos_subscriber *tt_mesos_subscriber_new(struct tt_mesos_masters *mas
         .masters = masters, .cluster = cluster, .health = health, .settings = settings};
     subscriber->contact =
         (struct tt_contact){.tracker = cluster->tracker, .max_catch_up = settings->max_catch_up};
+    /* The wall clock is asked now, since it may step before Mesos first answers. */
+    int64_t contact = tt_contact_saved_time(cluster->tracker);
+    subscriber->contact.last_at = contact ? tt_clock_steady() - (tt_clock_wall() - contact) : 0;
     subscriber->connection =
         (struct tt_connection){.subject = "Mesos",
                                .health = health,

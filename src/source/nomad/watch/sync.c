@@ -187,6 +187,8 @@ static void after_verifying(struct tt_nomad_sync *sync) {
     /* If it has allocations that the list did not show, the token changed in between. */
     bool agrees = sync->verifying->listed || !sync->verified_has_any;
     sync->verifying->sight = sync->pager.denied ? TT_HIDDEN : agrees ? TT_VISIBLE : TT_UNVERIFIED;
+    /* The list may then lack new allocations too, so the floor must not pass them. */
+    sync->listing.whole &= sync->verifying->sight != TT_UNVERIFIED;
     verify_next_namespace(sync);
 }
 

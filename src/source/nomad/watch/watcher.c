@@ -30,6 +30,8 @@ enum need {
     NEEDS_REPAIR,      /* the stream has had a gap, so anything may have been missed */
 };
 
+static const char clock_steps[] = "clock steps";
+
 struct watcher {
     struct tt_source source;
     const struct tt_watch_settings *settings;
@@ -73,6 +75,9 @@ static void start_sync(void *context) {
     struct watcher *w = context;
     if (w->state != IDLE)
         return; /* every way back to IDLE schedules the sync again */
+    /* Only a list with task states can show that a bad record has become readable. */
+    if (tt_table_count(&w->cluster.unreadable) && tt_clock_steady() >= w->resync_at)
+        need(w, NEEDS_TASK_STATES);
     bool streaming = w->source.health.streaming, after_gap = w->need == NEEDS_REPAIR;
     struct tt_sync_plan plan = {.slim = streaming && w->need < NEEDS_TASK_STATES,
                                 .everything = after_gap || tt_clock_steady() >= w->resync_at,
@@ -178,8 +183,29 @@ static void on_ping(void *context, enum tt_ping_result result) {
     resume(w);
 }
 
+/*
+ * The cluster's clock ignores steps of the wall clock, and the state file holds times by it. So the
+ * next process must know how far apart the two have come.
+ */
+static void save_clock_steps(struct watcher *w) {
+    struct tt_kv *kv = tt_tracker_kv(w->cluster.tracker);
+    int64_t steps = tt_clock_wall() - tt_nomad_now(&w->cluster);
+    if (llabs(steps - tt_kv_get(kv, tt_nomad_indexes, tt_text_of(clock_steps))) > TT_SECOND)
+        tt_kv_set(kv, tt_nomad_indexes, tt_text_of(clock_steps), steps);
+}
+
+/* The wall clock is asked now, since it may step before Nomad first answers. */
+static void resume_clocks(struct watcher *w) {
+    struct tt_tracker *tracker = w->cluster.tracker;
+    w->cluster.clock_offset -=
+        tt_kv_get(tt_tracker_kv(tracker), tt_nomad_indexes, tt_text_of(clock_steps));
+    int64_t contact = tt_contact_saved_time(tracker);
+    w->cluster.contact.last_at = contact ? tt_clock_steady() - (tt_clock_wall() - contact) : 0;
+}
+
 static void start_ping(void *context) {
     struct watcher *w = context;
+    save_clock_steps(w);
     bool reconnecting = tt_nomad_subscription_needs_opening(w->subscription);
     if (w->state == PINGING || w->state == RETRYING)
         return;
@@ -260,6 +286,7 @@ static void emit_gauges(struct tt_source *source, const struct tt_outlet *outlet
 
 static void destroy(struct tt_source *source) {
     struct watcher *w = (struct watcher *)source;
+    save_clock_steps(w);
     tt_contact_end(&w->cluster.contact, source->health.connected);
     tt_nomad_subscription_free(w->subscription);
     tt_nomad_usage_free(w->usage);
@@ -289,6 +316,7 @@ struct tt_source *tt_nomad_watcher_new(struct tt_nomad_client *client, struct tt
                              .most = TT_MAX(TT_SECOND, client->watch->resync_interval)},
     };
     tt_nomad_cluster_init(&w->cluster, tracker, &w->source.health, client->scope);
+    resume_clocks(w);
     w->subscription = tt_nomad_subscription_new(api, &w->cluster, &w->connection,
                                                 w->settings->stream_timeout, on_stream_change, w);
     w->lookups = tt_nomad_lookups_new(api, &w->cluster, with_usage, client->sends_region);
