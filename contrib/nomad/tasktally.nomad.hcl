@@ -21,6 +21,12 @@ variable "statsd" {
   default     = "udp://127.0.0.1:8125"
 }
 
+variable "port" {
+  description = "A static port for /metrics. With 0, Nomad picks one."
+  type        = number
+  default     = 0
+}
+
 variable "distinct_hosts" {
   description = "Keep the copies on different nodes. Turn it off on a cluster of one node."
   type        = bool
@@ -63,7 +69,9 @@ job "tasktally" {
     }
 
     network {
-      port "http" {}
+      port "http" {
+        static = var.port
+      }
     }
 
     service {
@@ -112,6 +120,8 @@ job "tasktally" {
           "--token-file", "${NOMAD_SECRETS_DIR}/nomad_token",
           "--listen", "${NOMAD_ADDR_http}",
           "--statsd", var.statsd,
+          # Without a Datadog host, the series stay the same whichever copy leads.
+          "--host-tag", "none",
         ], var.extra_args)
       }
 

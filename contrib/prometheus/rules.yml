@@ -95,9 +95,9 @@ groups:
           max without (instance)
           (max_over_time(tasktally_job_problem_age{kind="failed", reason!="oom"}[3m])) > 300
         labels:
-          severity: warning
+          severity: critical
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.job_name }} has failed and will not be tried again ({{ $labels.reason }})"
+          summary: "{{ $labels.namespace }}/{{ $labels.job_name }} has failed, and nothing has replaced it ({{ $labels.reason }})"
           next: Read the failed task's logs and events. Then run the job again, or stop it.
 
       - alert: TasktallyLateCron

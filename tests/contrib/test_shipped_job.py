@@ -6,32 +6,19 @@ from pathlib import Path
 
 import pytest
 
+from harness import shipped_job
+from harness.alerting import Alerting
 from harness.drivers import IsolatingNomad, install, make_root
-from harness.support import BINARY, ROOT, clean_environment, program, wait_for
+from harness.shipped_job import command
+from harness.support import BINARY, ROOT, free_port, program, wait_for
 
-FILES = ROOT / "contrib/nomad"
 UNIT = ROOT / "contrib/systemd/tasktally.service.in"
 INSTALLED = "/usr/bin/tasktally"
 QUICK = '["--gauge-interval", "500ms"]'
 
 
-def command(nomad, *arguments):
-    done = subprocess.run(
-        [nomad.binary, *arguments], cwd=FILES, text=True, capture_output=True, timeout=120,
-        env=clean_environment(NOMAD_ADDR=nomad.url, NOMAD_TOKEN=nomad.token))
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
 def deploy(nomad, job, statsd, **variables):
-    """The management token registers the job. The task gets only its workload identity."""
-    command(nomad, "acl", "policy", "apply", "-namespace", "default", "-job", job, job,
-            "tasktally.policy.hcl")
-    variables.update(statsd=statsd.url, extra_args=QUICK)
-    if not isinstance(nomad, IsolatingNomad):
-        variables.update(binary=Path(BINARY).resolve(), driver="raw_exec")
-    command(nomad, "job", "run", "-detach",
-            *(f"-var={name}={value}" for name, value in variables.items()), f"{job}.nomad.hcl")
+    shipped_job.deploy(nomad, job, **{"statsd": statsd.url, "extra_args": QUICK, **variables})
 
 
 def stop_copies(nomad, job):
@@ -93,6 +80,21 @@ def test_job_keeps_its_copies_apart_by_default(nomad, statsd):
     deploy(nomad, "tasktally", statsd)
     wait_for(lambda: statsd.lines().last("group.unplaced", job="tasktally"), 1)
     assert len(nomad.allocations("tasktally")) == 1
+
+
+def test_job_is_scraped_on_a_static_port(nomad, statsd, own, tmp_path):
+    port = free_port()
+    deploy(nomad, "tasktally", statsd, port=port)
+    prometheus = own(Alerting(tmp_path, ports=[port, free_port()])).prometheus
+    wait_for(lambda: prometheus.query("tasktally_self_leader"), [1])
+    wait_for(lambda: sorted(prometheus.query("up")), [0, 1])
+
+
+@pytest.mark.parametrize("flags, host", [("", ""), (', "--host-tag", "node"', "node-0")],
+                         ids=["by default", "overridden"])
+def test_job_sends_no_host_of_its_own_to_datadog(nomad, collector, flags, host):
+    deploy(nomad, "tasktally", collector, extra_args=QUICK.replace("]", flags + "]"))
+    assert wait_for(lambda: collector.named("node.state"))[0].tags["host"] == host
 
 
 def test_usage_job_sends_usage_and_counts_nothing(nomad, statsd, expect):

@@ -48,6 +48,11 @@ class Agent:
     def kill(self):
         self.process.kill()
 
+    def cut_power(self):
+        """Its tasks die with it."""
+        self.kill()
+        _kill_members(self.cluster.folder / self.name)
+
 
 def _members(folder):
     """The processes that name the folder: only this cluster's agents and tasks can."""
@@ -60,6 +65,15 @@ def _members(folder):
             continue
         if f"{folder}/".encode() in named and int(entry.name) != os.getpid():
             yield int(entry.name)
+
+
+def _kill_members(folder):
+    for _ in range(2):
+        for pid in list(_members(folder)):
+            try:
+                os.kill(pid, signal.SIGKILL)
+            except ProcessLookupError:
+                pass
 
 
 class Nomad:
@@ -201,12 +215,7 @@ class Nomad:
         for agent in self.agents:
             if agent.process:
                 agent.kill()
-        for _ in range(2):
-            for pid in list(_members(self.folder)):
-                try:
-                    os.kill(pid, signal.SIGKILL)
-                except ProcessLookupError:
-                    pass
+        _kill_members(self.folder)
         for mount in reversed(Path("/proc/mounts").read_text().splitlines()):
             if mount.split()[1].startswith(f"{self.folder}/"):
                 subprocess.run(["umount", "-l", mount.split()[1]])

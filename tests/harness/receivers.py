@@ -185,19 +185,26 @@ class InfluxDB(Process):
 
 
 class Prometheus(Process):
-    def __init__(self, folder, target_port):
+    """It scrapes the port, unless it is given a whole configuration."""
+
+    def __init__(self, folder, target_port=None, config=None):
         self.address = f"127.0.0.1:{free_port()}"
-        config = folder / "prometheus.yml"
-        config.write_text(json.dumps({"scrape_configs": [{
+        self.url = f"http://{self.address}"
+        path = folder / "prometheus.yml"
+        path.write_text(json.dumps(config or {"scrape_configs": [{
             "job_name": "tasktally", "scrape_interval": "500ms",
             "static_configs": [{"targets": [f"127.0.0.1:{target_port}"]}]}]}))
         super().__init__(folder / "prometheus.log", [
-            program("prometheus"), f"--config.file={config}",
+            program("prometheus"), f"--config.file={path}",
             f"--storage.tsdb.path={folder}/tsdb", f"--web.listen-address={self.address}"])
+
+    def series(self, expression):
+        """Gives each series as Prometheus does: its `metric`, and its `value` or `values`."""
+        status, body = fetch(
+            f"{self.url}/api/v1/query?{urllib.parse.urlencode({'query': expression})}")
+        assert status != 400, body
+        return json.loads(body)["data"]["result"] if status == 200 else []
 
     def query(self, expression):
         """Gives the values of the series."""
-        status, body = fetch(
-            f"http://{self.address}/api/v1/query?{urllib.parse.urlencode({'query': expression})}")
-        results = json.loads(body)["data"]["result"] if status == 200 else []
-        return [float(result["value"][1]) for result in results]
+        return [float(each["value"][1]) for each in self.series(expression)]
