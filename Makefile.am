@@ -56,7 +56,7 @@ EXTRA_DIST = autogen.sh CONTRIBUTING.md README.md LICENSE \
     tests/conftest.py \
     tests/unit/testing.h \
     tests/fuzz/fuzzing.h \
-    tests/bench tests/contrib tests/data tests/e2e tests/harness tests/fuzz/seeds pytest.ini
+    tests/bench tests/contrib tests/data tests/e2e tests/gameday tests/harness tests/fuzz/seeds pytest.ini
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
 

@@ -23,7 +23,7 @@ SPEED = 6
 # Nomad's own delays are not scaled. By default, a service that cannot start is `failed` for 90 s,
 # until its third try makes it a crash loop. This wait has to outlast that, as it does when shipped.
 LONGER_WAITS = {"TasktallyJobFailed": 105}
-# Nor can the 35 s be scaled that Nomad takes to free a dead leader's lock, which these must outlast.
+# These must outlast the 35 s that Nomad takes to free a dead leader's lock.
 HOLD = 60
 SPANS = {"[3m]": f"[{HOLD}s]", "for: 2m": "for: 50s", "for: 5m": "for: 50s"}
 
