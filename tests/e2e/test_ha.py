@@ -80,7 +80,6 @@ def test_two_copies_never_count_twice(start_nomad, start, collector, own, expect
     assert (nomad.ledger() - starts).total() <= 2  # one flush at each of the two faults
 
 
-@pytest.mark.alone  # on a starved machine the lock is slow to take, and that loses counts
 @pytest.mark.parametrize("with_state", [True, False])
 def test_twenty_clean_restarts_lose_and_double_nothing(start_nomad, start, collector, own, expect,
                                                        tmp_path, with_state):

@@ -45,6 +45,7 @@ struct period {
 
 static struct gap gaps[MAX_COPIES];
 static TT_VECTOR(struct period) periods;
+static TT_VECTOR(unsigned) missed_by_baseline; /* serials of allocations */
 static int64_t receiver_down_since, receiver_up_since;
 
 static struct gap *gap_of(const struct copy *copy) {
@@ -299,6 +300,13 @@ void allow_for_healed_loss(const struct allocation *allocation) {
             fact->duty = TT_MAX(fact->duty, MAY_COUNT);
 }
 
+/* "If a record cannot be read during a silent baseline, what its allocation does is not counted
+ * until it can." */
+void allow_for_damaged_record(const struct copy *reader, const struct allocation *allocation) {
+    if (gap_of(reader)->baseline_since != NEVER)
+        *TT_PUSH(missed_by_baseline) = allocation->serial;
+}
+
 static bool is_in_scope(const struct fact *fact, enum scope scope) {
     switch (scope) {
     case REMOVALS:
@@ -328,5 +336,9 @@ void apply_allowances(void) {
                 is_in_scope(&facts[f], period->scope))
                 facts[f].duty = TT_MAX(facts[f].duty, period->duty);
     }
-    periods.count = 0;
+    for (size_t i = 0; i < missed_by_baseline.count; i++)
+        for (size_t f = 0; f < count; f++)
+            if (facts[f].allocation == missed_by_baseline.items[i])
+                facts[f].duty = TT_MAX(facts[f].duty, MAY_COUNT);
+    periods.count = missed_by_baseline.count = 0;
 }

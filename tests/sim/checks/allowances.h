@@ -41,6 +41,7 @@ void allow_for_clock_step(struct copy *copy, int64_t step);
 /* Call it after the removal's facts are in the ledger. */
 void allow_for_removal(const struct allocation *allocation);
 void allow_for_healed_loss(const struct allocation *allocation);
+void allow_for_damaged_record(const struct copy *reader, const struct allocation *allocation);
 
 /* Marks the ledger's facts, for an audit. */
 void apply_allowances(void);

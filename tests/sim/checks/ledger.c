@@ -11,7 +11,6 @@ struct account {
     struct tt_entry entry;
     int happened, received;
     int least, most;
-    bool has_removals;
 };
 
 const char *const counter_names[COUNTER_COUNT] = {
@@ -72,10 +71,10 @@ void ledger_receive(enum counter counter, const struct account_tags *tags, int a
              name_of(account), account->received, account->happened);
 }
 
-/* A removal that one copy gave up may still come from the other, whenever that takes over. */
+/* A count that one copy lacked may still come from the other, once, whenever that takes over. */
 static void carry_over(struct account *account) {
     int unsent = account->most - account->received;
-    if (!settings.two_copies || !account->has_removals || !unsent) {
+    if (!settings.two_copies || !unsent) {
         tt_table_remove(&accounts, account);
         return;
     }
@@ -90,7 +89,6 @@ void ledger_audit(bool loss_was_admitted) {
             fact->duty == MUST_COUNT || (fact->duty == MUST_COUNT_OR_ADMIT && !loss_was_admitted);
         fact->account->least += owed;
         fact->account->most += fact->duty != MUST_NOT_COUNT;
-        fact->account->has_removals |= fact->is_removal;
         totals.facts++;
         totals.excused += !owed && fact->duty != MUST_NOT_COUNT;
     }

@@ -1,6 +1,7 @@
 /* The routes, and the lists with their paging. */
 #include "api.h"
 
+#include "../checks/allowances.h"
 #include "../random.h"
 #include "../trace.h"
 #include "cluster.h"
@@ -96,10 +97,13 @@ static void spoil(struct connection *connection) {
     }
 }
 
-static void end_list(struct connection *connection) {
+/* True if it has spoiled the list. */
+static bool end_list(struct connection *connection) {
     tt_buf_put(&connection->unread, ']');
-    if (api.spoiled_percent && random_percent(FOR_MACHINE, api.spoiled_percent))
+    bool spoils = api.spoiled_percent && random_percent(FOR_MACHINE, api.spoiled_percent);
+    if (spoils)
         spoil(connection);
+    return spoils;
 }
 
 /* A list of all namespaces leaves out the hidden one without a word. */
@@ -161,7 +165,8 @@ static void list_allocations(struct connection *connection, int namespace) {
         make_token(found.items[at], by_id, next);
         tt_buf_printf(&connection->headers, "X-Nomad-Nexttoken: %s\r\n", next);
     }
-    end_list(connection);
+    if (end_list(connection) && api.spoilage == SPOIL_ONE_RECORD && at && asked != 1)
+        allow_for_damaged_record(connection->client, found.items[at - 1]);
 
     void (*hook)(struct copy *) = api.after_next_list;
     if (hook && asked != 1) {
