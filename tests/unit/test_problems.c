@@ -1,9 +1,12 @@
 /* Each incident is one problem, with its cause, for as long as it lasts. */
 #include "cluster.h"
 
+#include "core/blame/outliers.h"
 #include "core/judgement/census.h"
+#include "core/judgement/node_problems.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static char problems_sent[512];
 static double sums[TT_METRIC_COUNT];
@@ -116,6 +119,13 @@ TEST(a_long_run_breaks_an_inherited_streak) {
     assert_int_equal(gauge(TT_TASK_CRASH_LOOPING), 0);
 }
 
+TEST(a_new_version_inherits_no_streak) {
+    see(failed("a", NULL, 3));
+    describe_job("service", 1)->job->submitted_at = ++cluster.now;
+    see(running("b", "a"));
+    expect_problems("");
+}
+
 TEST(a_unit_that_was_stopped_passes_on_no_streak) {
     struct unit first = running("a", NULL);
     crash(&first, 3);
@@ -208,6 +218,50 @@ TEST(a_system_job_is_desired_wherever_it_runs_has_failed_or_finds_no_room) {
     group->unplaced = 2;
     assert_int_equal(gauge(TT_GROUP_DESIRED), 4);
     assert_int_equal(gauge(TT_GROUP_RUNNING), 1);
+}
+
+TEST(a_retry_of_a_failed_system_job_is_the_same_problem) {
+    describe_job("system", 0);
+    see(failed("a", NULL, 3));
+    expect_problems("failed:exit");
+    see(running("b", "a"));
+    expect_problems("failed:exit");
+    cluster.now += TT_MINUTE;
+    expect_problems("");
+}
+
+TEST(a_copy_that_a_node_has_killed_leaves_its_job_only_short) {
+    describe_job("service", 1);
+    see(failed("a", NULL, 3));
+    describe_node("node", "east", TT_NODE_IS_DOWN);
+    expect_problems("node_down:node");
+    describe_node("node", "east", TT_NODE_IS_READY);
+    expect_problems("below_strength");
+}
+
+TEST(a_mended_domain_answers_for_its_last_bad_node_until_that_fails_anew) {
+    struct tt_node *node = describe_node("node", "east", TT_NODE_IS_READY);
+    describe_node("other", "east", TT_NODE_IS_READY);
+    expect_problems("");
+    struct tt_domains *domains = tt_outliers_domains(tt_tracker_outliers(cluster.tracker));
+    struct tt_problems *found = tt_tracker_problems(cluster.tracker);
+    const struct {
+        bool domain_flagged;
+        int64_t last_failure;
+        enum tt_problem_kind kind;
+    } rounds[] = {{true, 0, TT_PROBLEM_BAD_DOMAIN},
+                  {false, 0, TT_PROBLEM_BAD_DOMAIN},
+                  {false, 2 * TT_MINUTE, TT_PROBLEM_BAD_NODE}};
+    node->verdict.flagged = true;
+    for (size_t i = 0; i < TT_COUNT_OF(rounds); i++) {
+        tt_domains_find(domains, 0, node)->verdict.flagged = rounds[i].domain_flagged;
+        node->casualty_at = cluster.now + rounds[i].last_failure;
+        tt_problems_begin(found, cluster.now + (int64_t)i * TT_MINUTE);
+        free(tt_node_problems_find(found, tt_tracker_directory(cluster.tracker), domains));
+        tt_problems_end(found, true);
+        assert_int_equal(tt_table_count(&found->table), 1);
+        assert_int_equal(((struct tt_problem *)found->table.head)->finding.kind, rounds[i].kind);
+    }
 }
 
 TEST(a_canary_does_not_make_up_for_a_missing_copy) {
@@ -311,6 +365,7 @@ int main(void) {
         STORY(a_streak_follows_replacements_in_whatever_order_they_are_seen),
         STORY(a_streak_outlives_the_forerunner),
         STORY(a_long_run_breaks_an_inherited_streak),
+        STORY(a_new_version_inherits_no_streak),
         STORY(a_unit_that_was_stopped_passes_on_no_streak),
         STORY(a_crash_loop_holds_while_a_replacement_waits_but_not_after_a_scale_down),
         STORY(a_service_that_is_not_rescheduled_has_failed),
@@ -319,6 +374,9 @@ int main(void) {
         STORY(a_kill_for_memory_is_a_problem_for_ten_minutes),
         STORY(a_batch_job_gets_its_retries_and_has_then_failed_until_it_is_run_again),
         STORY(a_system_job_is_desired_wherever_it_runs_has_failed_or_finds_no_room),
+        STORY(a_retry_of_a_failed_system_job_is_the_same_problem),
+        STORY(a_copy_that_a_node_has_killed_leaves_its_job_only_short),
+        STORY(a_mended_domain_answers_for_its_last_bad_node_until_that_fails_anew),
         STORY(a_canary_does_not_make_up_for_a_missing_copy),
         STORY(the_downloads_of_a_rollout_do_not_add_up),
         STORY(a_paused_task_is_no_problem_and_its_pause_is_no_wait),

@@ -14,6 +14,7 @@ struct tt_domain {
     uint32_t node_count;
     bool in_service; /* some node of it takes work */
     struct tt_verdict verdict;
+    int64_t flagged_at; /* the latest census that found it flagged, or 0 */
 };
 
 struct tt_domains {

@@ -86,9 +86,11 @@ static void examine_wait(struct search *s, const struct tt_unit *unit) {
 
 static void examine_live_unit(struct search *s, const struct tt_unit *unit) {
     for (const struct tt_task *task = unit->tasks; task < unit->tasks + unit->task_count; task++) {
+        /* A failed system job is tried again at any node's event, which is no new incident. */
+        bool is_retry = tt_job_is_system(unit->group->job) && tt_reason_fails(task->end_reason);
         if (has_loop_streak(unit, task) &&
             tt_task_is_looping(unit, task, s->now, settling_time(task)))
-            note_failure(s, unit, task, TT_PROBLEM_CRASH_LOOP);
+            note_failure(s, unit, task, is_retry ? TT_PROBLEM_FAILED : TT_PROBLEM_CRASH_LOOP);
         else if (task->trial_failure == TT_REASON_OOM && !unit->stop_reason &&
                  s->now - task->troubled_at < TT_STREAK_GAP)
             note_failure(s, unit, task, TT_PROBLEM_FAILED);
@@ -108,22 +110,29 @@ static void examine_vacancy(struct search *s, const struct tt_unit *unit) {
     }
 }
 
+/* A node that has been taken out of service has no problem, yet its failures are still its own. */
+static bool is_to_blame(const struct search *s, const struct tt_node *node) {
+    return s->node_at_fault[node->number] || node->verdict.flagged;
+}
+
 static void examine(struct search *s, const struct tt_job_evidence *evidence) {
     for (size_t i = 0; i < evidence->troubled.list.count; i++) {
         const struct tt_unit *unit = evidence->troubled.list.items[i];
-        if (evidence->node_at_fault[unit->node->number])
+        if (is_to_blame(s, unit->node))
             symptoms_of(s, unit)->on_bad_node = true;
         else
             examine_live_unit(s, unit);
     }
     for (size_t i = 0; i < evidence->vacancies.list.count; i++) {
-        const struct tt_unit *unit = evidence->vacancies.list.items[i];
-        if (evidence->node_at_fault[unit->node->number]) {
-            symptoms_of(s, unit)->on_bad_node = true;
-            symptoms_of(s, unit)->excused++;
-        } else {
+        struct tt_unit *unit = evidence->vacancies.list.items[i];
+        /* If the vacancy outlasts its node's problem, the job is short, but has not failed. */
+        unit->failed_by_node |= is_to_blame(s, unit->node);
+        if (!unit->failed_by_node) {
             examine_vacancy(s, unit);
+            continue;
         }
+        symptoms_of(s, unit)->on_bad_node = true;
+        symptoms_of(s, unit)->excused += s->node_at_fault[unit->node->number];
     }
 }
 
@@ -143,9 +152,10 @@ static struct tt_finding diagnose(const struct tt_group *group, const struct sym
         return of_kind[TT_PROBLEM_FAILED];
     /* Units that are placed and pending are left to become blocked, each in its own time. */
     uint32_t accounted_for = group->census.wanted + symptoms->excused;
-    bool is_short = group->has_desired && group->desired > accounted_for;
+    uint32_t desired;
+    bool is_short = tt_group_desired(group, &desired) && desired > accounted_for;
     return (struct tt_finding){.kind = TT_PROBLEM_BELOW_STRENGTH,
-                               .count = is_short ? group->desired - accounted_for : 0};
+                               .count = is_short ? desired - accounted_for : 0};
 }
 
 /* An update that goes wrong is one incident, from its first crash to the scheduler's verdict. */

@@ -1,5 +1,7 @@
 #include "core/judgement/node_problems.h"
 
+#include "base/clock.h"
+
 #include <stdlib.h>
 
 struct search {
@@ -11,7 +13,7 @@ struct search {
 
 /* A domain's nodes, less those that are gone or were taken out of service. */
 struct members {
-    const struct tt_domain *domain;
+    struct tt_domain *domain;
     uint32_t count, down;
 };
 
@@ -38,17 +40,26 @@ static int widest_first(const void *left, const void *right) {
     return (int)b->domain->kind - (int)a->domain->kind;
 }
 
+/* The nodes of a mended domain are cleared one by one. Those that are last are no new incident. */
+static bool lags_behind(const struct tt_domain *domain, const struct tt_node *node) {
+    return node->verdict.flagged && node->casualty_at < domain->flagged_at + TT_MINUTE;
+}
+
 /* The domain's problem is raised only if it covers some node that no wider one has. */
 static void blame_domain(struct search *s, const struct members *members) {
-    const struct tt_domain *domain = members->domain;
+    struct tt_domain *domain = members->domain;
+    if (domain->verdict.flagged)
+        domain->flagged_at = s->problems->now;
     bool all_down = members->count > 1 && members->down == members->count;
-    if (!all_down && !domain->verdict.flagged)
+    if (!all_down && !domain->flagged_at)
         return;
     struct tt_finding finding = {.kind = all_down ? TT_PROBLEM_NODE_DOWN : TT_PROBLEM_BAD_DOMAIN,
                                  .domain = domain};
     TT_EACH (struct tt_node, node, &s->directory->nodes) {
         if (s->at_fault[node->number] || !counts_as_member(node) || has_died(node) != all_down ||
             !tt_domain_has(domain, node))
+            continue;
+        if (!all_down && !domain->verdict.flagged && !lags_behind(domain, node))
             continue;
         s->at_fault[node->number] = true;
         finding.count++;
@@ -57,6 +68,8 @@ static void blame_domain(struct search *s, const struct members *members) {
     }
     if (finding.count)
         tt_problems_report(s->problems, finding);
+    else
+        domain->flagged_at = 0;
 }
 
 static void blame_domains(struct search *s) {

@@ -7,10 +7,6 @@
 /* The longest that a default policy waits before it replaces a unit, and a little more. */
 #define LONGEST_DELAY (65 * TT_MINUTE)
 
-static bool is_system(const struct tt_job *job) {
-    return job->type && strcmp(job->type, "system") == 0;
-}
-
 static bool keeps_strength(const struct tt_unit *unit) {
     return unit->group->has_desired && !(unit->flags & TT_UNIT_CANARY);
 }
@@ -39,7 +35,7 @@ bool tt_unit_may_leave_vacancy(const struct tt_unit *unit, int64_t now) {
     /* Submitting a job again is how its owner answers a failure. A run is judged as a whole. */
     if (!job->described || job->recurring || unit->since < job->submitted_at)
         return false;
-    return is_system(job) ? tt_node_takes_work(unit->node) : tt_job_is_batch(job);
+    return tt_job_is_system(job) ? tt_node_takes_work(unit->node) : tt_job_is_batch(job);
 }
 
 static int newest_first(const void *left, const void *right) {
@@ -54,7 +50,7 @@ static bool has_room(const struct tt_unit *unit) {
 }
 
 void tt_vacancies_confirm(struct tt_units *candidates) {
-    const struct tt_unit **units = candidates->list.items;
+    struct tt_unit **units = candidates->list.items;
     /* Most are of groups at full strength, and need no sorting. */
     size_t count = 0;
     for (size_t i = 0; i < candidates->list.count; i++)
@@ -73,7 +69,7 @@ void tt_vacancies_confirm(struct tt_units *candidates) {
 
 bool tt_group_desired(const struct tt_group *group, uint32_t *desired) {
     *desired = group->desired;
-    if (group->has_desired || !is_system(group->job) || group->job->stopped)
+    if (group->has_desired || !tt_job_is_system(group->job) || group->job->stopped)
         return group->has_desired;
     /* Only the scheduler can say which nodes a system job fits, so its own placements do. */
     *desired = group->census.wanted + group->census.vacant + group->unplaced;

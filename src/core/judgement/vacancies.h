@@ -8,7 +8,7 @@
 #include "core/lifecycle/unit.h"
 
 struct tt_units {
-    TT_VECTOR(const struct tt_unit *) list;
+    TT_VECTOR(struct tt_unit *) list;
 };
 
 /* A quick first test. */

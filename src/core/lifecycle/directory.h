@@ -96,6 +96,10 @@ struct tt_job {
     struct tt_bad_run bad_run;
 };
 
+static inline bool tt_job_is_system(const struct tt_job *job) {
+    return tt_text_is(tt_text_of(job->type), "system");
+}
+
 static inline bool tt_job_is_batch(const struct tt_job *job) {
     return tt_text_ends(tt_text_of(job->type), "batch");
 }
