@@ -168,6 +168,19 @@ static void a_crash_while_the_state_file_is_made_does_no_harm(void) {
     }
 }
 
+static void a_stale_file_doubles_nothing_in_a_hidden_namespace(void) {
+    struct copy *copy = start_world((struct settings){.state = true});
+    struct job *till = job_run((struct job_spec){.name = "till", .namespace = 1});
+    run_for(TT_MINUTE);
+    begin_fault(FULL_DISK, copy, 2 * TT_MINUTE);
+    job_fail_tasks(till);
+    run_for(5 * TT_SECOND);
+    begin_fault(HIDDEN_NAMESPACE, NULL, 5 * TT_MINUTE);
+    suffer(KILL, copy, TT_SECOND);
+    audit();
+    EXPECT_EQUAL(counted("task.restart", NULL), 1);
+}
+
 const struct scenario restart_scenarios[] = {
     SCENARIO(a_crash_at_any_step_doubles_nothing),
     SCENARIO(a_power_cut_at_any_step_doubles_nothing),
@@ -183,5 +196,6 @@ const struct scenario restart_scenarios[] = {
     SCENARIO(a_namespace_that_is_no_longer_watched_is_not_hidden),
     SCENARIO(replaced_nodes_are_not_another_cluster),
     SCENARIO(a_crash_while_the_state_file_is_made_does_no_harm),
+    SCENARIO(a_stale_file_doubles_nothing_in_a_hidden_namespace),
     {0},
 };

@@ -279,6 +279,27 @@ static void a_holder_admits_what_its_stream_missed(void) {
     EXPECT_EQUAL(counted("task.start", "job:newcomer"), 0);
 }
 
+/* The standby saves a list that lacked the allocation, and stops before the next confirms that. */
+static void an_unconfirmed_removal_is_not_doubled_by_a_restart(void) {
+    start_world((struct settings){.version = NOMAD_1_11, .two_copies = true, .state = true});
+    job_run((struct job_spec){.name = "web", .count = 3});
+    for (int i = 0; i < 10; i++) {
+        struct copy *holder = lock_holder(), *other = standby();
+        run_failing_batch("job", 1, TT_SECOND);
+        run_for(TT_MINUTE);
+        begin_fault(CLEAN_STOP, other, 2 * TT_MINUTE);
+        run_for(TT_SECOND);
+        collect_garbage(0);
+        run_for(90 * TT_SECOND);
+        job_run((struct job_spec){.name = "raises_the_index"});
+        begin_fault(SHORT_PAGES, NULL, TT_MINUTE);
+        run_for(31 * TT_SECOND + i * 300 * TT_MILLISECOND);
+        begin_fault(KILL, holder, 5 * TT_MINUTE);
+        suffer(KILL, other, TT_MINUTE);
+        audit();
+    }
+}
+
 const struct scenario two_copy_scenarios[] = {
     SCENARIO(a_clean_handover_is_quick_and_loses_nothing),
     SCENARIO(the_holder_crashes_at_any_step),
@@ -301,5 +322,6 @@ const struct scenario two_copy_scenarios[] = {
     SCENARIO(a_damaged_list_at_the_standby_doubles_nothing),
     SCENARIO(a_hidden_namespace_at_the_standby_doubles_nothing),
     SCENARIO(a_holder_admits_what_its_stream_missed),
+    SCENARIO(an_unconfirmed_removal_is_not_doubled_by_a_restart),
     {0},
 };

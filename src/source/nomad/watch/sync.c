@@ -28,6 +28,7 @@ struct tt_nomad_sync {
     bool verified_has_any;
     bool jobs_refused, jobs_failed, jobs_after_gap;
     bool incomplete;
+    bool resumes_stale_file; /* a baseline was due from the start, and has not ended */
     bool is_large[TT_NOMAD_DEPLOYMENT + 1]; /* by the kind of list */
     uint32_t generation;
     struct tt_timer *timer;
@@ -135,6 +136,23 @@ static void report_unseen_ends(struct tt_nomad_sync *sync) {
            tasks);
 }
 
+/*
+ * A state file that was behind lacks changes that have been sent. What the baseline could not bring
+ * up to date must go, or its next change would count those again.
+ */
+static void forget_stale_allocations(struct tt_nomad_cluster *cluster) {
+    TT_EACH (struct tt_unit, unit, tt_tracker_units(cluster->tracker)) {
+        bool was_read = unit->seen_in == cluster->generation &&
+                        !tt_table_find(&cluster->unreadable, tt_table_key(unit));
+        if (!was_read && unit->version <= cluster->floor && !(unit->flags & TT_UNIT_ORPHAN))
+            tt_tracker_remove(cluster->tracker, unit, (struct tt_sighting){.silent = true});
+    }
+    struct tt_kv *kv = tt_tracker_kv(cluster->tracker);
+    TT_EACH (struct tt_kv_pair, pair, &kv->table)
+        if (tt_kv_is_about(pair, tt_nomad_hidden_floor))
+            tt_kv_set(kv, tt_nomad_hidden_floor, tt_kv_name(pair), (int64_t)cluster->floor);
+}
+
 static void remove_slice(struct tt_nomad_sync *sync) {
     sync->step = REMOVE;
     if (!tt_nomad_listing_remove(sync->cluster, &sync->listing, REMOVAL_SLICE)) {
@@ -142,6 +160,9 @@ static void remove_slice(struct tt_nomad_sync *sync) {
         return;
     }
     report_unseen_ends(sync);
+    if (sync->cluster->baseline && sync->resumes_stale_file)
+        forget_stale_allocations(sync->cluster);
+    sync->resumes_stale_file = false;
     if (sync->cluster->baseline)
         tt_nomad_end_baseline(sync->cluster);
     if (!sync->plan.everything) {
@@ -332,6 +353,7 @@ tt_nomad_sync_new(struct tt_nomad_api *api, struct tt_nomad_cluster *cluster,
     struct tt_nomad_sync *sync = tt_alloc(sizeof *sync);
     *sync = (struct tt_nomad_sync){
         .api = api, .cluster = cluster, .lookups = lookups, .done = done, .context = context};
+    sync->resumes_stale_file = cluster->baseline != TT_NO_BASELINE;
     sync->timer = tt_timer_new(tt_http_loop(api->http), on_timer, sync);
     return sync;
 }

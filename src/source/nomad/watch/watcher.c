@@ -317,6 +317,8 @@ struct tt_source *tt_nomad_watcher_new(struct tt_nomad_client *client, struct tt
     };
     tt_nomad_cluster_init(&w->cluster, tracker, &w->source.health, client->scope);
     resume_clocks(w);
+    /* The state file does not say which allocations the last list showed, so assume none. */
+    w->cluster.floor_generation = w->cluster.generation;
     w->subscription = tt_nomad_subscription_new(api, &w->cluster, &w->connection,
                                                 w->settings->stream_timeout, on_stream_change, w);
     w->lookups = tt_nomad_lookups_new(api, &w->cluster, with_usage, client->sends_region);
