@@ -53,6 +53,7 @@ int main(int argc, char **argv) {
     struct tt_options options;
     struct tt_error error;
     int status = tt_options_load(&options, argc, argv, &error);
+    tt_options_apply_to_log(&options);
     if (status)
         tt_log(TT_ERROR, "%s", error.text);
     else

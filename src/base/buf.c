@@ -54,13 +54,42 @@ void tt_buf_url_part(struct tt_buf *buf, const char *string) {
     }
 }
 
+/* Characters that show nothing, and can hide, reorder or break the text around them. */
+static bool is_invisible(uint32_t c) {
+    static const uint32_t ranges[][2] = {
+        {0x00AD, 0x00AD},   /* the soft hyphen */
+        {0x034F, 0x034F},   /* the grapheme joiner */
+        {0x061C, 0x061C},   /* the Arabic letter mark */
+        {0x115F, 0x1160},   /* Hangul fillers */
+        {0x17B4, 0x17B5},   /* Khmer inherent vowels */
+        {0x180B, 0x180F},   /* Mongolian selectors */
+        {0x200B, 0x200F},   /* zero-width spaces and joiners, and direction marks */
+        {0x2028, 0x202E},   /* line and paragraph separators, embeddings and overrides */
+        {0x2060, 0x206F},   /* the word joiner, invisible operators and isolates */
+        {0x3164, 0x3164},   /* a Hangul filler */
+        {0xFEFF, 0xFEFF},   /* the byte order mark */
+        {0xFFA0, 0xFFA0},   /* a Hangul filler */
+        {0xFFF0, 0xFFFB},   /* annotation marks */
+        {0x13430, 0x1343F}, /* hieroglyph layout */
+        {0x1BCA0, 0x1BCA3}, /* shorthand layout */
+        {0x1D173, 0x1D17A}, /* music layout */
+        {0xE0000, 0xE0FFF}, /* tags, which can spell out hidden text */
+    };
+    for (size_t i = 0; i < TT_COUNT_OF(ranges) && c >= ranges[i][0]; i++)
+        if (c <= ranges[i][1])
+            return true;
+    return false;
+}
+
 void tt_buf_printable(struct tt_buf *buf, struct tt_text text) {
     while (text.len) {
         uint32_t c;
         size_t len = tt_text_decode(text, &c);
-        if (len == 0 || c < 0x20 || (c >= 0x7F && c < 0xA0) || c == 0x2028 || c == 0x2029) {
+        if (len == 0 || c < 0x20 || (c >= 0x7F && c < 0xA0)) {
             tt_buf_printf(buf, "\\x%02x", (unsigned char)text.data[0]);
             len = 1;
+        } else if (is_invisible(c)) {
+            tt_buf_printf(buf, c > 0xFFFF ? "\\U%08x" : "\\u%04x", c);
         } else {
             tt_buf_add(buf, (struct tt_text){text.data, len});
         }

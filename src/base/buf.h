@@ -46,7 +46,10 @@ void tt_buf_number(struct tt_buf *buf, double value);
 /* Percent-encodes all but unreserved characters. */
 void tt_buf_url_part(struct tt_buf *buf, const char *string);
 
-/* Shows control characters and invalid UTF-8 as \xNN, for logs and terminals. */
+/*
+ * For logs and terminals. Shows control characters and invalid UTF-8 as \xNN, and direction marks
+ * and other invisible characters by their code points.
+ */
 void tt_buf_printable(struct tt_buf *buf, struct tt_text text);
 void tt_buf_drop_front(struct tt_buf *buf, size_t count);
 void tt_buf_free(struct tt_buf *buf);

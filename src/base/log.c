@@ -19,7 +19,8 @@
 
 enum { MAX_MESSAGE = 2048, MAX_KEPT = 16 << 10, LAST_TRIES = 10, LAST_TRY_MS = 100 };
 
-static bool with_time;
+static bool with_time, as_json;
+static enum tt_level least_level = TT_INFO;
 
 static struct {
     bool enabled;
@@ -32,8 +33,36 @@ void tt_log_with_time(bool enabled) {
     with_time = enabled;
 }
 
+void tt_log_set_level(enum tt_level least) {
+    least_level = least;
+}
+
+void tt_log_as_json(bool enabled) {
+    as_json = enabled;
+}
+
+/* Printable text is valid UTF-8 with no controls, so JSON needs only two more escapes. */
+static void add_json_line(struct tt_buf *lines, enum tt_level level, const char *message) {
+    static const char *const names[] = {"debug", "info", "warn", "error"};
+    struct tt_buf printable = {0};
+    tt_buf_printable(&printable, tt_text_of(message));
+    tt_buf_printf(lines, "{\"time\":\"%s\",\"level\":\"%s\",\"message\":\"",
+                  tt_time_format(tt_clock_wall()).text, names[level]);
+    for (const char *c = tt_buf_string(&printable); *c; c++) {
+        if (*c == '"' || *c == '\\')
+            tt_buf_put(lines, '\\');
+        tt_buf_put(lines, *c);
+    }
+    tt_buf_puts(lines, "\"}\n");
+    tt_buf_free(&printable);
+}
+
 static void add_line(struct tt_buf *lines, enum tt_level level, const char *message) {
-    static const char *const labels[] = {"", "warning: ", "error: "};
+    static const char *const labels[] = {"debug: ", "", "warning: ", "error: "};
+    if (as_json) {
+        add_json_line(lines, level, message);
+        return;
+    }
     if (with_time)
         tt_buf_printf(lines, "%s %s", tt_time_format(tt_clock_wall()).text, labels[level]);
     else
@@ -60,7 +89,7 @@ void tt_log_catch_up(void) {
     snprintf(message, sizeof message, "%llu %s dropped here, because the log had no room",
              unblocked.dropped, unblocked.dropped == 1 ? "line was" : "lines were");
     unblocked.dropped = 0;
-    add_line(&unblocked.kept, TT_WARN, message);
+    add_line(&unblocked.kept, TT_MAX(TT_WARN, least_level), message);
     write_kept_lines();
 }
 
@@ -83,6 +112,8 @@ void tt_log_end_unblocked(void) {
 }
 
 void tt_log(enum tt_level level, const char *format, ...) {
+    if (level < least_level)
+        return;
     char message[MAX_MESSAGE];
     FORMAT_INTO(message, format);
     if (!unblocked.enabled) {

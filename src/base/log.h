@@ -6,7 +6,13 @@
 
 #include <stdbool.h>
 
-enum tt_level { TT_INFO, TT_WARN, TT_ERROR };
+enum tt_level { TT_DEBUG, TT_INFO, TT_WARN, TT_ERROR };
+
+/* Lines below this level are left out. It starts as TT_INFO. */
+void tt_log_set_level(enum tt_level least);
+
+/* Each line is then an object with `time`, `level` and `message`. */
+void tt_log_as_json(bool enabled);
 
 /* The daemon's lines start with the time; a command's start with the program's name. */
 void tt_log_with_time(bool enabled);

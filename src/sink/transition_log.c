@@ -1,10 +1,10 @@
 #include "sink/transition_log.h"
 
 #include "base/shared_output.h"
+#include "sink/transition_json.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -115,37 +115,6 @@ static void pump(void *context) {
         tt_timer_set(log->retry, log->failure ? TT_SECOND : 5 * TT_MILLISECOND);
 }
 
-static json_t *describe(const struct tt_transition *transition, const struct tt_point *point) {
-    const struct tt_detail *detail = transition->detail;
-    json_t *line =
-        tt_need(json_pack("{s:s, s:s, s:I}", "time", tt_time_format(transition->time).text,
-                          "metric", point->metric->name, "count", (json_int_t)transition->amount));
-    for (int tag = 0; tag < TT_TAG_NAMED_COUNT; tag++)
-        if ((point->metric->tags & TT_TAG_BIT(tag)) && point->tags[tag])
-            json_object_set_new(line, tt_tag_name(tag),
-                                tag == TT_TAG_STARTED ? json_boolean(transition->flag)
-                                                      : json_string(point->tags[tag]));
-    json_object_set_new(line, "alloc_id", json_string(detail->unit_id));
-    if (detail->has_exit_code) {
-        json_object_set_new(line, "exit_code", json_integer(detail->exit_code));
-        json_object_set_new(line, "signal", json_integer(detail->signal));
-    }
-    if (*detail->message)
-        json_object_set_new(line, "message", json_string(detail->message));
-    return line;
-}
-
-static void add_node_tags(json_t *line, const struct tt_schema *schema,
-                          const struct tt_point *point) {
-    for (size_t i = 0; i < TT_MAX_CHOSEN; i++) {
-        const struct tt_column *column =
-            tt_schema_column_of(schema, tt_chosen_tag(TT_SCOPE_NODE, i));
-        const char *value = column ? tt_column_value(column, point) : NULL;
-        if (value && !json_object_get(line, column->key))
-            json_object_set_new(line, column->key, json_string(value));
-    }
-}
-
 static void detail(struct tt_sink *sink, const struct tt_transition *transition,
                    const struct tt_point *point) {
     struct transition_log *log = (struct transition_log *)sink;
@@ -153,8 +122,7 @@ static void detail(struct tt_sink *sink, const struct tt_transition *transition,
         sink->dropped++;
         return;
     }
-    json_t *line = describe(transition, point);
-    add_node_tags(line, log->schema, point);
+    json_t *line = tt_transition_json(log->schema, transition, point);
     char *text = tt_need(json_dumps(line, JSON_COMPACT));
     tt_buf_printf(&log->waiting, "%s\n", text);
     free(text);

@@ -10,6 +10,8 @@ static const char summary[] =
 
 static const char *const commands[][3] = {
     {"run", "[run]", "Watch and send until SIGTERM or SIGINT."},
+    {"status", "status [--from URL] [--format text|json] [JOB]",
+     "Say what is wrong now, in the cluster or with one job."},
     {"replay", "replay FILE...", "Count what saved scheduler output shows; - is standard input."},
     {"check", "check", "Try the configuration for real, and say what to mend."},
     {"metrics", "metrics", "Print the metric catalogue."},
@@ -21,6 +23,8 @@ static const char *const examples[][2] = {
     {"tasktally --statsd -", "Print the lines instead."},
     {"tasktally --statsd none --listen 9102 --state tally.db",
      "Serve Prometheus, exact through restarts."},
+    {"tasktally status", "See what is broken, and which allocation to look at."},
+    {"tasktally status --from http://127.0.0.1:9102 web", "Ask a running daemon about one job."},
     {"tasktally check --nomad https://nomad.internal:4646", "Test the address, TLS and the token."},
     {"tasktally replay events.ndjson allocations.json", "Total a saved stream and list."},
     {"tasktally replay --partial web.json batch.json", "Total the lists of two jobs."},
@@ -120,7 +124,7 @@ static void print_man(const struct tt_options *options, FILE *out, struct tt_buf
             PACKAGE_VERSION, summary);
     fputs(".SH SYNOPSIS\n.B tasktally\n[COMMAND] [OPTIONS]\n.SH COMMANDS\n", out);
     for (size_t i = 0; i < TT_COUNT_OF(commands); i++) {
-        fprintf(out, ".TP\n.B %s\n", commands[i][1]);
+        print_escaped(out, ".TP\n.B ", commands[i][1], "-", "\n");
         print_escaped(out, "", commands[i][2], "-", "\n");
     }
     print_escaped(out, ".SH OPTIONS\n", ranks, "-", "\n");

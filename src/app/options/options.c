@@ -193,3 +193,8 @@ int tt_options_load(struct tt_options *options, int argc, char **argv, struct tt
     derive_defaults(options);
     return check_combinations(options, error) ? 0 : TT_EXIT_USAGE;
 }
+
+void tt_options_apply_to_log(const struct tt_options *options) {
+    tt_log_set_level(options->log_level);
+    tt_log_as_json(options->log_format == TT_FORMAT_JSON);
+}

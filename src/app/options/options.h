@@ -21,6 +21,7 @@ struct tt_setting {
 /* It points into itself, so it must not be moved. */
 struct tt_options {
     const char *config, *state;
+    int log_level, log_format; /* an enum tt_level, and text or JSON of enum tt_format */
     struct tt_watch_settings watch;
     void *of_scheduler[TT_MAX_SCHEDULERS]; /* each one's own settings */
 
@@ -28,8 +29,8 @@ struct tt_options {
     int dialect;
     int64_t flush_interval, packet_size, packet_rate;
     const char *listen, *influx, *influx_token, *influx_token_file, *transitions;
-    bool events, service_check;
-    int64_t event_rate;
+    bool events, service_check, serve_messages;
+    int64_t event_rate, keep_failures;
 
     struct tt_schema_settings schema;
     int64_t max_series, outlier_window;
@@ -37,6 +38,7 @@ struct tt_options {
 
     const char *copy;
 
+    const char *from;
     struct tt_names baselines;
     bool partial;
     int format;
@@ -79,6 +81,9 @@ char *tt_options_keep(struct tt_options *options, struct tt_text text);
 
 /* Reads the flags, the variables and the config file. Gives 0, or the exit status for the error. */
 int tt_options_load(struct tt_options *options, int argc, char **argv, struct tt_error *error);
+
+/* Also right after a load that failed, so that its error comes in the format that was asked for. */
+void tt_options_apply_to_log(const struct tt_options *options);
 void tt_options_free(struct tt_options *options);
 
 /* Reads a config file from a descriptor. Gives 0, or the exit status for the error. */

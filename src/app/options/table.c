@@ -5,6 +5,8 @@
 
 static const char *const host_tags[] = {"sender", "node", "none", NULL};
 static const char *const formats[] = {"text", "json", "markdown", "man", "bash", NULL};
+static const char *const log_levels[] = {"debug", "info", "warn", "error", NULL};
+static const char *const log_formats[] = {"text", "json", NULL};
 
 #define OPTION(...) TT_OPTION(struct tt_options, __VA_ARGS__)
 
@@ -21,6 +23,10 @@ static const struct tt_option general[] = {
         "How often the allocation list is compared with what is known.", .fallback = "60s"),
     OPTION("stream-timeout", DURATION, watch.stream_timeout, "D",
         "A stream silent for this long is dead. Heartbeats can be 30s apart.", .fallback = "75s"),
+    OPTION("log-level", CHOICE, log_level, "LEVEL", "The least that is logged: debug, info, warn or error.",
+        .fallback = "info", .choices = log_levels),
+    OPTION("log-format", CHOICE, log_format, "NAME", "text, or json for one object to a line.",
+        .fallback = "text", .choices = log_formats),
 };
 
 static const struct tt_option others[] = {
@@ -38,7 +44,12 @@ static const struct tt_option others[] = {
         .least = 64, .most = 65000),
     OPTION("packet-rate", NUMBER, packet_rate, "N", "Packets a second; 0 for no pacing. "
         "By default 1000 for UDP and 0 otherwise.", .most = 10000000),
-    OPTION("listen", TEXT, listen, "HOST:PORT", "Serve /metrics, /healthz and /readyz. A bare port binds loopback."),
+    OPTION("listen", TEXT, listen, "HOST:PORT", "Serve the status page at /, with /api/v1, /metrics, /healthz "
+        "and /readyz. A bare port binds loopback."),
+    OPTION("serve-messages", SWITCH, serve_messages, NULL,
+        "The page and /api/v1 also give the scheduler's own messages, which can hold secrets."),
+    OPTION("keep-failures", NUMBER, keep_failures, "N", "How many recent failures are kept for status and the page.",
+        .fallback = "10000", .most = 1000000),
     OPTION("influx", TEXT, influx, "URL", "InfluxDB's write address, with db=, or org= and bucket=."),
     OPTION("influx-token", SECRET, influx_token, "TOKEN", "A token, or USER:PASSWORD.", .foreign = "INFLUX_TOKEN"),
     OPTION("influx-token-file", TEXT, influx_token_file, "FILE", "The same, from a file."),
@@ -82,10 +93,11 @@ static const struct tt_option others[] = {
     OPTION("copy", TEXT, copy, "NAME", "This copy's tag on self.*; with --ha, made from the host's name by default."),
 
     TT_SECTION("Other commands"),
+    OPTION("from", TEXT, from, "URL", "status: ask the daemon at this --listen address."),
     OPTION("baseline", REPEATED, baselines, "FILE", "replay: load this first, without counting."),
     OPTION("partial", SWITCH, partial, NULL, "replay: lists are not the whole cluster, so nothing is removed."),
-    OPTION("format", CHOICE, format, "NAME", "metrics: text, json or markdown. options: text, markdown, man or bash.",
-        .fallback = "text", .choices = formats),
+    OPTION("format", CHOICE, format, "NAME", "status: text or json. metrics: text, json or markdown. "
+        "options: text, markdown, man or bash.", .fallback = "text", .choices = formats),
 };
 // clang-format on
 

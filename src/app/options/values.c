@@ -84,10 +84,12 @@ static bool parse_number(const struct tt_option *option, const char *value, int6
 static bool parse_choice(const struct tt_option *option, const char *value, int *choice,
                          struct tt_error *error) {
     struct tt_suggestion suggestion = {.given = tt_text_of(value)};
-    for (*choice = 0; option->choices[*choice]; ++*choice) {
-        if (strcasecmp(value, option->choices[*choice]) == 0)
+    for (int i = 0; option->choices[i]; i++) {
+        if (strcasecmp(value, option->choices[i]) == 0) {
+            *choice = i;
             return true;
-        tt_suggestion_consider(&suggestion, option->choices[*choice]);
+        }
+        tt_suggestion_consider(&suggestion, option->choices[i]);
     }
     tt_fail(error, "\"%s\" is not one of %s", value, option->choices[0]);
     for (size_t i = 1; option->choices[i]; i++)
