@@ -18,6 +18,7 @@ include src/source/sources.am
 include src/source/nomad/sources.am
 include src/source/mesos/sources.am
 include src/app/sources.am
+include src/view/page.am
 PRODUCT_LIBS = libtasktally.a libcore.a \
     $(CURL_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS) $(SQLITE_LIBS) $(ZLIB_LIBS) -lm
 
@@ -33,7 +34,7 @@ noinst_DATA = tasktally.bash
 tasktally.bash: tasktally$(EXEEXT)
 	$(AM_V_GEN)env -i ./tasktally$(EXEEXT) options --format bash >$@.tmp && mv $@.tmp $@
 completiondir = $(datadir)/bash-completion/completions
-CLEANFILES = tasktally.1 tasktally.bash
+CLEANFILES = tasktally.1 tasktally.bash src/view/page_files.c
 
 # The unit is made as it is installed, since `make install` may be given another prefix.
 install-data-local: tasktally.bash
@@ -52,11 +53,12 @@ include tests/programs.am
 include tests/sim/sim.am
 
 EXTRA_DIST = autogen.sh CONTRIBUTING.md README.md LICENSE \
-    docs contrib scripts \
+    docs contrib scripts eslint.config.mjs $(PAGE_FILES) \
     tests/conftest.py \
     tests/unit/testing.h \
     tests/fuzz/fuzzing.h \
-    tests/bench tests/contrib tests/data tests/e2e tests/gameday tests/harness tests/fuzz/seeds pytest.ini
+    tests/bench tests/contrib tests/data tests/e2e tests/gameday tests/harness tests/page \
+    tests/fuzz/seeds pytest.ini
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
 
