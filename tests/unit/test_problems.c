@@ -291,6 +291,18 @@ TEST(the_downloads_of_a_rollout_do_not_add_up) {
     assert_int_equal(gauge(TT_JOB_PROBLEM_AGE), 20);
 }
 
+TEST(the_next_wait_is_timed_afresh) {
+    struct unit unit = waiting("a", TT_REASON_TEMPLATE);
+    observe(&unit);
+    cluster.now += TT_HOUR;
+    expect_problems("blocked:template");
+    unit.events[0].waits_for = TT_REASON_DRIVER;
+    observe(&unit);
+    expect_problems("blocked:driver");
+    cluster.now += 5 * TT_SECOND;
+    assert_int_equal(gauge(TT_JOB_PROBLEM_AGE), 5);
+}
+
 TEST(a_paused_task_is_no_problem_and_its_pause_is_no_wait) {
     describe_job("service", 1);
     struct unit unit = running("a", NULL);
@@ -379,6 +391,7 @@ int main(void) {
         STORY(a_mended_domain_answers_for_its_last_bad_node_until_that_fails_anew),
         STORY(a_canary_does_not_make_up_for_a_missing_copy),
         STORY(the_downloads_of_a_rollout_do_not_add_up),
+        STORY(the_next_wait_is_timed_afresh),
         STORY(a_paused_task_is_no_problem_and_its_pause_is_no_wait),
         STORY(a_bad_update_is_one_problem_from_its_first_crash_to_its_verdict),
         STORY(a_first_deployment_that_fails_is_left_to_its_cause),

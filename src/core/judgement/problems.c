@@ -54,15 +54,23 @@ static int64_t beginning(struct tt_problems *problems, const struct tt_problem *
     return by_evidence ? finding->since : problems->now;
 }
 
-/* A new reason is a new alert, so a crash loop that alternates between two keeps the first. */
-static const char *steady_reason(struct tt_problem *problem, const struct tt_finding *finding,
-                                 int64_t now) {
+/*
+ * A new reason is a new alert, which must not fire at once. A task that has gone on to another wait
+ * is timed afresh. Any other problem keeps its reason for a while, since two may well alternate.
+ */
+static void steady_reason(struct tt_problem *problem, struct tt_finding *finding, int64_t now) {
     const char *known = problem->finding.reason;
-    if (finding->kind == TT_PROBLEM_CRASH_LOOP && known && known != finding->reason &&
-        known != tt_reason_name(TT_REASON_UNKNOWN) && now - problem->reason_seen_at < TT_STREAK_GAP)
-        return known;
-    problem->reason_seen_at = now;
-    return finding->reason;
+    bool changed = known && !tt_text_is(tt_text_of(finding->reason), known);
+    if (finding->kind == TT_PROBLEM_BLOCKED) {
+        problem->wait_began_at = changed ? now : problem->wait_began_at;
+        finding->since = TT_MAX(finding->since, problem->wait_began_at);
+    } else if (changed && finding->kind != TT_PROBLEM_FAILED_DEPLOYMENT &&
+               strcmp(known, tt_reason_name(TT_REASON_UNKNOWN)) != 0 &&
+               now - problem->reason_seen_at < TT_STREAK_GAP) {
+        finding->reason = known;
+    } else {
+        problem->reason_seen_at = now;
+    }
 }
 
 /* A source may prune the directory between two censuses. */
@@ -78,7 +86,7 @@ void tt_problems_report(struct tt_problems *problems, struct tt_finding finding)
         return;
     problem->round = problems->round;
     finding.since = TT_MIN(beginning(problems, problem, &finding), problems->now);
-    finding.reason = steady_reason(problem, &finding, problems->now);
+    steady_reason(problem, &finding, problems->now);
     tt_kv_set(problems->kv, began, tt_table_key(problem), finding.since)->seen_in = problems->round;
     tt_text_store(&problem->unit_id, finding.unit ? tt_table_key(finding.unit) : tt_text_of(NULL));
     hold_names(problem, -1);

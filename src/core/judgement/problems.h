@@ -43,7 +43,7 @@ struct tt_problem {
     struct tt_finding finding;
     char *unit_id;
     struct tt_node *unit_node;
-    int64_t reason_seen_at;
+    int64_t reason_seen_at, wait_began_at;
     uint32_t round;
 };
 
