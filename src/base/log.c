@@ -17,6 +17,8 @@
         va_end(args);                                                                              \
     } while (0)
 
+#define JSON_START "{\"time\":\"%s\",\"level\":\"%s\",\"message\":\""
+
 enum { MAX_MESSAGE = 2048, MAX_KEPT = 16 << 10, LAST_TRIES = 10, LAST_TRY_MS = 100 };
 
 static bool with_time, as_json;
@@ -46,8 +48,7 @@ static void add_json_line(struct tt_buf *lines, enum tt_level level, const char 
     static const char *const names[] = {"debug", "info", "warn", "error"};
     struct tt_buf printable = {0};
     tt_buf_printable(&printable, tt_text_of(message));
-    tt_buf_printf(lines, "{\"time\":\"%s\",\"level\":\"%s\",\"message\":\"",
-                  tt_time_format(tt_clock_wall()).text, names[level]);
+    tt_buf_printf(lines, JSON_START, tt_time_format(tt_clock_wall()).text, names[level]);
     for (const char *c = tt_buf_string(&printable); *c; c++) {
         if (*c == '"' || *c == '\\')
             tt_buf_put(lines, '\\');
@@ -131,6 +132,14 @@ void tt_log(enum tt_level level, const char *format, ...) {
     }
     add_line(&unblocked.kept, level, message);
     write_kept_lines();
+}
+
+void tt_log_out_of_memory(void) {
+    if (as_json)
+        fprintf(stderr, JSON_START "out of memory\"}\n", tt_time_format(tt_clock_wall()).text,
+                "error");
+    else
+        fputs("tasktally: out of memory\n", stderr);
 }
 
 bool tt_fail(struct tt_error *error, const char *format, ...) {

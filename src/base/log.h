@@ -30,6 +30,9 @@ void tt_log_catch_up(void);
 /* Always one line: control characters in the message are escaped. */
 void tt_log(enum tt_level level, const char *format, ...) TT_PRINTF(2);
 
+/* The one line that needs no memory. */
+void tt_log_out_of_memory(void);
+
 struct tt_error {
     char text[768];
 };

@@ -1,13 +1,14 @@
 #include "base/mem.h"
 
+#include "base/log.h"
+
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 void *tt_need(void *allocated) {
     if (!allocated) {
-        fputs("tasktally: out of memory\n", stderr);
+        tt_log_out_of_memory();
         _Exit(EXIT_FAILURE);
     }
     return allocated;

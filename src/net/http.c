@@ -33,12 +33,24 @@ struct tt_request {
     struct curl_slist *headers, *connect_to;
     struct tt_call call; /* only its callbacks and limit stay valid */
     char *secret, *password;
+    struct tt_buf label; /* for the log */
     struct tt_reply reply;
     struct tt_timer *idle_timer;
-    int64_t heard_at;
+    int64_t started_at, heard_at;
     bool added, cancelled;
     char failure[CURL_ERROR_SIZE];
 };
+
+static void log_end(struct tt_request *request, bool cancelled) {
+    const struct tt_reply *reply = &request->reply;
+    char status[32] = "no answer";
+    if (reply->status)
+        snprintf(status, sizeof status, "HTTP %ld", reply->status);
+    const char *failure = cancelled ? "no longer needed" : reply->failure;
+    tt_log(TT_DEBUG, "%s: %s after %.3f s%s%s", tt_buf_string(&request->label), status,
+           tt_seconds(tt_clock_steady() - request->started_at), failure ? ": " : "",
+           failure ? failure : "");
+}
 
 static void destroy(struct tt_request *request) {
     struct tt_http *http = request->http;
@@ -51,6 +63,7 @@ static void destroy(struct tt_request *request) {
     tt_timer_free(request->idle_timer);
     tt_buf_free(&request->reply.body);
     tt_buf_free(&request->reply.headers);
+    tt_buf_free(&request->label);
     free(request->secret);
     free(request->password);
     free(request);
@@ -58,6 +71,7 @@ static void destroy(struct tt_request *request) {
 
 static void finish(struct tt_request *request) {
     if (!request->cancelled) {
+        log_end(request, false);
         *request->handle = NULL;
         memset(tt_buf_reserve(&request->reply.body, TT_REPLY_PADDING), 0, TT_REPLY_PADDING);
         if (request->reply.status >= 300) {
@@ -283,12 +297,22 @@ static void set_message(struct tt_request *request, const struct tt_call *call) 
         curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)STREAM_BUFFER);
 }
 
+/* A query that the user wrote may hold a password, as InfluxDB's can, so that is left out. */
+static void set_label(struct tt_request *request, const struct tt_call *call) {
+    const char *usual_method = call->body.data ? "POST" : "GET";
+    size_t shown = strcspn(call->path, call->server->query ? "?" : "");
+    tt_buf_printf(&request->label, "%s %s%.*s", call->method ? call->method : usual_method,
+                  call->server->label, (int)shown, call->path);
+}
+
 void tt_http_start(struct tt_http *http, const struct tt_call *call, struct tt_request **handle) {
     tt_http_cancel(handle);
     struct tt_request *request = tt_alloc(sizeof *request);
     CURL *easy = tt_need(curl_easy_init());
     *request = (struct tt_request){
         .handle = handle, .http = http, .easy = easy, .call = *call, .heard_at = tt_clock_steady()};
+    request->started_at = request->heard_at;
+    set_label(request, call);
     set_address(request, call);
     set_message(request, call);
     if (call->tls)
@@ -317,6 +341,7 @@ void tt_http_start(struct tt_http *http, const struct tt_call *call, struct tt_r
 void tt_http_cancel(struct tt_request **handle) {
     if (!*handle)
         return;
+    log_end(*handle, true);
     (*handle)->cancelled = true;
     tt_timer_hasten((*handle)->http->chores, 0);
     *handle = NULL;

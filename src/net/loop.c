@@ -1,5 +1,6 @@
 #include "net/loop.h"
 
+#include "base/log.h"
 #include "base/mem.h"
 
 #include <event2/event.h>
@@ -13,7 +14,16 @@ struct tt_timer {
     int64_t due;
 };
 
+/* Left to itself, libevent writes to standard error in a form of its own. */
+static void log_for_libevent(int severity, const char *message) {
+    tt_log(severity >= EVENT_LOG_ERR    ? TT_ERROR
+           : severity == EVENT_LOG_WARN ? TT_WARN
+                                        : TT_DEBUG,
+           "libevent: %s", message);
+}
+
 struct event_base *tt_loop_new(void) {
+    event_set_log_callback(log_for_libevent);
     signal(SIGPIPE, SIG_IGN);
     struct event_config *config = tt_need(event_config_new());
     /* Standard output may be a file, which epoll refuses. */

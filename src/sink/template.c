@@ -153,6 +153,7 @@ static void put_last_levels(const struct tt_schema *schema, const struct tt_poin
         if (tt_tag_is_place(tag) && point->tags[tag])
             put_level_of_tag(schema, point, tag, name);
     put_level_of_tag(schema, point, TT_TAG_KIND, name);
+    put_level_of_tag(schema, point, TT_TAG_RELEASE, name);
 }
 
 void tt_templates_name(struct tt_templates *templates, const struct tt_point *point,

@@ -26,6 +26,7 @@ bool tt_connection_synced(struct tt_connection *connection, const char *address)
 
 void tt_connection_streaming(struct tt_connection *connection, const char *address, bool renewed) {
     tt_alarm_clear(&connection->no_stream, "the event stream from %s is back", address);
+    tt_log(TT_DEBUG, "the event stream from %s is open", address);
     connection->health->streaming = true;
     connection->health->reconnects += connection->ever_streamed && !renewed;
     connection->ever_streamed = true;

@@ -98,7 +98,7 @@ def test_the_docs_are_in_step_with_the_tables():
             assert f"`{metric['name']}`" in explained
 
 
-@pytest.mark.parametrize("arguments", ["--colour on", "--log-level debug", "install",
+@pytest.mark.parametrize("arguments", ["--colour on", "--colour-scheme dark", "install",
                                        "--dialect json", "--drop-tag region_name"])
 def test_nothing_is_suggested_when_nothing_is_near(arguments):
     done = run(*arguments.split())

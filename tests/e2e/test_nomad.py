@@ -1,4 +1,5 @@
 """The main job, on real Nomad and real statsd."""
+import json
 import signal
 
 from harness.nomad import READ_JOBS
@@ -73,9 +74,11 @@ def test_what_is_stuck_shows_and_clears(version, start_nomad, start, collector):
     wait_for(gauges("old", "group.desired", "group.running"), [0, 0])
 
 
-def test_a_deployment_that_reverts_is_counted_once(version, start_nomad, start, collector, expect):
+def test_a_deployment_that_reverts_is_counted_once(
+        version, start_nomad, start, collector, expect, tmp_path):
     nomad = start_nomad(version)
-    daemon = start("--nomad", nomad.url, "--statsd", collector.url, "--resync-interval", "1s")
+    daemon = start("--nomad", nomad.url, "--statsd", collector.url, "--resync-interval", "1s",
+                   "--transitions", tmp_path / "log")
     update = {"Update": {"MaxParallel": 1, "MinHealthyTime": 10**9, "HealthyDeadline": 20 * 10**9,
                          "ProgressDeadline": 0, "AutoRevert": True, "HealthCheck": "task_states"}}
     nomad.run("shop", "exec sleep 600", kind="service", group=update)
@@ -87,6 +90,11 @@ def test_a_deployment_that_reverts_is_counted_once(version, start_nomad, start, 
     expect.confirm()
     assert collector.by("deployment.finished", "rollback") == {"true": 1, "false": 2}
     assert "cannot list" not in daemon.log
+    [failed] = [each for each in nomad.call("GET", "/v1/deployments") if each["Status"] == "failed"]
+    logged = map(json.loads, (tmp_path / "log").read_text().splitlines())
+    assert [(line["deployment_id"], line["message"], line["rollback"]) for line in logged
+            if line["metric"] == "deployment.finished"] == [
+        (failed["ID"], failed["StatusDescription"], True)]
 
 
 def test_a_cron_that_starts_to_fail_grows_old(version, start_nomad, start, collector, tmp_path,

@@ -170,3 +170,17 @@ def test_a_short_interval_does_not_starve_the_other(flush, gauges, fake, start, 
           "--gauge-interval", gauges, bare=True)
     fake.put(allocation("web", "running"))
     expect(lambda: (collector.total("task.start"), collector.last("task.running")), (1, 1))
+
+
+@pytest.mark.parametrize("flags, key", [
+    ([], "release"), (["--meta-tag", "release"], "release"), (["--node-tag", "release"], "release"),
+    (["--tag", "release:ours"], "tasktally_release")])
+def test_the_build_names_its_release(flags, key, fake, start, collector):
+    daemon = start("--nomad", fake.url, "--statsd", collector.url, *flags)
+    release = run("--version").stdout.split()[1]
+    theirs = {"release": "ours"} if "--tag" in flags else {}
+    assert wait_for(lambda: collector.named("self.build"))[0][1:] == (
+        1, "g", {key: release, **theirs})
+    assert collector.named("self.up")[0].tags == theirs
+    assert re.search(rf'tasktally_self_build{{.*\b{key}="{release}".*}} 1',
+                     daemon.get("/metrics")[1])

@@ -132,11 +132,18 @@ def test_nodes_give_their_tags_and_no_allocation_id_is_sent():
 def test_the_table_of_totals():
     table = run("replay", *files("1.11.3/prestart_failed")).stdout
     assert [row.split() for row in table.splitlines()] == [row.split() for row in [
-        "NAMESPACE JOB GROUP TASK START RESTART COMPLETE FAILED DESTROY LOST OOM NEVER_STARTED",
-        "default prestart_failed g init 2 1 0 1 0 0 0 0",
+        "NAMESPACE JOB GROUP TASK START RESTART COMPLETE FAILED DESTROY LOST OOM NEVER_STARTED"
+        " REASONS",
+        "default prestart_failed g init 2 1 0 1 0 0 0 0 exit:2",
         "default prestart_failed g last 1 0 1 0 0 0 0 0",
         "default prestart_failed g main 0 0 1 0 0 0 0 1",
-        "TOTAL 3 1 2 1 0 0 0 1"]]
+        "TOTAL 3 1 2 1 0 0 0 1 exit:2"]]
+
+
+def test_the_table_puts_the_most_frequent_reason_first():
+    table = run("replay", "--partial", *files("1.11.3/missing_binary"),
+                *files("1.11.3/prestart_failed")).stdout
+    assert table.splitlines()[-1].split()[-1] == "exit:2,driver:1"
 
 
 def test_only_the_flag_makes_a_replay_send(collector):

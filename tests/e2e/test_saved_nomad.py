@@ -219,3 +219,18 @@ def test_a_real_debug_bundle(version, start_nomad, own, tmp_path):
             assert replay(path).lifecycle() == totals
         else:
             assert run("replay", path).stderr, path
+
+
+def test_failed_deployments_and_placements_are_transitions_but_not_events():
+    saved = one_a_line([EVALUATION, {**DEPLOYMENT, "StatusDescription": 'Failed "g"'},
+                        {**DEPLOYMENT, "ID": "good", "Status": "successful"}]).encode()
+    lines = run("replay", "--transitions", "-", "-", stdin=saved).stdout.splitlines()
+    lines = [json.loads(line) for line in lines if line.startswith("{")]
+    common = {"count": 1, "scheduler": "nomad", "namespace": "default"}
+    assert all(line.pop("time") for line in lines)
+    assert lines == [
+        {**common, "metric": "placement.failed", "job": "huge", "group": "g", "reason": "memory",
+         "eval_id": "e"},
+        {**common, "metric": "deployment.finished", "job": "web", "status": "failed",
+         "rollback": False, "deployment_id": "d", "message": 'Failed "g"'}]
+    assert "_e{" not in run("replay", "--statsd", "-", "--events", "-", stdin=saved).stdout

@@ -304,6 +304,14 @@ def test_dropped_log_lines_are_counted(fake, start, tmp_path, blocked_log):
     wait_for(lambda: len(reference.log.splitlines()), len(kept) + dropped)
 
 
+def test_the_count_of_dropped_lines_is_json_too(fake, start, tmp_path, blocked_log):
+    absent = ",".join(f"unix://{tmp_path}/{i}" for i in range(100))
+    start("--nomad", fake.url, "--statsd", absent, "--log-format", "json",
+          preexec_fn=blocked_log.become_standard_error)
+    notice = wait_for(lambda: re.search(r".*lines were dropped.*\n", blocked_log.read()))[0]
+    assert json.loads(notice)["level"] == "warn"
+
+
 def test_a_command_waits_for_its_log(tmp_path, own):
     log = own(BlockedLog("pipe"))
     capture = save_list(tmp_path / "list.json", [allocation()])

@@ -38,9 +38,21 @@ TEST(numbers_have_no_exponent_and_text_stays_on_its_line) {
     tt_buf_free(&text);
 }
 
+TEST(invisible_characters_are_shown_and_other_scripts_are_left_alone) {
+    struct tt_buf text = {0};
+    tt_buf_printable(
+        &text,
+        tt_text_of(
+            "\u202E\u202C\u2066\u2069\u200F\u061C\u200B\uFEFF\u2028\U000E0041 \u05D0\u2010\u202F"));
+    assert_string_equal(tt_buf_string(&text), "\\u202e\\u202c\\u2066\\u2069\\u200f\\u061c\\u200b\\u"
+                                              "feff\\u2028\\U000e0041 \u05D0\u2010\u202F");
+    tt_buf_free(&text);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(durations), cmocka_unit_test(times_read_back_as_libc_writes_them),
-        cmocka_unit_test(numbers_have_no_exponent_and_text_stays_on_its_line)};
+        cmocka_unit_test(numbers_have_no_exponent_and_text_stays_on_its_line),
+        cmocka_unit_test(invisible_characters_are_shown_and_other_scripts_are_left_alone)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

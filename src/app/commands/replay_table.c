@@ -1,5 +1,7 @@
 #include "app/commands/replay_table.h"
 
+#include "core/lifecycle/reason.h"
+
 #include <stdlib.h>
 
 enum { NAMES = 4, NEVER_STARTED = TT_TASK_OOM + 1, COUNTS };
@@ -11,7 +13,14 @@ static const char *const count_headings[COUNTS] = {
 struct row {
     struct tt_entry entry; /* keyed by its printable names, a NUL between each two */
     double counts[COUNTS];
+    double reasons[TT_REASON_COUNT]; /* of its restarts and failures */
 };
+
+static void count_reason(struct row *row, const struct tt_transition *transition) {
+    for (int reason = TT_REASON_UNKNOWN; reason < TT_REASON_COUNT; reason++)
+        if (tt_text_is(tt_text_of(transition->outcome), tt_reason_name(reason)))
+            row->reasons[reason] += transition->amount;
+}
 
 void tt_replay_table_add(struct tt_table *totals, const struct tt_schema *schema,
                          const struct tt_directory *directory,
@@ -35,6 +44,8 @@ void tt_replay_table_add(struct tt_table *totals, const struct tt_schema *schema
         if ((transition->metric == TT_TASK_COMPLETE || transition->metric == TT_TASK_FAILED) &&
             !transition->flag)
             row->counts[NEVER_STARTED] += transition->amount;
+        if (transition->metric == TT_TASK_RESTART || transition->metric == TT_TASK_FAILED)
+            count_reason(row, transition);
     }
     tt_buf_free(&key);
 }
@@ -58,25 +69,44 @@ static void split_names(const struct row *row, const char **names) {
         names[i] = names[i - 1] + strlen(names[i - 1]) + 1;
 }
 
-/* With no counts, it prints their headings. */
-static void print_line(FILE *out, const char *const *names, const double *counts,
+/* The most frequent come first. They are one word, so that scripts can split a line at spaces. */
+static void print_reasons(FILE *out, const struct row *row) {
+    double left[TT_REASON_COUNT];
+    memcpy(left, row->reasons, sizeof left);
+    for (const char *before = "  ";; before = ",") {
+        int most = TT_REASON_NONE;
+        for (int reason = TT_REASON_UNKNOWN; reason < TT_REASON_COUNT; reason++)
+            most = left[reason] > left[most] ? reason : most;
+        if (most == TT_REASON_NONE)
+            return;
+        fprintf(out, "%s%s:%.0f", before, tt_reason_name(most), left[most]);
+        left[most] = 0;
+    }
+}
+
+/* With no row, it prints the headings. */
+static void print_line(FILE *out, const char *const *names, const struct row *row,
                        const int *widths) {
     for (size_t i = 0; i < NAMES; i++)
         fprintf(out, "%s%*s", names[i], widths[i] - width_of(names[i]) + (i + 1 < NAMES ? 2 : 0),
                 "");
     for (size_t i = 0; i < COUNTS; i++) {
-        if (counts)
-            fprintf(out, "  %*.0f", widths[NAMES + i], counts[i]);
+        if (row)
+            fprintf(out, "  %*.0f", widths[NAMES + i], row->counts[i]);
         else
             fprintf(out, "  %*s", widths[NAMES + i], count_headings[i]);
     }
+    if (row)
+        print_reasons(out, row);
+    else
+        fputs("  REASONS", out);
     fputc('\n', out);
 }
 
 void tt_replay_table_print(struct tt_table *totals, FILE *out) {
     struct row **rows = tt_alloc(tt_table_count(totals) * sizeof(struct row *));
     size_t count = 0;
-    double sums[COUNTS] = {0};
+    struct row total = {0};
     int widths[NAMES + COUNTS];
     const char *names[NAMES];
     for (size_t i = 0; i < NAMES; i++)
@@ -87,17 +117,20 @@ void tt_replay_table_print(struct tt_table *totals, FILE *out) {
         for (size_t i = 0; i < NAMES; i++)
             widths[i] = TT_MAX(widths[i], width_of(names[i]));
         for (size_t i = 0; i < COUNTS; i++)
-            sums[i] += row->counts[i];
+            total.counts[i] += row->counts[i];
+        for (size_t i = 0; i < TT_REASON_COUNT; i++)
+            total.reasons[i] += row->reasons[i];
     }
     for (size_t i = 0; i < COUNTS; i++)
-        widths[NAMES + i] = TT_MAX(width_of(count_headings[i]), snprintf(NULL, 0, "%.0f", sums[i]));
+        widths[NAMES + i] =
+            TT_MAX(width_of(count_headings[i]), snprintf(NULL, 0, "%.0f", total.counts[i]));
     qsort(rows, count, sizeof(struct row *), compare_rows);
     print_line(out, name_headings, NULL, widths);
     for (size_t i = 0; i < count; i++) {
         split_names(rows[i], names);
-        print_line(out, names, rows[i]->counts, widths);
+        print_line(out, names, rows[i], widths);
     }
-    print_line(out, (const char *[NAMES]){"TOTAL", "", "", ""}, sums, widths);
+    print_line(out, (const char *[NAMES]){"TOTAL", "", "", ""}, &total, widths);
     free(rows);
     tt_table_clear(totals);
 }

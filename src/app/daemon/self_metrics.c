@@ -92,6 +92,8 @@ void tt_self_emit_gauges(struct tt_daemon *daemon) {
     for (size_t i = 0; i < outputs->sinks.count; i++)
         series = TT_MAX(series, outputs->sinks.items[i]->table.capped_count);
     tt_emit(&outputs->outlet, &point, TT_SELF_UP, 1);
+    point.tags[TT_TAG_RELEASE] = PACKAGE_VERSION;
+    tt_emit(&outputs->outlet, &point, TT_SELF_BUILD, 1);
     tt_emit(&outputs->outlet, &point, TT_SELF_LEADER, tt_daemon_leads(daemon));
     tt_emit(&outputs->outlet, &point, TT_SELF_SERIES, (double)series);
     if (daemon->store)

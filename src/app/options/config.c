@@ -100,7 +100,9 @@ static int apply(struct tt_options *options, struct tt_buf *text, const char *na
     int status = 0;
     const char *key;
     json_object_foreach(root, key, value) {
-        if (status == 0 && !set_member(options, key, value, error)) {
+        /* Reading goes on after the first error, since "log-format" may come after it. */
+        struct tt_error later;
+        if (!set_member(options, key, value, status ? &later : error) && status == 0) {
             tt_fail(error, "%s:%llu: %s", name,
                     (unsigned long long)lines_before + line_of_key(text->data, key), error->text);
             status = TT_EXIT_USAGE;

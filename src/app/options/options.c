@@ -31,19 +31,20 @@ static bool read_flag(struct tt_options *options, char ***arguments, struct tt_e
 }
 
 static bool read_arguments(struct tt_options *options, char **arguments, struct tt_error *error) {
+    bool read = true;
+    struct tt_error later;
     for (bool flags = true; *arguments; arguments++) {
         if (flags && strcmp(*arguments, "--") == 0) {
             flags = false;
         } else if (flags && **arguments == '-' && (*arguments)[1]) {
-            if (!read_flag(options, &arguments, error))
-                return false;
+            read &= read_flag(options, &arguments, read ? error : &later);
         } else if (!options->command) {
             options->command = *arguments;
         } else {
             *TT_PUSH(options->operands.list) = *arguments;
         }
     }
-    return true;
+    return read;
 }
 
 static const char *variable(const char *name) {
@@ -58,20 +59,24 @@ static bool read_variable(struct tt_options *options, struct tt_setting *setting
            tt_fail(error, "%s: %s", name, error->text);
 }
 
+static bool read_variables_of(struct tt_options *options, struct tt_setting *setting,
+                              struct tt_error *error) {
+    const struct tt_option *option = setting->option;
+    char *own = tt_option_variable(option);
+    bool read =
+        read_variable(options, setting, own, TT_FROM_VARIABLE, error) &&
+        read_variable(options, setting, option->foreign, TT_FROM_FOREIGN, error) &&
+        (!option->fallback || tt_option_set(options, setting, option->fallback, TT_DEFAULT, error));
+    free(own);
+    return read;
+}
+
 static bool read_environment(struct tt_options *options, struct tt_error *error) {
     bool read = true;
-    for (size_t i = 0; read && i < options->all.count; i++) {
-        struct tt_setting *setting = &options->all.items[i];
-        const struct tt_option *option = setting->option;
-        if (option->type == TT_OPTION_SECTION)
-            continue;
-        char *own = tt_option_variable(option);
-        read = read_variable(options, setting, own, TT_FROM_VARIABLE, error) &&
-               read_variable(options, setting, option->foreign, TT_FROM_FOREIGN, error) &&
-               (!option->fallback ||
-                tt_option_set(options, setting, option->fallback, TT_DEFAULT, error));
-        free(own);
-    }
+    struct tt_error later;
+    for (size_t i = 0; i < options->all.count; i++)
+        if (options->all.items[i].option->type != TT_OPTION_SECTION)
+            read &= read_variables_of(options, &options->all.items[i], read ? error : &later);
     return read;
 }
 
@@ -179,15 +184,17 @@ static bool check_combinations(const struct tt_options *options, struct tt_error
     return true;
 }
 
+/* Only the first error is told, but reading goes on, since --log-format may come after it. */
 int tt_options_load(struct tt_options *options, int argc, char **argv, struct tt_error *error) {
     tt_options_init(options);
-    if (argc > 0 && !read_arguments(options, argv + 1, error))
-        return TT_EXIT_USAGE;
-    if (options->help || options->version)
+    bool read = argc == 0 || read_arguments(options, argv + 1, error);
+    if (read && (options->help || options->version))
         return 0;
-    int status = !read_environment(options, error) ? TT_EXIT_USAGE
-                 : options->config                 ? read_config(options, error)
-                                                   : 0;
+    struct tt_error later;
+    read &= read_environment(options, read ? error : &later);
+    int status = options->config ? read_config(options, read ? error : &later) : 0;
+    if (!read)
+        return TT_EXIT_USAGE;
     if (status)
         return status;
     derive_defaults(options);

@@ -10,7 +10,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { BACKLOG = 8192, MAX_MESSAGE = 1000 };
+enum { BACKLOG = 8192 };
 
 struct tt_tracker {
     struct tt_tracker_settings settings;
@@ -143,6 +143,8 @@ void tt_tracker_count(struct tt_tracker *tracker, const struct tt_transition *tr
     stamped.position.history = tracker->history;
     if (!tracker->muted)
         tt_transitions_add(&tracker->pending, &stamped);
+    else
+        free(stamped.detail);
 }
 
 /* The tasks that a unit is first seen with share its allocation. Later ones are rare. */
@@ -268,12 +270,8 @@ static void match_reports(struct tt_tracker *tracker, struct tt_unit *unit,
 }
 
 static struct tt_detail *make_detail(const struct tt_unit *unit, const struct tt_event *event) {
-    struct tt_text id = tt_table_key(unit);
-    struct tt_text message =
-        event && event->message.len ? tt_text_cut(event->message, MAX_MESSAGE) : tt_text_of("");
-    struct tt_detail *detail = tt_alloc(sizeof *detail + id.len + message.len + 2);
-    memcpy(detail->unit_id, id.data, id.len);
-    detail->message = memcpy(detail->unit_id + id.len + 1, message.data, message.len);
+    struct tt_detail *detail =
+        tt_detail_new(tt_table_key(unit), event ? event->message : tt_text_of(""));
     if (event) {
         detail->has_exit_code = event->has_exit_code;
         detail->exit_code = event->exit_code;

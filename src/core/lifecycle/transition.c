@@ -3,7 +3,15 @@
 #include <assert.h>
 #include <stdlib.h>
 
-enum { WORTH_COMBINING = 256, RECENT_BITS = 14 };
+enum { WORTH_COMBINING = 256, RECENT_BITS = 14, MAX_MESSAGE = 1000 };
+
+struct tt_detail *tt_detail_new(struct tt_text id, struct tt_text message) {
+    message = message.len ? tt_text_cut(message, MAX_MESSAGE) : tt_text_of("");
+    struct tt_detail *detail = tt_alloc(sizeof *detail + id.len + message.len + 2);
+    memcpy(detail->unit_id, id.data, id.len);
+    detail->message = memcpy(detail->unit_id + id.len + 1, message.data, message.len);
+    return detail;
+}
 
 void tt_transitions_add(struct tt_transitions *transitions,
                         const struct tt_transition *transition) {

@@ -9,8 +9,11 @@ struct tt_detail {
     bool has_exit_code;
     int exit_code, signal;
     const char *message;
-    char unit_id[];
+    char unit_id[]; /* for a deployment or a placement, the deployment's or the evaluation's */
 };
+
+/* Copies both, and cuts a long message. The caller frees it. */
+struct tt_detail *tt_detail_new(struct tt_text id, struct tt_text message);
 
 /* When, in the scheduler's own order, it happened. Two copies share out the counting by this. */
 struct tt_position {

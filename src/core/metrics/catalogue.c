@@ -151,6 +151,8 @@ const struct tt_metric tt_metrics[TT_METRIC_COUNT] = {
         "A metric of a Mesos daemon's machine."),
 
     [TT_SELF_UP] = METRIC("self.up", TT_SELF, TT_AMOUNT, PROCESS, NULL, "1 while tasktally runs."),
+    [TT_SELF_BUILD] = METRIC("self.build", TT_SELF, TT_AMOUNT, PROCESS | TAG(RELEASE), NULL,
+        "1, with tasktally's version as a tag."),
     [TT_SELF_LEADER] = METRIC("self.leader", TT_SELF, TT_AMOUNT, PROCESS, NULL,
         "1 for the copy that sends, 0 for a standby."),
     [TT_SELF_SERIES] = METRIC("self.series", TT_SELF, TT_AMOUNT, PROCESS, NULL,
@@ -186,9 +188,10 @@ const struct tt_metric tt_metrics[TT_METRIC_COUNT] = {
 
 const char *tt_tag_name(enum tt_tag tag) {
     static const char *const names[TT_TAG_NAMED_COUNT] = {
-        "scheduler",  "namespace",  "job",       "group",  "task",    "node",     "node_id",
-        "datacenter", "node_class", "node_pool", "reason", "started", "status",   "rollback",
-        "daemon",     "copy",       "domain",    "state",  "kind",    "job_type", "region"};
+        "scheduler", "namespace",  "job",        "group",     "task",   "node",
+        "node_id",   "datacenter", "node_class", "node_pool", "reason", "started",
+        "status",    "rollback",   "daemon",     "copy",      "domain", "state",
+        "kind",      "release",    "job_type",   "region"};
     return names[tag];
 }
 

@@ -24,6 +24,7 @@ enum tt_tag {
     TT_TAG_DOMAIN,
     TT_TAG_STATE,
     TT_TAG_KIND,
+    TT_TAG_RELEASE,
     /* From here on, sent only when asked for. */
     TT_TAG_JOB_TYPE,
     TT_TAG_REGION,
@@ -155,6 +156,7 @@ enum tt_metric_id {
     TT_MESOS_REGISTRAR,
     TT_MESOS_SYSTEM,
     TT_SELF_UP,
+    TT_SELF_BUILD,
     TT_SELF_LEADER,
     TT_SELF_SERIES,
     TT_SELF_CHECKPOINT_BEHIND,

@@ -54,10 +54,11 @@ static struct tt_column *add_column(struct tt_schema *schema, struct tt_text key
 
 /* Users had some keys to themselves before any metric did. Where they clash, ours gets this key. */
 static const char *spare_key(int tag) {
-    return tag == TT_TAG_STATE    ? "node_state"
-           : tag == TT_TAG_DOMAIN ? "domain_key"
-           : tag == TT_TAG_KIND   ? "problem_kind"
-                                  : NULL;
+    return tag == TT_TAG_STATE     ? "node_state"
+           : tag == TT_TAG_DOMAIN  ? "domain_key"
+           : tag == TT_TAG_KIND    ? "problem_kind"
+           : tag == TT_TAG_RELEASE ? "tasktally_release"
+                                   : NULL;
 }
 
 static bool gives_way(const struct tt_column *column) {

@@ -13,11 +13,11 @@ enum { MAX_SAMPLES = 10000, JOBS_NAMED = 5 };
 #define OCCASIONAL_EXPIRY (5 * TT_MINUTE)
 
 /* Closed sets cannot make the overflow series many, and they keep the totals by reason right. */
-static const uint32_t kept_when_folded = TT_TAG_BIT(TT_TAG_SCHEDULER) | TT_TAG_BIT(TT_TAG_REGION) |
-                                         TT_TAG_BIT(TT_TAG_REASON) | TT_TAG_BIT(TT_TAG_STARTED) |
-                                         TT_TAG_BIT(TT_TAG_STATUS) | TT_TAG_BIT(TT_TAG_ROLLBACK) |
-                                         TT_TAG_BIT(TT_TAG_DAEMON) | TT_TAG_BIT(TT_TAG_DOMAIN) |
-                                         TT_TAG_BIT(TT_TAG_STATE) | TT_TAG_BIT(TT_TAG_KIND);
+static const uint32_t kept_when_folded =
+    TT_TAG_BIT(TT_TAG_SCHEDULER) | TT_TAG_BIT(TT_TAG_REGION) | TT_TAG_BIT(TT_TAG_REASON) |
+    TT_TAG_BIT(TT_TAG_STARTED) | TT_TAG_BIT(TT_TAG_STATUS) | TT_TAG_BIT(TT_TAG_ROLLBACK) |
+    TT_TAG_BIT(TT_TAG_DAEMON) | TT_TAG_BIT(TT_TAG_DOMAIN) | TT_TAG_BIT(TT_TAG_STATE) |
+    TT_TAG_BIT(TT_TAG_KIND) | TT_TAG_BIT(TT_TAG_RELEASE);
 
 struct job_share {
     struct tt_entry entry;

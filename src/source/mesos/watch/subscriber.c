@@ -65,6 +65,8 @@ static void after_snapshot(void *context) {
                        subscriber->fault.text);
     if (subscriber->after_outage)
         tt_tracker_log_skipped(subscriber->cluster->tracker);
+    tt_log(TT_DEBUG, "a sync of Mesos's state is done: %zu tasks known",
+           tt_tracker_task_count(subscriber->cluster->tracker));
     if (tt_connection_synced(&subscriber->connection, label))
         tt_log(TT_INFO, "in sync with Mesos at %s: %zu tasks known", label,
                tt_tracker_task_count(subscriber->cluster->tracker));

@@ -123,7 +123,7 @@ static void read_outcome_member(struct tt_json *json, struct tt_nomad_record *re
     } else if (tt_json_at(json, "JobVersion")) {
         object->is_update = tt_nomad_index(json) > 0;
     } else if (tt_json_at(json, "StatusDescription")) {
-        object->description = tt_json_raw_string(json);
+        object->description = tt_json_string(json);
     } else if (tt_json_at(json, "FailedTGAllocs")) {
         TT_JSON_MEMBERS (json)
             tt_nomad_decode_shortage(json, group_named(json, record, json->key));

@@ -58,6 +58,9 @@ static void count(struct tt_nomad_cluster *cluster, const struct tt_nomad_object
     transition.position =
         (struct tt_position){.earliest = from_list ? object->created_version : object->version,
                              .latest = object->version};
+    bool failed = transition.metric == TT_PLACEMENT_FAILED || tt_text_is(object->status, "failed");
+    if (failed && tt_tracker_wants_details(cluster->tracker))
+        transition.detail = tt_detail_new(object->id, object->description);
     tt_tracker_count(cluster->tracker, &transition);
 }
 

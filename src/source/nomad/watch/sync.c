@@ -38,7 +38,19 @@ struct tt_nomad_sync {
 
 static void on_list_done(void *context);
 
+static void log_result(const struct tt_nomad_sync *sync, enum tt_sync_result result) {
+    static const char *const results[] = {[TT_SYNC_DONE] = "is done",
+                                          [TT_SYNC_FAILED] = "failed",
+                                          [TT_SYNC_DRIFTED] =
+                                              "found changes that the stream missed",
+                                          [TT_SYNC_REWOUND] = "found another history"};
+    tt_log(TT_DEBUG, "a sync of %s %s, after %.3f s in requests: %zu tasks known",
+           sync->plan.everything ? "all of Nomad's lists" : "Nomad's allocations", results[result],
+           tt_seconds(sync->took), tt_tracker_task_count(sync->cluster->tracker));
+}
+
 static void finish(struct tt_nomad_sync *sync, enum tt_sync_result result) {
+    log_result(sync, result);
     struct tt_sync_report report = {.result = result,
                                     .incomplete = sync->incomplete,
                                     .worth_rereading = sync->listing.worth_rereading,
