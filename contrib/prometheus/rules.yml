@@ -7,6 +7,8 @@
 #
 # `without (instance)` joins the two copies. Every other label, such as region or one from
 # --meta-tag, stays on the alert for routing.
+#
+# The `page` annotation links to the alert's evidence on tasktally's own page.
 groups:
   - name: tasktally-jobs
     rules:
@@ -23,6 +25,23 @@ groups:
             If not, it may have left none, so read its events{{ if eq $labels.scheduler "nomad" }}:
             `nomad job status -namespace {{ $labels.namespace }} {{ $labels.job_name }}` lists
             allocations for `nomad alloc status`{{ end }}.
+            `tasktally status` names an allocation to look at.
+          # The address is that of the copy which leads, and which sent a problem with these labels.
+          # To link through a proxy, put its address in place of http://{{ .Labels.instance }}.
+          page: &page |-
+            {{- $same := "" -}}
+            {{- range $key, $value := $labels }}{{ $same = printf "%s, %s=%q" $same $key $value }}{{ end -}}
+            {{- $sent := printf "last_over_time({__name__=~'tasktally_.+_problem_age'%s}[3m])" $same -}}
+            {{- range printf "topk(1, tasktally_self_leader == 1 and on (instance) %s)" $sent | query -}}
+              http://{{ .Labels.instance }}/
+              {{- if $labels.job_name -}}
+                ?namespace={{ urlquery $labels.namespace }}&job={{ urlquery $labels.job_name }}
+              {{- else if $labels.node -}}
+                ?node={{ urlquery $labels.node }}
+              {{- else if $labels.domain -}}
+                ?domain_value={{ index $labels $labels.domain | urlquery }}
+              {{- end -}}
+            {{- end -}}
 
       # Without `kind`, a first kill and the crash loop that may follow are one alert.
       - alert: TasktallyOutOfMemory
@@ -36,6 +55,8 @@ groups:
           next: >-
             If its use of memory is level, raise the limit. If it climbs from each start, look for a
             leak in the latest release.
+            `tasktally status` names an allocation to look at.
+          page: *page
 
       - alert: TasktallyFailedDeployment
         expr: >-
@@ -49,6 +70,8 @@ groups:
             The job may be half updated. Go back to the last good
             version{{ if eq $labels.scheduler "nomad" }} with `nomad job revert`{{ end }}, then read
             the logs and events of the new one.
+            `tasktally status` names an allocation to look at.
+          page: *page
 
       - alert: TasktallyStuckPending
         expr: >-
@@ -63,6 +86,8 @@ groups:
             event{{ if eq $labels.scheduler "nomad" }} in `nomad alloc status`{{ end }}. As the reason
             says, look for a template's missing key, a secret, a slow download or a prestart task
             that does not end.
+            `tasktally status` names an allocation to look at.
+          page: *page
 
       - alert: TasktallyUnplaced
         expr: >-
@@ -76,6 +101,8 @@ groups:
             Add capacity, ask for less, or mend the constraint that rules out the
             nodes.{{ if eq $labels.scheduler "nomad" }} The details are under "Placement Failure" in
             `nomad job status -namespace {{ $labels.namespace }} {{ $labels.job_name }}`.{{ end }}
+            `tasktally status` says how long it has waited.
+          page: *page
 
       - alert: TasktallyBelowStrength
         expr: >-
@@ -89,6 +116,8 @@ groups:
             Nothing is crashing, stuck or waiting for room. Look for a copy that ended and was not
             replaced{{ if eq $labels.scheduler "nomad" }}, and try
             `nomad job eval -force-reschedule -namespace {{ $labels.namespace }} {{ $labels.job_name }}`{{ end }}.
+            `tasktally status` shows what else is wrong.
+          page: *page
 
       - alert: TasktallyJobFailed
         expr: >-
@@ -98,7 +127,10 @@ groups:
           severity: critical
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.job_name }} has failed, and nothing has replaced it ({{ $labels.reason }})"
-          next: Read the failed task's logs and events. Then run the job again, or stop it.
+          next: >-
+            Read the failed task's logs and events. Then run the job again, or stop it.
+            `tasktally status` names an allocation to look at.
+          page: *page
 
       - alert: TasktallyLateCron
         expr: >-
@@ -112,6 +144,8 @@ groups:
             Read the logs of a run that failed, or stop one that hangs. Then run it
             again{{ if eq $labels.scheduler "nomad" }} with
             `nomad job periodic force -namespace {{ $labels.namespace }} {{ $labels.job_name }}`{{ end }}.
+            `tasktally status` shows what else is wrong.
+          page: *page
 
   - name: tasktally-nodes
     rules:
@@ -128,6 +162,8 @@ groups:
             node{{ if eq $labels.scheduler "nomad" }} with
             `nomad node drain -enable {{ $labels.node_id }}`{{ end }}, then check its disk, drivers,
             programs and network.
+            `tasktally status` names an allocation to look at.
+          page: *page
 
       - alert: TasktallyNodeDown
         expr: >-
@@ -140,6 +176,8 @@ groups:
           next: >-
             Bring the machine or its agent back.{{ if eq $labels.scheduler "nomad" }} If it is gone
             for good, run `nomad node eligibility -disable {{ $labels.node_id }}`.{{ end }}
+            `tasktally status` shows what else is wrong.
+          page: *page
 
       - alert: TasktallyBadDomain
         expr: >-
@@ -154,6 +192,8 @@ groups:
           next: >-
             tasktally's log names the jobs. Look for what these nodes share, such as a switch, a
             mirror or an image, and see that the rest have room before you drain them.
+            `tasktally status` names an allocation to look at.
+          page: *page
 
       - alert: TasktallyDomainDown
         expr: >-
@@ -163,7 +203,10 @@ groups:
           severity: critical
         annotations:
           summary: "Every node of {{ $labels.domain }} {{ index $labels $labels.domain }} is down"
-          next: Look at the power and the network that they share, and see that the rest have room.
+          next: >-
+            Look at the power and the network that they share, and see that the rest have room.
+            `tasktally status` shows what else is wrong.
+          page: *page
 
   # node="" leaves out the per-node usage copies, which count no transitions.
   - name: tasktally-self
@@ -180,6 +223,7 @@ groups:
           next: >-
             See that it runs and is scraped. If it is, no copy can take the lock, as when Nomad is
             down or the token has expired, and the log says why.
+            Meanwhile, `tasktally status` can read the scheduler by itself.
 
       # Copies that are all blind also lose the lock, and TasktallySilent is then the one alert.
       - alert: TasktallyBlind
@@ -194,3 +238,9 @@ groups:
           next: >-
             Read its log, then run `tasktally check` with the same settings. Look for an expired
             token or certificate, or a cluster with no leader.
+            With a working token, `tasktally status` can read the scheduler meanwhile.
+          page: |-
+            {{- $same := printf "node='', scheduler=%q, region=%q" $labels.scheduler $labels.region -}}
+            {{- range printf "topk(1, tasktally_self_connected{%s} < 1)" $same | query -}}
+              http://{{ .Labels.instance }}/
+            {{- end -}}

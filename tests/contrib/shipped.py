@@ -25,9 +25,9 @@ def catalogue():
 
 
 def alerts(text):
-    """Each alert's name, with the text of its rule."""
+    """Each alert's name, with the text of its rule but for the link, which test_links.py has."""
     parts = re.split(r"- alert: (\w+)", re.sub(r"(?m)^ *#.*", "", text))
-    return dict(zip(parts[1::2], parts[2::2]))
+    return {name: rule.partition(" page: ")[0] for name, rule in zip(parts[1::2], parts[2::2])}
 
 
 def alert_name(monitor):

@@ -19,6 +19,8 @@ ON_CALL = ROOT / "docs/on-call.md"
 def rule_faults(text):
     for rule in alerts(text).values():
         yield from name_faults(rule)
+        if "`tasktally status`" not in rule:
+            yield "the alert does not name tasktally status"
         if "next:" not in rule:
             yield "the alert does not say what to do next"
 
@@ -30,6 +32,7 @@ def test_rules_are_sound():
 @pytest.mark.parametrize("old, new, words", [
     ("job_problem_age{", "job_problem_time{", "no metric tasktally_job_problem_time"),
     ('{reason="oom"}', '{cause="oom"}', "has no label cause"),
+    ("`tasktally status`", "", "does not name tasktally status"),
     ("$labels.job_name", "$labels.job", "no label job"),
     ("(instance, kind)", "(instance, state)", "no label state"),
     ("(instance, kind)", "(instance, namespace)", "names namespace, which the query drops"),

@@ -24,7 +24,8 @@ OPTIONS = {"thresholds", "on_missing_data", "require_full_window", "new_group_de
            "include_tags"}
 # monitors/notify/variables:
 VARIABLE = re.compile(
-    r'\{\{(?:(?P<tag>\w+)\.name|#is_exact_match "(?P<matched>\w+)\.name" "\w+"|/is_exact_match)\}\}'
+    r'\{\{(?:(?P<tag>\w+)\.name|urlencode "(?P<encoded>\w+)\.name"'
+    r'|#is_exact_match "(?P<matched>\w+)\.name" "\w+"|/is_exact_match)\}\}'
 )
 MESSAGE = re.compile(
     r"\{\{(?P<when>#is_alert|\^is_recovery)\}\}\n(?P<alarm>.+)\n\{\{/(?P<end>\w+)\}\}\n"
@@ -35,6 +36,7 @@ MESSAGE = re.compile(
 ALWAYS_SENT = {"scheduler", "namespace", "job", "node", "domain"}
 KINDS_WITH_REASON = {"kind:crash_loop", "kind:failed", "kind:blocked", "kind:unplaced"}
 
+PAGE = "http://tasktally.example.com:9102/"
 PRIORITIES = {"critical": 2, "warning": 3}
 
 
@@ -74,6 +76,13 @@ def message_faults(monitor, groups):
         return
     if "\n\nNext: " not in message["alarm"]:
         yield "the message does not say what to do next"
+    if "`tasktally status`" not in message["alarm"]:
+        yield "the message does not name tasktally status"
+    filters = "&".join('%s={{urlencode "%s.name"}}' % (tag, tag)
+                       for tag in ("namespace", "job", "node") if tag in groups)
+    link = f"\n\nSee: {PAGE}?{filters}".rstrip("?")
+    if message["when"] == "#is_alert" and not message["alarm"].endswith(link):
+        yield "the message does not link to its evidence"
     notifies_no_data = monitor["options"].get("on_missing_data") == "show_and_notify_no_data"
     if notifies_no_data and message["when"] == "#is_alert":
         yield "the message would be empty when there is no data"
@@ -83,7 +92,7 @@ def message_faults(monitor, groups):
     if text.count("{{#is_exact_match") != text.count("{{/is_exact_match"):
         yield "a condition is not closed"
     for variable in VARIABLE.finditer(text):
-        tag = variable["tag"] or variable["matched"]
+        tag = variable["tag"] or variable["matched"] or variable["encoded"]
         if tag and tag not in groups:
             yield f"the text names {tag}, by which the query does not group"
     for name in re.findall(r"`tasktally\.([\w.]+)`", text):
@@ -212,6 +221,8 @@ def test_monitor_is_sound(name):
     ("crash-loop", "{{/is_exact_match}}", "", "not closed"),
     ("crash-loop", "{{job.name}}", "{{job}}", "unconfirmed variable"),
     ("crash-loop", "{{#is_alert}}", "", "not an alarm and then a recovery"),
+    ("crash-loop", "`tasktally status`", "", "does not name tasktally status"),
+    ("bad-node", r'{{urlencode \"node.name\"}}', "{{node.name}}", "link to its evidence"),
     ("crash-loop", "Next: ", "", "what to do next"),
     ("crash-loop", '"include_tags"', '"notify_by"', "unconfirmed option"),
     ("late-cron", "job} >", "job,reason} >", "some series lack reason"),

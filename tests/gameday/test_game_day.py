@@ -30,7 +30,8 @@ def assert_messages_are_worded_apart(pager):
     messages = [(each["title"], each["text"]) for each in pager.messages]
     recoveries = [each for each in messages if each[0].startswith("Resolved: ")]
     assert sorted(each for each in messages if each not in recoveries) == sorted(
-        (alarm["summary"], f"Next: {alarm['next']}") for alarm in alarms)
+        (alarm["summary"], f"Next: {alarm['next']}\nSee: {alarm['page']}")
+        for alarm in alarms)
     assert {("Resolved: shop/crasher", "TasktallyCrashLoop has stopped firing."),
             ("Resolved: node node-4", "TasktallyBadNode has stopped firing."),
             ("Resolved: rack r2", "TasktallyBadDomain has stopped firing.")} <= set(recoveries)

@@ -4,6 +4,7 @@
 #include "sink/clean.h"
 #include "sink/dialect.h"
 #include "sink/exposition.h"
+#include "sink/transition_json.h"
 
 #include <stdlib.h>
 
@@ -240,6 +241,19 @@ TEST(a_gauge_does_not_end_in_a_word_that_prometheus_reserves) {
     expect("tt_mesos_framework_cpus_capacity");
 }
 
+TEST(a_transition_keeps_names_and_messages_that_are_not_utf8) {
+    struct tt_transition failure = {
+        .metric = TT_TASK_FAILED,
+        .detail = tt_detail_new(tt_text_of("id"), tt_text_of("cut \xE2\x80"))};
+    struct tt_point named = {.metric = &tt_metrics[TT_TASK_FAILED],
+                             .tags[TT_TAG_JOB] = "\xFFz\u00E9"};
+    json_t *line = tt_transition_json(&schema, &failure, &named);
+    assert_string_equal(json_string_value(json_object_get(line, "job")), "\uFFFDz\u00E9");
+    assert_string_equal(json_string_value(json_object_get(line, "message")), "cut \uFFFD\uFFFD");
+    json_decref(line);
+    free(failure.detail);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(plain_statsd_names_a_domain_by_its_key_and_value),
@@ -258,6 +272,7 @@ int main(void) {
         cmocka_unit_test(prometheus_gets_the_samples_of_a_name_together_and_timings_in_seconds),
         cmocka_unit_test(a_new_counter_reads_zero_in_its_first_scrape_but_a_gauge_does_not),
         cmocka_unit_test(a_gauge_does_not_end_in_a_word_that_prometheus_reserves),
+        cmocka_unit_test(a_transition_keeps_names_and_messages_that_are_not_utf8),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
