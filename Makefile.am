@@ -17,6 +17,7 @@ include src/store/sources.am
 include src/source/sources.am
 include src/source/nomad/sources.am
 include src/source/mesos/sources.am
+include src/view/sources.am
 include src/app/sources.am
 include src/view/page.am
 PRODUCT_LIBS = libtasktally.a libcore.a \

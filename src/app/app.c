@@ -27,6 +27,10 @@ int tt_app_open(struct tt_app *app, const struct tt_options *options, enum tt_ou
     struct tt_error error;
     app->is_live = use != TT_OUTPUTS_FOR_REPLAY;
     app->options = options;
+    if (use == TT_OUTPUTS_FOR_STATUS || (use == TT_OUTPUTS_FOR_RUN && options->listen)) {
+        app->failures.limit = (size_t)options->keep_failures;
+        app->keeps_messages = use == TT_OUTPUTS_FOR_STATUS || options->serve_messages;
+    }
     app->loop = tt_loop_new();
     app->http = tt_http_new(app->loop);
     int status = tt_outputs_open(&app->outputs, app->http, options, use, &error);
@@ -48,12 +52,14 @@ bool tt_app_listen(struct tt_app *app, struct tt_error *error) {
     return app->server != NULL;
 }
 
-struct tt_tracker *tt_app_new_tracker(const struct tt_app *app, size_t scheduler) {
+struct tt_tracker *tt_app_new_tracker(struct tt_app *app, size_t scheduler) {
     const struct tt_options *options = app->options;
     struct tt_tracker_settings settings = {
         .outlier_window = options->outlier_window,
         .timings = options->timings,
         .details = options->events || options->transitions,
+        .messages = options->events || options->transitions || app->keeps_messages,
+        .failures = app->failures.limit ? &app->failures : NULL,
         .label_keys = &options->schema.chosen[TT_SCOPE_TASK],
     };
     /* A tag that is dropped makes no domains, since their gauges could not be told apart. */
@@ -72,6 +78,7 @@ struct tt_tracker *tt_app_new_tracker(const struct tt_app *app, size_t scheduler
 void tt_app_close(struct tt_app *app) {
     if (app->server)
         tt_server_free(app->server);
+    tt_failure_log_free(&app->failures);
     tt_router_free(&app->router);
     tt_outputs_free(&app->outputs);
     for (size_t i = 0; i < tt_scheduler_count; i++)

@@ -15,6 +15,8 @@ struct tt_app {
     struct tt_http *http;
     struct tt_outputs outputs;
     void *clients[TT_MAX_SCHEDULERS];
+    struct tt_failure_log failures; /* its limit is 0 unless someone can see it */
+    bool keeps_messages;
     struct tt_router router;
     struct tt_server *server; /* or NULL */
     struct tt_address listen_address;
@@ -27,7 +29,7 @@ int tt_app_open(struct tt_app *app, const struct tt_options *options, enum tt_ou
 bool tt_app_listen(struct tt_app *app, struct tt_error *error);
 
 /* An empty tracker for the nth scheduler. */
-struct tt_tracker *tt_app_new_tracker(const struct tt_app *app, size_t scheduler);
+struct tt_tracker *tt_app_new_tracker(struct tt_app *app, size_t scheduler);
 void tt_app_close(struct tt_app *app);
 
 #endif

@@ -12,17 +12,21 @@ static int print_options(struct tt_options *options) {
 static const struct command {
     const char *name;
     int (*run)(struct tt_options *options);
-    bool takes_files;
+    enum { NOTHING, FILES, ONE_JOB } takes;
 } commands[] = {
-    {"run", tt_command_run, false},     {"replay", tt_command_replay, true},
-    {"check", tt_command_check, false}, {"metrics", tt_command_metrics, false},
-    {"options", print_options, false},  {"help", print_options, false},
+    {"run", tt_command_run, NOTHING},       {"replay", tt_command_replay, FILES},
+    {"check", tt_command_check, NOTHING},   {"metrics", tt_command_metrics, NOTHING},
+    {"options", print_options, NOTHING},    {"help", print_options, NOTHING},
+    {"status", tt_command_status, ONE_JOB},
 };
 
 static int run_command(const struct command *command, struct tt_options *options) {
-    if (command->takes_files && !options->operands.list.count)
+    if (command->takes == FILES && !options->operands.list.count)
         tt_log(TT_ERROR, "%s needs at least one FILE; - is standard input", command->name);
-    else if (!command->takes_files && options->operands.list.count)
+    else if (command->takes == ONE_JOB && options->operands.list.count > 1)
+        tt_log(TT_ERROR, "%s takes one JOB at most, but got \"%s\" too", command->name,
+               options->operands.list.items[1]);
+    else if (command->takes == NOTHING && options->operands.list.count)
         tt_log(TT_ERROR, "%s takes no argument, but got \"%s\"", command->name,
                options->operands.list.items[0]);
     else

@@ -86,6 +86,8 @@ int tt_outputs_open(struct tt_outputs *outputs, struct tt_http *http,
     outputs->now = tt_clock_steady();
     if (!tt_schema_init(&outputs->schema, &options->schema, error))
         return TT_EXIT_USAGE;
+    if (use == TT_OUTPUTS_FOR_STATUS)
+        return 0;
     for (size_t i = 0; i < options->statsd.list.count &&
                        (!replay || tt_option_rank(options, "statsd") == TT_FROM_FLAG);
          i++)

@@ -11,6 +11,7 @@ enum tt_output_use {
     TT_OUTPUTS_FOR_RUN,
     TT_OUTPUTS_FOR_REPLAY, /* only what a flag names: old failures would page someone */
     TT_OUTPUTS_FOR_CHECK,
+    TT_OUTPUTS_FOR_STATUS, /* none, but for the choice of jobs and tags */
 };
 
 /* Zero it. */

@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define FORMAT_INTO(array, format)                                                                 \
     do {                                                                                           \
@@ -21,7 +22,7 @@
 
 enum { MAX_MESSAGE = 2048, MAX_KEPT = 16 << 10, LAST_TRIES = 10, LAST_TRY_MS = 100 };
 
-static bool with_time, as_json;
+static bool with_time, as_json, progress_shown;
 static enum tt_level least_level = TT_INFO;
 
 static struct {
@@ -112,6 +113,24 @@ void tt_log_end_unblocked(void) {
     memset(&unblocked, 0, sizeof unblocked);
 }
 
+void tt_log_progress(const char *format, ...) {
+    if (!isatty(STDERR_FILENO))
+        return;
+    char message[MAX_MESSAGE];
+    FORMAT_INTO(message, format);
+    struct tt_buf line = {0};
+    tt_buf_printable(&line, tt_text_of(message));
+    fprintf(stderr, "\r%s\033[K", tt_buf_string(&line));
+    tt_buf_free(&line);
+    progress_shown = true;
+}
+
+void tt_log_clear_progress(void) {
+    if (progress_shown)
+        fputs("\r\033[K", stderr);
+    progress_shown = false;
+}
+
 void tt_log(enum tt_level level, const char *format, ...) {
     if (level < least_level)
         return;
@@ -119,6 +138,7 @@ void tt_log(enum tt_level level, const char *format, ...) {
     FORMAT_INTO(message, format);
     if (!unblocked.enabled) {
         struct tt_buf line = {0};
+        tt_log_clear_progress();
         add_line(&line, level, message);
         fputs(tt_buf_string(&line), stderr);
         tt_buf_free(&line);

@@ -33,6 +33,10 @@ void tt_log(enum tt_level level, const char *format, ...) TT_PRINTF(2);
 /* The one line that needs no memory. */
 void tt_log_out_of_memory(void);
 
+/* If standard error is a terminal, shows a line there that the next one, or the log, replaces. */
+void tt_log_progress(const char *format, ...) TT_PRINTF(1);
+void tt_log_clear_progress(void);
+
 struct tt_error {
     char text[768];
 };

@@ -81,8 +81,16 @@ static size_t unsent(const struct client *client) {
 }
 
 static void send_reply(struct evhttp_request *request, int status, const char *content_type) {
-    evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type", content_type);
-    evhttp_add_header(evhttp_request_get_output_headers(request), "Connection", "close");
+    /* Any reply may hold users' names, and a browser must never run those. */
+    static const char policy[] =
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+        "img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+    const char *const headers[][2] = {
+        {"Content-Type", content_type},      {"Connection", "close"},
+        {"Content-Security-Policy", policy}, {"X-Content-Type-Options", "nosniff"},
+        {"Referrer-Policy", "no-referrer"},  {"Cache-Control", "no-store"}};
+    for (size_t i = 0; i < TT_COUNT_OF(headers); i++)
+        evhttp_add_header(evhttp_request_get_output_headers(request), headers[i][0], headers[i][1]);
     evhttp_send_reply(request, status, NULL, NULL);
 }
 
@@ -208,11 +216,13 @@ static struct large_path *find_large_path(const struct tt_server *server, const 
     return NULL;
 }
 
-static void remember_size(struct tt_server *server, const char *path, size_t size) {
+static void remember_size(struct tt_server *server, const struct tt_exchange *exchange) {
+    const char *path = exchange->path;
+    size_t size = exchange->body.len;
     struct large_path *known = find_large_path(server, path);
     if (known)
         known->reply_size = size;
-    else if (size >= LARGE_REPLY)
+    else if (size >= LARGE_REPLY || exchange->is_costly)
         *TT_PUSH(server->large_paths) = (struct large_path){tt_strdup(path), size};
 }
 
@@ -234,11 +244,13 @@ static void free_body(const void *data, size_t len, void *owned) {
 
 static void serve(struct tt_server *server, struct client *client, struct evhttp_request *request) {
     struct tt_exchange exchange = {.path = path_of(request),
+                                   .query =
+                                       evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request)),
                                    .client = client->name,
                                    .status = 200,
                                    .content_type = "text/plain; charset=utf-8"};
     server->answer(server->context, &exchange);
-    remember_size(server, exchange.path, exchange.body.len);
+    remember_size(server, &exchange);
 
     char *body = tt_buf_string(&exchange.body);
     if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD)

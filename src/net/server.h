@@ -8,10 +8,12 @@
 
 struct tt_exchange {
     const char *path;
+    const char *query;  /* as it was sent, or NULL */
     const char *client; /* its address and user agent */
     int status;         /* starts as 200 */
     const char *content_type;
     struct tt_buf body;
+    bool is_costly; /* the answerer's word that requests for this path should take turns */
 };
 
 typedef void tt_answerer(void *context, struct tt_exchange *exchange);

@@ -5,6 +5,7 @@ int64_t tt_connection_go_blind(struct tt_connection *connection, const char *add
     tt_alarm_raise(&connection->blind, "blind: cannot read %s at %s: %s", connection->subject,
                    address, why);
     connection->health->connected = connection->health->synced = false;
+    connection->health->failed_tries++;
     return tt_backoff_next(&connection->backoff);
 }
 
@@ -21,6 +22,7 @@ bool tt_connection_synced(struct tt_connection *connection, const char *address)
     if (first)
         health->surveyed_at = health->synced_at;
     health->resyncs++;
+    health->failed_tries = 0;
     return first;
 }
 

@@ -8,6 +8,7 @@
 #include "base/option.h"
 #include "core/metrics/schema.h"
 #include "net/http.h"
+#include "source/advice.h"
 #include "source/check.h"
 #include "source/lock.h"
 #include "source/replay.h"
@@ -19,6 +20,7 @@ struct tt_watch_settings {
     int64_t resync_interval, stream_timeout, max_catch_up;
     int64_t gauge_interval, usage_interval;
     bool ha;
+    bool once; /* `status` takes one look, and someone is waiting for it */
 };
 
 /* What a scheduler's client may use. All of it outlives the client. */
@@ -66,6 +68,11 @@ struct tt_scheduler {
 
     /* For `check`. It loads the cluster into the tracker, from which the series are estimated. */
     void (*check)(void *client, struct tt_tracker *, struct tt_check *);
+
+    /* For `status` and the page; either may be NULL. The second appends the address that a unit's
+     * ID completes, if it knows one. */
+    void (*advise)(const struct tt_advice *, struct tt_buf *command);
+    void (*put_unit_url)(const void *client, struct tt_buf *url);
 
     /* For `replay`. `recognises` is true if the start of a file is surely this scheduler's. */
     bool (*recognises)(struct tt_text start);

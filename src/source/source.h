@@ -9,8 +9,9 @@ struct tt_health {
     bool synced;   /* a whole list has been read since the last break */
     bool surveyed; /* what the tracker holds is fit for gauges */
     unsigned hidden_namespaces;
-    int64_t surveyed_at; /* steady time at which `surveyed` became true */
-    int64_t synced_at;   /* steady time */
+    unsigned failed_tries; /* at reading the scheduler, since it was last in sync */
+    int64_t surveyed_at;   /* steady time at which `surveyed` became true */
+    int64_t synced_at;     /* steady time */
     uint64_t reconnects, resyncs, drift, bad_records, dropped; /* since the daemon last took them */
 };
 

@@ -24,7 +24,7 @@ struct replay {
     struct tt_replayer *replayers[TT_MAX_SCHEDULERS];
     struct tt_table totals;
     struct tt_empty_replay silence;
-    bool prints_table, on_terminal, progress_shown;
+    bool prints_table;
     uint64_t faults;
     int64_t progress_at;
 
@@ -34,32 +34,22 @@ struct replay {
     struct tt_saved *saved;
 };
 
-static void clear_progress(struct replay *replay) {
-    if (replay->progress_shown)
-        fputs("\r\033[K", stderr);
-    replay->progress_shown = false;
-}
-
 static void show_progress(struct replay *replay, off_t size) {
-    if (!replay->on_terminal || tt_clock_steady() - replay->progress_at < PROGRESS_INTERVAL)
+    if (tt_clock_steady() - replay->progress_at < PROGRESS_INTERVAL)
         return;
     double done = (double)tt_saved_facts(replay->saved)->bytes_read;
-    struct tt_buf line = {0};
-    tt_buf_printable(&line, tt_text_of(replay->name));
-    tt_buf_printf(&line, ": %.0f MB", done / 1e6);
     if (size > 0)
-        tt_buf_printf(&line, " of %.0f MB (%.0f%%)", (double)size / 1e6, 100 * done / (double)size);
-    fprintf(stderr, "\r%s\033[K", tt_buf_string(&line));
-    tt_buf_free(&line);
+        tt_log_progress("%s: %.0f MB of %.0f MB (%.0f%%)", replay->name, done / 1e6,
+                        (double)size / 1e6, 100 * done / (double)size);
+    else
+        tt_log_progress("%s: %.0f MB", replay->name, done / 1e6);
     replay->progress_at = tt_clock_steady();
-    replay->progress_shown = true;
 }
 
 /* A line of 0 is the file as a whole. */
 static void on_fault(void *context, uint64_t line, const char *why, bool outside) {
     (void)outside;
     struct replay *replay = context;
-    clear_progress(replay);
     if (++replay->faults > MAX_FAULTS_SHOWN)
         return;
     if (line)
@@ -72,7 +62,6 @@ static void on_fault(void *context, uint64_t line, const char *why, bool outside
 static void on_remark(void *context, enum tt_remark kind, const char *text) {
     struct replay *replay = context;
     if (kind == TT_REMARK_WARNING) {
-        clear_progress(replay);
         tt_log(TT_WARN, "%s: %s", replay->name, text);
     } else if (!replay->silent) {
         tt_empty_replay_note_reason(&replay->silence, replay->name, text);
@@ -229,7 +218,6 @@ static void report_outliers(const struct replay *replay, struct tt_tracker *trac
 
 static bool conclude(struct replay *replay) {
     struct tt_outputs *outputs = &replay->app.outputs;
-    clear_progress(replay);
     count_pending(replay);
     tt_empty_replay_explain(&replay->silence, replay->prints_table && !replay->totals.head);
     tt_empty_replay_free(&replay->silence);
@@ -258,12 +246,11 @@ static bool run(struct replay *replay, const struct tt_options *options) {
     }
     bool lines_on_output = options->transitions && strcmp(options->transitions, "-") == 0;
     replay->prints_table = replay->app.outputs.statsd_count == 0 && !lines_on_output;
-    replay->on_terminal = isatty(STDERR_FILENO);
     replay->progress_at = tt_clock_steady();
     replay->partial = options->partial;
     read_operands(replay, &options->baselines, true);
     read_operands(replay, &options->operands, false);
-    clear_progress(replay);
+    tt_log_clear_progress();
     for (size_t i = 0; i < tt_scheduler_count; i++)
         if (replay->replayers[i]->finish)
             replay->replayers[i]->finish(replay->replayers[i]);

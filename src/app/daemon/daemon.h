@@ -61,8 +61,9 @@ void tt_daemon_gauge_round(void *context);
 /* NULL when every source is in sync, or else what is wrong; valid until the next call. */
 const char *tt_daemon_trouble(struct tt_daemon *daemon);
 
-/* Registers /healthz and /readyz. */
+/* Registers every route but /metrics. The second is its part for those under /api. */
 void tt_daemon_add_routes(struct tt_daemon *daemon);
+void tt_daemon_add_api(struct tt_daemon *daemon);
 
 static inline bool tt_daemon_leads(const struct tt_daemon *daemon) {
     return !daemon->leadership || tt_leadership_leads(daemon->leadership);

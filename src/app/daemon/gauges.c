@@ -32,12 +32,7 @@ static void log_outliers(struct tt_tracker *tracker) {
         log_verdict(&node->verdict, "node", tt_node_name(node));
 }
 
-static void discard(void *context, const struct tt_point *point) {
-    (void)context, (void)point;
-}
-
 void tt_daemon_gauge_round(void *context) {
-    static const struct tt_outlet nowhere = {discard, NULL};
     struct tt_daemon *daemon = context;
     struct tt_outputs *outputs = &daemon->app.outputs;
     tt_timer_set(daemon->gauge_timer, daemon->options->watch.gauge_interval);
@@ -51,7 +46,7 @@ void tt_daemon_gauge_round(void *context) {
         tt_self_emit_counters(daemon, true);
     }
     /* A standby takes the census too: it keeps the outliers and last successes ready. */
-    const struct tt_outlet *outlet = leads ? &outputs->outlet : &nowhere;
+    const struct tt_outlet *outlet = leads ? &outputs->outlet : &tt_nowhere;
     TT_EACH_WATCHED (watched, daemon) {
         struct tt_source *source = watched->source;
         if (!source)

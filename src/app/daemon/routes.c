@@ -15,4 +15,5 @@ static void answer_readiness(void *daemon, struct tt_exchange *exchange) {
 void tt_daemon_add_routes(struct tt_daemon *daemon) {
     tt_router_add(&daemon->app.router, "/healthz", answer_health, NULL);
     tt_router_add(&daemon->app.router, "/readyz", answer_readiness, daemon);
+    tt_daemon_add_api(daemon);
 }

@@ -45,6 +45,10 @@ static bool open_store(struct tt_daemon *daemon, struct tt_error *error) {
     daemon->store = tt_store_open(options->state, contents, error);
     if (!daemon->store)
         return false;
+    /* The file has each task's state but not its past, which a list will not bring again. */
+    TT_EACH_WATCHED (watched, daemon)
+        if (tt_tracker_task_count(watched->tracker))
+            daemon->app.failures.whole_since = tt_clock_wall();
     if (prometheus)
         tt_prometheus_resume(prometheus, tt_store_was_behind(daemon->store), save_totals, daemon);
     if (!tt_store_was_behind(daemon->store)) {

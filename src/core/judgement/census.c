@@ -9,6 +9,12 @@
 
 #include <stdlib.h>
 
+static void discard(void *context, const struct tt_point *point) {
+    (void)context, (void)point;
+}
+
+const struct tt_outlet tt_nowhere = {discard, NULL};
+
 static void reset(struct tt_directory *directory) {
     TT_EACH (struct tt_workload, workload, &directory->workloads)
         memset(&workload->census, 0, sizeof workload->census);
@@ -93,7 +99,7 @@ static void find_problems(struct tt_tracker *tracker, struct tt_job_evidence *ev
                                            tt_outliers_domains(tt_tracker_outliers(tracker)));
     evidence->node_at_fault = at_fault;
     tt_job_problems_find(problems, directory, evidence);
-    tt_problems_end(problems, !tt_directory_awaits_jobs(directory));
+    tt_problems_end(problems, tt_directory_unread_jobs(directory) == 0);
     free(at_fault);
 }
 

@@ -4,6 +4,9 @@
 
 #include "core/lifecycle/tracker.h"
 
+/* For a census whose gauges nobody is sent. */
+extern const struct tt_outlet tt_nowhere;
+
 /* Also evaluates the outliers, finds the problems, and frees names that are no longer used. */
 void tt_census_take(struct tt_tracker *tracker, int64_t now, const struct tt_outlet *outlet);
 

@@ -77,16 +77,12 @@ static void emit_nodes(const struct tt_directory *directory, const struct tt_out
 }
 
 static void emit_node_states(const struct tt_directory *directory, const struct tt_outlet *outlet) {
-    static const char *const names[] = {[TT_NODE_IS_READY] = "ready",
-                                        [TT_NODE_IS_DRAINING] = "draining",
-                                        [TT_NODE_IS_INELIGIBLE] = "ineligible",
-                                        [TT_NODE_IS_DOWN] = "down"};
     struct tt_point point;
     TT_EACH (struct tt_node, node, &directory->nodes) {
         if (node->state == TT_NODE_IS_UNKNOWN || node->awaited)
             continue;
         tt_directory_describe(directory, (struct tt_subject){.node = node}, &point);
-        point.tags[TT_TAG_STATE] = names[node->state];
+        point.tags[TT_TAG_STATE] = tt_node_state_name(node->state);
         tt_emit(outlet, &point, TT_NODE_STATE, 1);
     }
 }

@@ -14,6 +14,7 @@ struct tt_change {
     double amount;
     enum tt_reason reason;
     bool started;
+    bool is_failure; /* it is the end or the restart of an attempt that failed */
     int64_t time;
     const struct tt_event *evidence; /* in the observation, or NULL */
 };

@@ -5,6 +5,14 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+const char *tt_node_state_name(enum tt_node_state state) {
+    static const char *const names[] = {[TT_NODE_IS_READY] = "ready",
+                                        [TT_NODE_IS_DRAINING] = "draining",
+                                        [TT_NODE_IS_INELIGIBLE] = "ineligible",
+                                        [TT_NODE_IS_DOWN] = "down"};
+    return names[state];
+}
+
 struct tt_node *tt_directory_node(struct tt_directory *directory, struct tt_text id) {
     return tt_table_ensure(&directory->nodes, id, sizeof(struct tt_node));
 }
@@ -105,11 +113,11 @@ static void remove_unheld(struct tt_directory *directory, bool all) {
     }
 }
 
-bool tt_directory_awaits_jobs(const struct tt_directory *directory) {
+size_t tt_directory_unread_jobs(const struct tt_directory *directory) {
+    size_t count = 0;
     TT_EACH (struct tt_job, job, &directory->jobs)
-        if (job->needs_read)
-            return true;
-    return false;
+        count += job->needs_read;
+    return count;
 }
 
 void tt_directory_number(struct tt_directory *directory) {

@@ -25,6 +25,9 @@ enum tt_node_state {
     TT_NODE_IS_DOWN, /* also once the scheduler has forgotten it */
 };
 
+/* NULL for an unknown one. */
+const char *tt_node_state_name(enum tt_node_state state);
+
 struct tt_node {
     struct tt_entry entry; /* keyed by ID */
     uint32_t holds, number;
@@ -160,8 +163,8 @@ struct tt_workload *tt_directory_workload(struct tt_directory *directory, struct
 struct tt_workload *tt_directory_first_workload(struct tt_directory *directory,
                                                 const struct tt_observation *seen);
 
-/* True while the source has still to read some job. */
-bool tt_directory_awaits_jobs(const struct tt_directory *directory);
+/* How many jobs the source has still to read. */
+size_t tt_directory_unread_jobs(const struct tt_directory *directory);
 
 /* Gives the nodes, and the jobs, each a `number` from 0 up, for use as the index of an array. */
 void tt_directory_number(struct tt_directory *directory);

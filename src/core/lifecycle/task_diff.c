@@ -16,6 +16,8 @@ void tt_diff_count_starts(struct tt_task_diff *d, uint32_t starts) {
 void tt_diff_count_failures(struct tt_task_diff *d, uint32_t failures, uint32_t never_started) {
     assert(never_started <= failures);
     struct tt_task *task = d->task;
+    /* The restart or the end that these failures led to has just been counted. */
+    d->changes->list.items[d->changes->list.count - 1].is_failure = true;
     /* The attempts that did start were counted then. */
     tt_diff_count(d, TT_NODE_ATTEMPTS, never_started, TT_REASON_NONE);
     tt_diff_count(d, TT_NODE_FAILURES, failures, TT_REASON_NONE);

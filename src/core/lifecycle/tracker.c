@@ -101,7 +101,7 @@ size_t tt_tracker_task_count(const struct tt_tracker *tracker) {
 }
 
 bool tt_tracker_wants_details(const struct tt_tracker *tracker) {
-    return tracker->settings.details;
+    return tracker->settings.messages;
 }
 
 int64_t tt_tracker_newest_time(const struct tt_tracker *tracker) {
@@ -301,11 +301,8 @@ static void mark_trials(struct tt_tracker *tracker, struct tt_unit *unit,
     }
 }
 
-static void queue(struct tt_tracker *tracker, struct tt_unit *unit, const struct tt_change *change,
-                  struct tt_position position) {
-    enum tt_family family = tt_metrics[change->metric].family;
-    if (family == TT_TIMINGS && !tracker->settings.timings)
-        return;
+static struct tt_transition transition_of(const struct tt_unit *unit,
+                                          const struct tt_change *change) {
     struct tt_transition transition = {
         .metric = change->metric,
         .flag = change->started,
@@ -313,12 +310,39 @@ static void queue(struct tt_tracker *tracker, struct tt_unit *unit, const struct
         .amount = change->amount,
         .time = change->time,
         .subject = {.node = unit->node},
-        .position = position,
     };
-    if (family != TT_NODES) {
+    if (tt_metrics[change->metric].family != TT_NODES) {
         transition.subject.group = unit->group;
         transition.subject.workload = change->task ? change->task->workload : NULL;
     }
+    return transition;
+}
+
+/* By the scheduler's clock, or else a node whose own is fast would crowd out all the others. */
+static void log_failures(struct tt_tracker *tracker, const struct tt_unit *unit,
+                         const struct tt_observation *seen) {
+    struct tt_failure_log *log = tracker->settings.failures;
+    for (size_t i = 0; log && i < tracker->changes.list.count; i++) {
+        const struct tt_change *change = &tracker->changes.list.items[i];
+        if (!change->is_failure && change->metric != TT_TASK_LOST)
+            continue;
+        struct tt_transition failure = transition_of(unit, change);
+        if (change->is_failure && change->time != seen->updated_at)
+            failure.time += tt_node_clock_lag(seen);
+        if (!tt_failure_log_wants(log, failure.time))
+            continue;
+        failure.detail = make_detail(unit, change->evidence);
+        tt_failure_log_add(log, &failure, &tracker->directory);
+    }
+}
+
+static void queue(struct tt_tracker *tracker, struct tt_unit *unit, const struct tt_change *change,
+                  struct tt_position position) {
+    enum tt_family family = tt_metrics[change->metric].family;
+    if (family == TT_TIMINGS && !tracker->settings.timings)
+        return;
+    struct tt_transition transition = transition_of(unit, change);
+    transition.position = position;
     if (family == TT_LIFECYCLE && tracker->settings.details)
         transition.detail = make_detail(unit, change->evidence);
     tt_tracker_count(tracker, &transition);
@@ -355,6 +379,7 @@ void tt_tracker_observe(struct tt_tracker *tracker, struct tt_unit *unit,
     for (size_t i = 0; i < tracker->changes.list.count; i++)
         tt_tracker_see_time(tracker, tracker->changes.list.items[i].time);
     mark_trials(tracker, unit, seen, how.silent || tracker->muted);
+    log_failures(tracker, unit, seen);
     tt_tracker_touch(tracker, unit);
     publish(tracker, unit, how);
 }

@@ -5,13 +5,17 @@
 #include "base/names.h"
 #include "core/blame/domains.h"
 #include "core/lifecycle/diff.h"
+#include "core/lifecycle/failure_log.h"
 #include "core/lifecycle/kv.h"
 #include "core/lifecycle/transition.h"
 
 struct tt_tracker_settings {
     int64_t outlier_window;
     const char *domain_keys[TT_DOMAIN_KINDS]; /* see struct tt_domains */
-    bool timings, details;
+    bool timings;
+    bool details;  /* transitions say which unit they are of, and what it exited with */
+    bool messages; /* they and the failures have the scheduler's own words too */
+    struct tt_failure_log *failures;   /* or NULL; it gets those that are not counted too */
     const struct tt_names *label_keys; /* what each task's `labels` are the values of; or NULL */
     /* The daemon's own clocks. `replay` has none, and goes by the times in its input. */
     int64_t (*wall_clock)(void), (*steady_clock)(void);
@@ -49,7 +53,7 @@ const struct tt_table *tt_tracker_units(const struct tt_tracker *tracker);
 struct tt_unit *tt_tracker_find(const struct tt_tracker *tracker, struct tt_text id);
 size_t tt_tracker_task_count(const struct tt_tracker *tracker);
 
-/* Whether transitions carry exit codes and messages, so that decoders must keep those. */
+/* Whether decoders must keep the messages of events. */
 bool tt_tracker_wants_details(const struct tt_tracker *tracker);
 
 /* The latest time in anything observed. It comes from the cluster's clocks, not from ours. */

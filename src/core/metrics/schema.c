@@ -33,17 +33,16 @@ static bool metric_passes(const struct tt_schema *schema, const char *name) {
     return allowed && !denied;
 }
 
-static bool tag_passes(const struct tt_filter *filter, const struct tt_point *point,
-                       enum tt_tag tag) {
-    return !point->tags[tag] || filter_passes(filter, point->tags[tag]);
+bool tt_schema_admits(const struct tt_schema *schema, const char *namespace, const char *job) {
+    return (!namespace || filter_passes(&schema->settings->namespaces, namespace)) &&
+           (!job || filter_passes(&schema->settings->jobs, job));
 }
 
 bool tt_schema_sends(const struct tt_schema *schema, const struct tt_point *point) {
     size_t id = ((uintptr_t)point->metric - (uintptr_t)tt_metrics) / sizeof *tt_metrics;
     return (id < TT_METRIC_COUNT ? schema->sends[id]
                                  : metric_passes(schema, point->metric->name)) &&
-           tag_passes(&schema->settings->namespaces, point, TT_TAG_NAMESPACE) &&
-           tag_passes(&schema->settings->jobs, point, TT_TAG_JOB);
+           tt_schema_admits(schema, point->tags[TT_TAG_NAMESPACE], point->tags[TT_TAG_JOB]);
 }
 
 static struct tt_column *add_column(struct tt_schema *schema, struct tt_text key, int tag) {

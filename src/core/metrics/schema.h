@@ -54,6 +54,8 @@ void tt_schema_free(struct tt_schema *schema);
 const struct tt_column *tt_schema_column(const struct tt_schema *schema, struct tt_text name);
 /* The column that sends a point's tag, named or chosen. NULL if it has been dropped. */
 const struct tt_column *tt_schema_column_of(const struct tt_schema *schema, int tag);
+/* By the filters on namespaces and jobs alone. A name that is NULL passes. */
+bool tt_schema_admits(const struct tt_schema *schema, const char *namespace, const char *job);
 bool tt_schema_sends(const struct tt_schema *schema, const struct tt_point *point);
 
 /* NULL if the point has none. */

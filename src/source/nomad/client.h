@@ -12,6 +12,7 @@ struct tt_lock_place {
 
 struct tt_nomad_settings {
     struct tt_nomad_access access;
+    const char *ui;
     bool usage;
     int64_t usage_rate;
     const char *node; /* a node's ID, "local" for that of the agent, or NULL for the cluster */
@@ -24,6 +25,7 @@ struct tt_nomad_client {
     struct tt_nomad_scope scope;
     struct tt_chosen_keys keys;
     bool sends_region;
+    struct tt_url ui;        /* zero unless it was given */
     struct tt_nomad_api api; /* zero in `replay` */
 };
 

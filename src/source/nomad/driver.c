@@ -1,4 +1,5 @@
 /* Nomad, as the rest of tasktally sees it. */
+#include "source/nomad/advice.h"
 #include "source/nomad/check.h"
 #include "source/nomad/replay/bundle.h"
 #include "source/nomad/replay/replayer.h"
@@ -31,6 +32,7 @@ static const struct tt_option options[] = {
         .foreign = "NOMAD_TLS_SERVER_NAME"),
     OPTION("tls-skip-verify", SWITCH, access.tls.skip_verify, NULL, "Accept any certificate.",
         .foreign = "NOMAD_SKIP_VERIFY"),
+    OPTION("nomad-ui", TEXT, ui, "URL", "Where a browser reaches Nomad, for the page's links. By default the agent's address."),
     OPTION("usage", SWITCH, usage, NULL, "Collect the resource usage of Nomad tasks."),
     OPTION("usage-rate", NUMBER, usage_rate, "N", "At most this many requests a second for Nomad's usage.",
         .fallback = "1000", .least = 1, .most = 100000),
@@ -65,6 +67,7 @@ static bool validate(const void *given, const struct tt_watch_settings *watch,
 static void close_client(void *client) {
     tt_nomad_api_free(&((struct tt_nomad_client *)client)->api);
     tt_chosen_keys_free(&((struct tt_nomad_client *)client)->keys);
+    tt_url_free(&((struct tt_nomad_client *)client)->ui);
     free(client);
 }
 
@@ -77,11 +80,15 @@ static void *open_client(const void *given, const struct tt_context *context,
         .watch = context->settings,
         .scope = {.namespaces = &context->settings->namespaces,
                   .keys = &client->keys,
-                  .max_catch_up = context->settings->max_catch_up},
+                  .max_catch_up = context->settings->max_catch_up,
+                  .hurries = context->settings->once},
         .sends_region = tt_schema_column(context->schema, tt_text_of("region")) != NULL,
     };
     tt_chosen_keys_init(&client->keys, context->schema->settings);
-    if (!context->http || tt_nomad_api_init(&client->api, context->http, &settings->access, error))
+    if (settings->ui && !tt_url_parse(&client->ui, settings->ui, error))
+        tt_fail(error, "--nomad-ui: %s", error->text);
+    else if (!context->http ||
+             tt_nomad_api_init(&client->api, context->http, &settings->access, error))
         return client;
     close_client(client);
     return NULL;
@@ -139,6 +146,8 @@ const struct tt_scheduler tt_nomad = {
     .watch = watch,
     .lock = lock,
     .check = tt_nomad_check,
+    .advise = tt_nomad_advise,
+    .put_unit_url = tt_nomad_put_unit_url,
     .recognises = tt_nomad_recognises,
     .replay = replay,
     .visit_folder = tt_nomad_bundle_visit,

@@ -15,6 +15,7 @@ struct tt_nomad_scope {
     const struct tt_names *namespaces; /* none for all */
     struct tt_chosen_keys *keys;       /* or NULL */
     int64_t max_catch_up;
+    bool hurries; /* it does not rest between two reads of jobs */
 };
 
 enum tt_baseline { TT_NO_BASELINE, TT_FIRST_BASELINE, TT_OUTAGE_BASELINE, TT_NEW_HISTORY_BASELINE };

@@ -246,7 +246,8 @@ static void on_job(void *context, const struct tt_reply *reply) {
     job->needs_read = false;
     job->checked = true;
     int64_t took = TT_MIN(tt_clock_steady() - lookups->job_asked_at, TT_SECOND);
-    tt_timer_set(lookups->job_timer, TT_MAX(LEAST_JOB_REST, JOB_REST * took));
+    tt_timer_set(lookups->job_timer,
+                 lookups->cluster->scope.hurries ? 0 : TT_MAX(LEAST_JOB_REST, JOB_REST * took));
 }
 
 static void read_next_job(void *context) {

@@ -1,0 +1,44 @@
+/* The failures that a filter lets through. */
+#include "view/json.h"
+
+#include "sink/transition_json.h"
+
+static bool is_in_domain(const char *value, const struct tt_point *point) {
+    for (int tag = 0; value && tag < TT_TAG_COUNT; tag++)
+        if (tt_tag_is_place(tag) && point->tags[tag] &&
+            tt_view_name_matches(value, point->tags[tag]))
+            return true;
+    return !value;
+}
+
+static bool passes(const struct tt_scene *scene, const struct tt_view_filter *filter,
+                   const struct tt_logged_failure *failure, const struct tt_point *point) {
+    const char *const *tags = point->tags;
+    return failure->time >= filter->since && (!filter->until || failure->time < filter->until) &&
+           (!filter->reason || strcmp(filter->reason, tt_view_reason(failure)) == 0) &&
+           (tt_view_name_matches(filter->node, tags[TT_TAG_NODE]) ||
+            strcmp(filter->node, tags[TT_TAG_NODE_ID]) == 0) &&
+           is_in_domain(filter->domain_value, point) &&
+           tt_view_admits(scene, filter, tags[TT_TAG_NAMESPACE], tags[TT_TAG_JOB]);
+}
+
+size_t tt_view_each_failure(const struct tt_scene *scene, const struct tt_view_filter *filter,
+                            bool (*take)(void *context, json_t *failure), void *context) {
+    size_t total = 0;
+    bool wants_more = true;
+    tt_failure_log_sort(scene->failures);
+    for (size_t i = scene->failures->heap.count; i--;) {
+        const struct tt_logged_failure *failure = scene->failures->heap.items[i];
+        struct tt_transition transition;
+        struct tt_point point;
+        tt_logged_failure_describe(failure, &transition, &point);
+        if (!passes(scene, filter, failure, &point) || ++total > filter->limit || !wants_more)
+            continue;
+        json_t *line = tt_transition_json(scene->schema, &transition, &point);
+        if (!scene->shows_messages)
+            json_object_del(line, "message");
+        wants_more = take(context, line);
+        json_decref(line);
+    }
+    return total;
+}

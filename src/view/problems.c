@@ -1,0 +1,143 @@
+/* The view's problems: which to show, and for each, the unit and the failure that show it best. */
+#include "view/view.h"
+
+#include "core/blame/outliers.h"
+
+#include <stdlib.h>
+
+enum { MAX_PROBLEMS = 200 };
+
+struct latest_of_unit {
+    struct tt_entry entry; /* keyed by the unit's ID */
+    const struct tt_logged_failure *failure;
+};
+
+static const struct tt_problem *problem_of(const struct tt_view_problem *shown) {
+    return TT_CONTAINER_OF(shown->finding, const struct tt_problem, finding);
+}
+
+static int worst_first(const void *left, const void *right) {
+    const struct tt_view_problem *one = left, *other = right;
+    const struct tt_finding *a = one->finding, *b = other->finding;
+    if (!a->domain != !b->domain)
+        return a->domain ? -1 : 1;
+    if (a->kind != b->kind)
+        return a->kind < b->kind ? -1 : 1;
+    if (a->count != b->count)
+        return a->count > b->count ? -1 : 1;
+    return (a->since > b->since) - (a->since < b->since);
+}
+
+static void mark_row(struct tt_view_row *row, const struct tt_finding *finding) {
+    if (!row->problem || finding->kind < row->problem->kind)
+        row->problem = finding;
+}
+
+/* Marks the rows that have the problem, and gives the latest of their failures. */
+static const struct tt_logged_failure *mark_rows(struct tt_view *view,
+                                                 const struct tt_view_problem *problem) {
+    const struct tt_finding *finding = problem->finding;
+    const struct tt_subject *subject = &finding->subject;
+    const char *scheduler = tt_tracker_directory(problem->cluster->source->tracker)->scheduler;
+    if (!finding->domain) {
+        struct tt_view_row *row =
+            subject->node
+                ? tt_view_node_row(view, scheduler, tt_table_key(subject->node).data,
+                                   tt_node_name(subject->node))
+                : tt_view_job_row(view, scheduler, subject->job->namespace, subject->job->id);
+        mark_row(row, finding);
+        return row->latest;
+    }
+    const struct tt_logged_failure *latest = NULL;
+    TT_EACH (struct tt_view_row, row, &view->nodes.all) {
+        if (!row->node || row->scheduler != scheduler || !tt_domain_has(finding->domain, row->node))
+            continue;
+        mark_row(row, finding);
+        row->domain_key = problem->domain_key;
+        row->domain_value = finding->domain->value;
+        if (row->latest && (!latest || row->latest->time > latest->time))
+            latest = row->latest;
+    }
+    return latest;
+}
+
+static void gather(struct tt_view *view, const struct tt_viewed *cluster) {
+    struct tt_tracker *tracker = cluster->source->tracker;
+    const struct tt_domains *domains = tt_outliers_domains(tt_tracker_outliers(tracker));
+    TT_EACH (struct tt_problem, problem, &tt_tracker_problems(tracker)->table) {
+        const struct tt_finding *finding = &problem->finding;
+        const struct tt_job *job = finding->subject.job;
+        if (job && !tt_view_admits(view->scene, view->filter, job->namespace, job->id))
+            continue;
+        struct tt_view_problem *added = TT_PUSH(view->problems);
+        *added = (struct tt_view_problem){
+            .cluster = cluster,
+            .finding = finding,
+            .domain_key = finding->domain ? domains->keys[finding->domain->kind] : NULL};
+        added->failure = mark_rows(view, added);
+    }
+}
+
+/* A node's problem points to a unit of any job, which may be one that must not be shown. */
+static bool may_show_unit(const struct tt_view *view, const struct tt_view_problem *problem) {
+    const char *id = problem_of(problem)->unit_id;
+    const struct tt_unit *unit = tt_tracker_find(problem->cluster->source->tracker, tt_text_of(id));
+    return unit && tt_view_admits(view->scene, view->filter, unit->group->job->namespace,
+                                  unit->group->job->id);
+}
+
+/*
+ * The census knows which unit has the problem now. But a fresh replacement in a crash loop has
+ * nothing to show yet, and there the job's latest failure is the better lead.
+ */
+static void choose_evidence(const struct tt_view *view, const struct tt_table *by_unit,
+                            struct tt_view_problem *problem) {
+    const struct tt_finding *finding = problem->finding;
+    const struct tt_problem *found = problem_of(problem);
+    const struct tt_node *node = finding->subject.node;
+    enum tt_problem_kind kind =
+        finding->kind == TT_PROBLEM_FAILED_DEPLOYMENT ? finding->symptom : finding->kind;
+    bool shows_in_failures = kind == TT_PROBLEM_CRASH_LOOP || kind == TT_PROBLEM_FAILED ||
+                             kind == TT_PROBLEM_BAD_NODE || kind == TT_PROBLEM_BAD_DOMAIN;
+    if (!shows_in_failures)
+        problem->failure = NULL;
+    if (may_show_unit(view, problem)) {
+        const struct latest_of_unit *own = tt_table_find(by_unit, tt_text_of(found->unit_id));
+        problem->failure = own ? own->failure : problem->failure;
+        problem->unit_id = found->unit_id;
+        node = node ? node : found->unit_node;
+    }
+    problem->node = node ? tt_node_name(node) : NULL;
+    problem->node_id = node ? tt_table_key(node).data : NULL;
+    if (!problem->failure)
+        return;
+    struct tt_transition transition;
+    struct tt_point point;
+    tt_logged_failure_describe(problem->failure, &transition, &point);
+    problem->unit_id = problem->failure->detail->unit_id;
+    problem->node = point.tags[TT_TAG_NODE];
+    problem->node_id = point.tags[TT_TAG_NODE_ID];
+}
+
+void tt_view_find_problems(struct tt_view *view) {
+    for (size_t i = 0; i < view->scene->cluster_count; i++)
+        gather(view, &view->scene->clusters[i]);
+    view->problem_count = view->problems.count;
+    if (view->problem_count == 0)
+        return;
+    qsort(view->problems.items, view->problem_count, sizeof *view->problems.items, worst_first);
+    view->problems.count = TT_MIN(view->problem_count, MAX_PROBLEMS);
+
+    const struct tt_failure_log *log = view->scene->failures;
+    struct tt_table by_unit = {0};
+    for (size_t i = 0; i < log->heap.count; i++) {
+        struct latest_of_unit *latest = tt_table_ensure(
+            &by_unit, tt_text_of(log->heap.items[i]->detail->unit_id), sizeof *latest);
+        latest->failure = log->heap.items[i];
+    }
+    for (size_t i = 0; i < view->problems.count; i++) {
+        choose_evidence(view, &by_unit, &view->problems.items[i]);
+        tt_view_explain(&view->problems.items[i]);
+    }
+    tt_table_clear(&by_unit);
+}

@@ -1,0 +1,209 @@
+/* Puts a problem into one sentence, and names the command to run next. */
+#include "view/view.h"
+
+enum { MAX_NAME_SHOWN = 100 };
+
+struct phrase {
+    const char *reason, *words;
+};
+
+static const struct phrase failures[] = {
+    {"exit", "it exits"},
+    {"signal", "it is killed by a signal"},
+    {"oom", "it runs out of memory"},
+    {"disk", "it runs out of disk"},
+    {"timeout", "it runs out of time"},
+    {"health", "it fails its health check"},
+    {"driver", "its driver cannot run it"},
+    {"artifact", "an artifact cannot be fetched"},
+    {"template", "a template fails"},
+    {"secret", "it cannot get a secret"},
+    {"config", "its configuration is refused"},
+    {"setup", "it cannot be set up"},
+    {NULL, "the cause is not known"},
+};
+
+static const struct phrase waits[] = {
+    {"template", "it waits for a template"},
+    {"artifact", "it waits for an artifact"},
+    {"driver", "it waits for its image or its driver"},
+    {"prestart", "it waits for a prestart task"},
+    {"secret", "it waits for a secret"},
+    {"config", "its configuration is refused"},
+    {"setup", "its setup fails"},
+    {NULL, "the cause is not known"},
+};
+
+static const struct phrase shortages[] = {
+    {"cpu", "no node has enough cpu"},
+    {"memory", "no node has enough memory"},
+    {"disk", "no node has enough disk"},
+    {"network", "no node has its ports or network free"},
+    {"devices", "no node has its devices free"},
+    {"capacity", "the nodes are at their limit"},
+    {"quota", "its quota is used up"},
+    {"constraint", "a constraint rules out every node"},
+    {"no_nodes", "there are no nodes for it"},
+    {NULL, "the cause is not known"},
+};
+
+static const char *words_for(const struct phrase *phrases, const char *reason) {
+    while (phrases->reason && !tt_text_is(tt_text_of(reason), phrases->reason))
+        phrases++;
+    return phrases->words;
+}
+
+static const char *plural(uint32_t count) {
+    return count == 1 ? "" : "s";
+}
+
+static void put_name(struct tt_buf *out, const char *name) {
+    struct tt_text shown = tt_text_cut(tt_text_of(name), MAX_NAME_SHOWN);
+    tt_buf_add(out, shown);
+    tt_buf_puts(out, name[shown.len] ? "..." : "");
+}
+
+static void put_job(struct tt_buf *out, const char *namespace, const char *job) {
+    if (strcmp(namespace, "default") != 0) {
+        put_name(out, namespace);
+        tt_buf_put(out, '/');
+    }
+    put_name(out, job);
+}
+
+/* The job, and as much of its group and task as tells them from the job's others. */
+static void put_subject(struct tt_buf *out, const struct tt_subject *subject) {
+    put_job(out, subject->job->namespace, subject->job->id);
+    bool names_group = subject->group && subject->job->groups->next_of_job;
+    bool names_task = subject->workload && strcmp(subject->workload->name, subject->job->id) != 0;
+    if (names_group) {
+        tt_buf_puts(out, " (group ");
+        put_name(out, subject->group->name);
+    }
+    if (names_task) {
+        tt_buf_puts(out, names_group ? ", task " : " (task ");
+        put_name(out, subject->workload->name);
+    }
+    tt_buf_puts(out, names_group || names_task ? ")" : "");
+}
+
+static void put_failure(struct tt_buf *out, const char *reason,
+                        const struct tt_logged_failure *failure) {
+    reason = failure ? tt_view_reason(failure) : reason;
+    tt_buf_printf(out, ": %s", words_for(failures, reason));
+    const struct tt_detail *detail = failure ? failure->detail : NULL;
+    if (detail && detail->has_exit_code && tt_text_is(tt_text_of(reason), "exit"))
+        tt_buf_printf(out, " with code %d", detail->exit_code);
+}
+
+static void put_symptom(struct tt_buf *out, const struct tt_view_problem *problem,
+                        enum tt_problem_kind kind) {
+    const struct tt_finding *finding = problem->finding;
+    uint32_t count = finding->count;
+    switch (kind) {
+    case TT_PROBLEM_CRASH_LOOP:
+        tt_buf_printf(out, " has failed %u%s times in a row", finding->streak,
+                      finding->streak == UINT8_MAX ? " or more" : "");
+        if (count > 1)
+            tt_buf_printf(out, ", one of %u copies that keep failing", count);
+        put_failure(out, finding->reason, problem->failure);
+        break;
+    case TT_PROBLEM_BLOCKED:
+        tt_buf_puts(out, " does not start");
+        if (count > 1)
+            tt_buf_printf(out, " in %u allocations", count);
+        tt_buf_printf(out, ": %s", words_for(waits, finding->reason));
+        break;
+    case TT_PROBLEM_UNPLACED:
+        tt_buf_printf(out, " cannot place %u allocation%s: %s", count, plural(count),
+                      words_for(shortages, finding->reason));
+        break;
+    case TT_PROBLEM_FAILED:
+        tt_buf_puts(out, " has failed");
+        if (count > 1)
+            tt_buf_printf(out, " %u times", count);
+        put_failure(out, finding->reason, problem->failure);
+        break;
+    case TT_PROBLEM_BELOW_STRENGTH:
+        tt_buf_printf(out, " is %u allocation%s short", count, plural(count));
+        break;
+    case TT_PROBLEM_MISSED_RUNS:
+        tt_buf_printf(out, " has missed %u scheduled run%s", count, plural(count));
+        if (problem->failure)
+            put_failure(out, NULL, problem->failure);
+        else
+            tt_buf_puts(out, problem->unit_id ? ": one has not finished" : "");
+        break;
+    default:
+        tt_buf_puts(out, " did not become healthy in time");
+    }
+}
+
+static void put_place(struct tt_buf *out, const struct tt_view_problem *problem) {
+    const struct tt_finding *finding = problem->finding;
+    if (finding->domain) {
+        tt_buf_printf(out, "The %u node%s of %s ", finding->count, plural(finding->count),
+                      problem->domain_key);
+        put_name(out, finding->domain->value);
+    } else {
+        tt_buf_puts(out, "Node ");
+        put_name(out, tt_node_name(finding->subject.node));
+    }
+    if (finding->kind == TT_PROBLEM_NODE_DOWN) {
+        tt_buf_puts(out, finding->count == 1 ? " is down" : " are down");
+        return;
+    }
+    tt_buf_printf(out, " fail%s jobs that do well elsewhere", finding->count == 1 ? "s" : "");
+}
+
+/* Logs help if the program itself went wrong. Otherwise the scheduler's events say more. */
+static enum tt_next_step step_for(const struct tt_view_problem *problem) {
+    const struct tt_finding *finding = problem->finding;
+    if (finding->domain && (finding->kind == TT_PROBLEM_NODE_DOWN || !problem->failure))
+        return TT_LIST_NODES;
+    if (finding->subject.node)
+        return finding->kind == TT_PROBLEM_BAD_NODE ? TT_DRAIN_NODE : TT_READ_NODE;
+    if (!problem->unit_id)
+        return TT_READ_JOB;
+    struct tt_text reason =
+        tt_text_of(problem->failure ? problem->failure->reason : finding->reason);
+    bool has_run =
+        tt_text_is(reason, "exit") || tt_text_is(reason, "signal") || tt_text_is(reason, "health");
+    return has_run ? TT_READ_LOGS : TT_READ_EVENTS;
+}
+
+void tt_view_explain(struct tt_view_problem *problem) {
+    const struct tt_finding *finding = problem->finding;
+    struct tt_buf *out = &problem->summary;
+    struct tt_transition transition;
+    struct tt_point point;
+    if (problem->failure)
+        tt_logged_failure_describe(problem->failure, &transition, &point);
+    else
+        tt_directory_describe(tt_tracker_directory(problem->cluster->source->tracker),
+                              finding->subject, &point);
+
+    if (finding->subject.job) {
+        bool is_deployment = finding->kind == TT_PROBLEM_FAILED_DEPLOYMENT;
+        tt_buf_puts(out, is_deployment ? "The new version of " : "");
+        put_subject(out, &finding->subject);
+        put_symptom(out, problem, is_deployment ? finding->symptom : finding->kind);
+    } else {
+        put_place(out, problem);
+    }
+    if (!finding->subject.job && finding->kind != TT_PROBLEM_NODE_DOWN && problem->failure) {
+        tt_buf_puts(out, ", most recently ");
+        put_job(out, point.tags[TT_TAG_NAMESPACE], point.tags[TT_TAG_JOB]);
+        put_failure(out, NULL, problem->failure);
+    }
+    tt_buf_put(out, '.');
+
+    struct tt_advice advice = {.step = step_for(problem),
+                               .namespace = point.tags[TT_TAG_NAMESPACE],
+                               .job = point.tags[TT_TAG_JOB],
+                               .task = point.tags[TT_TAG_TASK],
+                               .unit_id = problem->unit_id,
+                               .node_id = problem->node_id};
+    if (problem->cluster->scheduler->advise)
+        problem->cluster->scheduler->advise(&advice, &problem->next);
+}
