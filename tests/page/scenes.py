@@ -19,16 +19,18 @@ def add_services(fake, **counts):
 
 
 def running(job, node):
-    return allocation(job, "running", node=node, CreateTime=time.time_ns() - 120 * MINUTE)
+    return allocation(job, "running", node=node, JobType="service",
+                      CreateTime=time.time_ns() - 120 * MINUTE)
 
 
 def failed(job, node, minutes_ago=0, end=exited(1), **members):
-    return allocation(job, "failed", [STARTED, end, GIVEN_UP], node=node,
+    return allocation(job, "failed", [STARTED, end, GIVEN_UP], node=node, JobType="service",
                       CreateTime=time.time_ns() - minutes_ago * MINUTE - 10**9, **members)
 
 
 def looping(job, node, end=exited(1), **members):
-    return allocation(job, "pending", [STARTED, end, RESTARTING] * 3, node=node, **members)
+    return allocation(job, "pending", [STARTED, end, RESTARTING] * 3, node=node,
+                      JobType="service", **members)
 
 
 def calm(fake):
