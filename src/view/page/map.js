@@ -81,9 +81,10 @@ function nodeHeading(column) {
  * @param {Column} column
  * @param {Cell} cell
  */
-function cellContent(job, { name, filter }, { allocations = 0, failures = 0 }) {
-    const title = `${jobName(job)} on ${name}: ${counted(failures, "failure")}, `
-        + counted(allocations, "live allocation");
+function cellContent(job, { name, filter }, { allocations, failures = 0 }) {
+    // On a very large cluster the daemon does not count each cell's allocations.
+    const live = allocations === undefined ? "" : `, ${counted(allocations, "live allocation")}`;
+    const title = `${jobName(job)} on ${name}: ${counted(failures, "failure")}${live}`;
     const heat = failures >= 10 ? "hot" : failures >= 3 ? "warm" : failures ? "mild" : "live";
     const text = failures >= 1000 ? `${Math.floor(failures / 1000)}k` : String(failures || "●");
     return html("a", {
