@@ -1,6 +1,8 @@
 /* The routes by which a supervisor asks how the daemon is. */
 #include "app/daemon/daemon.h"
 
+#include "view/page.h"
+
 static void answer_health(void *context, struct tt_exchange *exchange) {
     (void)context;
     tt_buf_puts(&exchange->body, "ok\n");
@@ -16,4 +18,5 @@ void tt_daemon_add_routes(struct tt_daemon *daemon) {
     tt_router_add(&daemon->app.router, "/healthz", answer_health, NULL);
     tt_router_add(&daemon->app.router, "/readyz", answer_readiness, daemon);
     tt_daemon_add_api(daemon);
+    tt_page_add_routes(&daemon->app.router);
 }
