@@ -19,6 +19,7 @@ NODES = {
     "node-8": ("r3", "remote"), "node-9": ("r3", "remote"),
     "node-10": ("r0", "spare"),
 }
+BLAME_FLAGS = ["--node-tag", "rack", "--outlier-window", "3m"]
 FLEET = [f"fleet-{number}" for number in range(5)]
 
 # The program of nearly every task. It fails if its job, its node or the pair is marked as broken,
@@ -64,8 +65,8 @@ class Cluster:
 
     def build(self):
         """tasktally comes while there are only the watchers, since its job may run anywhere."""
-        start_tasktally(self.nomad, self.prometheus, "--node-tag", "rack", "--usage",
-                        "--usage-interval", "20s", "--outlier-window", "3m")
+        start_tasktally(self.nomad, self.prometheus, *BLAME_FLAGS, "--usage",
+                        "--usage-interval", "20s")
         self.nomad.add_clients(len(NODES) - 2, meta=node_meta)
         self.agents = {agent.name: agent for agent in self.nomad.clients}
         # These have a copy on each node, which lets tasktally tell a bad node from a bad job.

@@ -3,9 +3,10 @@ import time
 
 import pytest
 
-from gameday.cluster import FLEET, Cluster, node_meta
+from gameday.cluster import BLAME_FLAGS, FLEET, Cluster, node_meta
 from gameday.incidents import ACTS, EXEC_PANELS
 from gameday.pages import Pages, play
+from gameday.views import Views
 from harness import grafana
 from harness.alerting import HOLD, Alerting
 from harness.support import wait_for
@@ -44,6 +45,7 @@ def test_each_incident_pages_once_and_clears(start_nomad, own, tmp_path):
     alerting = own(Alerting(tmp_path, nomad))
     pages = own(Pages(alerting))
     cluster = Cluster(nomad, alerting.prometheus)
+    views = own(Views(nomad, alerting.prometheus, *BLAME_FLAGS))
     incidents = [incident for act in ACTS for incident in act]
 
     cluster.build()
@@ -56,6 +58,7 @@ def test_each_incident_pages_once_and_clears(start_nomad, own, tmp_path):
         # An alert that does not hold through a handover takes this long to resolve.
         pages.wait(at_least=HOLD + 10, excused=[each for each in act if each.slow])
     assert cluster.leader() not in (None, "node-0")
+    views.assert_show(incidents)
 
     pages.mend(cluster, incidents)
     # Only now, or a copy could move to a node that is still broken.
@@ -63,6 +66,7 @@ def test_each_incident_pages_once_and_clears(start_nomad, own, tmp_path):
     pages.wait()
     # A problem that is too young to have paged would do so after the test.
     assert pages.problems() == []
+    views.assert_show([])
     assert_quiet_changes_were_made(cluster)
 
     assert_messages_are_worded_apart(alerting.pager)

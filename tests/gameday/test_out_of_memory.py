@@ -6,6 +6,7 @@ import pytest
 from gameday.cluster import NAMESPACE, TEAM, start_tasktally
 from gameday.incidents import EXEC_PANELS, Incident
 from gameday.pages import Pages
+from gameday.views import Views
 from harness import grafana
 from harness.alerting import Alerting
 from harness.drivers import IsolatingNomad, install, make_root
@@ -36,14 +37,17 @@ def test_a_service_that_runs_out_of_memory_pages_once(own, tmp_path):
     nomad.add_namespace(NAMESPACE)
     alerting = own(Alerting(tmp_path, nomad))
     pages = own(Pages(alerting))
+    views = own(Views(nomad, alerting.prometheus))
     start_tasktally(nomad, alerting.prometheus, "--usage", distinct_hosts="false")
 
     pages.stage(nomad, [OUT_OF_MEMORY])
     # By then, the alert for any other crash loop would have fired too.
     pages.wait(at_least=80)
     assert pages.problems() == ["crash_loop oom hungry"]
+    views.assert_show([OUT_OF_MEMORY])
     pages.mend(nomad, [OUT_OF_MEMORY])
     pages.wait()
     assert pages.problems() == []
+    views.assert_show([])
     empty = grafana.empty_panels(alerting.prometheus.url, pages.start, time.time())
     assert not set(empty) & set(EXEC_PANELS)
