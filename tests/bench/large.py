@@ -4,11 +4,12 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from bench import MIB, Bench, Failure, Row, at_most, show
+from bench import MIB, Bench, Row, at_most, show
 from live import RATE
 from processes import Cost
-from sampling import Wait, timing_the_loop
-from servers import Daemon, daemon, fake_nomad, get
+from sampling import Wait, sampling, timing_the_loop
+from servers import daemon, fake_nomad
+from view import KEPT_FAILURES, ask, read_view
 
 
 def follow(bench: Bench, mix: str, allocations: int, updates: int = 0,
@@ -50,22 +51,22 @@ def stall_row(measure: str, waits: list[Wait]) -> Row:
                wall <= 250)
 
 
-def scrape(ours: Daemon) -> None:
-    status, _ = get(ours.port, "/metrics")
-    if status != 200:
-        raise Failure(f"/metrics answered {status}")
-
-
 def stalls(bench: Bench) -> Iterator[Row]:
     count, state = bench.size(1_000_000), bench.new_path("state.db")
     shape = {"jobs": max(bench.size(2000), 50), "nodes": bench.size(6100)}
+    kept = bench.size(KEPT_FAILURES)
     with fake_nomad(bench, "mixed", allocations=count, **shape) as nomad:
-        with daemon(bench, nomad, listen=True, state=state) as ours:
+        with daemon(bench, nomad, listen=True, state=state, keep_failures=kept,
+                    serve_messages=True) as ours:
             ours.wait_until(ours.answers)
             with timing_the_loop(ours) as waits:
                 ours.await_sync(count)
                 time.sleep(bench.seconds(2))
-        yield stall_row(f"Longest stall at {count:,}: the baseline and its checkpoint", waits)
+            yield stall_row(f"Longest stall at {count:,}: the baseline and its checkpoint", waits)
+            # This is long enough for two gauge rounds to fall among the requests.
+            with timing_the_loop(ours) as waits, sampling(lambda: read_view(bench, ours), 0.1):
+                time.sleep(bench.seconds(22))
+            yield stall_row(f"  the status and {kept:,} failures, asked for over and over", waits)
         saved = state.stat().st_size
 
         nomad.control("collect", oldest=count // 2)
@@ -81,7 +82,7 @@ def stalls(bench: Bench) -> Iterator[Row]:
             with timing_the_loop(ours) as waits:
                 for _ in range(2):
                     nomad.control("play", rate=RATE, updates=bench.size(8 * RATE))
-                    scrape(ours)
+                    ask(ours, "/metrics")
             nomad.await_totals()
             yield stall_row(f"  {RATE:,} updates a second, with gauges and scrapes", waits)
     yield at_most(f"Restart from that checkpoint, of {show(saved / MIB, 'MiB')}", restart, 3, "s")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from bench import MIB, Bench, Failure, Row, at_most, show
 from sampling import sampling
 from servers import daemon, fake_nomad
+from view import KEPT_FAILURES, read_view
 
 RATE = 15_000
 
@@ -48,6 +49,22 @@ def idle(bench: Bench) -> Iterator[Row]:
         nomad.await_totals()
         yield at_most(f"Idle, with {standing:,} allocations", percent, 0.1, "% of a core")
         yield at_most("  peak memory", ours.peak_memory() / MIB, 20, "MiB")
+
+
+def idle_with_failures(bench: Bench) -> Iterator[Row]:
+    """Of the same 1,000 allocations, 400 have crashed 36 times each, which overfills the log."""
+    standing, kept = bench.size(600), bench.size(KEPT_FAILURES)
+    with (fake_nomad(bench, "failing", allocations=standing) as nomad,
+          daemon(bench, nomad, listen=True, keep_failures=kept) as ours):
+        ours.await_sync(standing)
+        nomad.control("play", rate=2000, updates=bench.size(400))
+        nomad.await_totals()
+        time.sleep(bench.seconds(12))
+        yield at_most(f"  with --listen and {kept:,} failures kept",
+                      ours.peak_memory() / MIB, 20, "MiB")
+        read_view(bench, ours)
+        yield Row("  once all of those were asked for",
+                  show(ours.peak_memory() / MIB, "MiB"))
 
 
 def usage(bench: Bench) -> Iterator[Row]:

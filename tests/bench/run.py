@@ -11,11 +11,12 @@ from pathlib import Path
 import large
 import live
 import replays
+import view
 from bench import Bench, Failure, Row
 from stories import write_libraries
 
 QUICK = [replays.pipeline, large.listing, replays.mesos]
-SLOW = [live.storm, live.trickle, live.idle, live.usage,
+SLOW = [live.storm, live.trickle, live.idle, live.idle_with_failures, live.usage, view.status,
         large.memory, large.stalls, large.growth, live.churn]
 MEASUREMENTS = {measure.__name__: measure for measure in QUICK + SLOW}
 

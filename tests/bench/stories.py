@@ -27,6 +27,8 @@ MIXES = {
     "mixed": MIXED,
     "one-task": {name: share for name, share in MIXED.items() if name not in SEVERAL_TASKS},
     "running": {"service_stop": 1},
+    "services": {"service_stop": 48, "crash_loop": 1, "missing_binary": 1},
+    "failing": {"crash_loop": 1},
     "short": {"system_gc": 1},
 }
 
@@ -56,7 +58,7 @@ def shift_times(text: str, seconds: int) -> str:
 
 
 def as_template(value: Object, shift: int = 0) -> str:
-    return shift_times(re.sub(r'"(@[A-Z]+_INDEX@)"', r"\1", compact(value)), shift)
+    return shift_times(re.sub(r'"(@[A-Z]+_INDEX@|@COUNT@)"', r"\1", compact(value)), shift)
 
 
 def make_step(event: Object, listed: Object, shift: int) -> Object:
@@ -103,6 +105,19 @@ def make_story(files: dict[str, bytes], scenario: str) -> Object:
     }
 
 
+def make_service(files: dict[str, bytes]) -> Object:
+    """The templates of a service job: as it is read alone, and as it is listed."""
+    stream = files[f"{VERSION}/_cluster_plain/events-node-job.ndjson"]
+    jobs = (event["Payload"]["Job"] for line in stream.splitlines()
+            for event in json.loads(line).get("Events", []) if event["Topic"] == "Job")
+    job = next(job for job in jobs if job["Type"] == "service")
+    job |= {"ID": "@JOB@", "Name": "@JOB@", "Namespace": "@NAMESPACE@", "Status": "running"}
+    job["TaskGroups"][0]["Count"] = "@COUNT@"
+    stub = {key: value for key, value in job.items() if key != "TaskGroups"}
+    return {"job": as_template(job),
+            "jobStub": as_template(stub | {"Periodic": False, "ParameterizedJob": False})}
+
+
 def write_libraries(folder: Path) -> None:
     """Writes MIX.json for each mix."""
     files = read_archive("nomad.tar.xz")
@@ -114,4 +129,9 @@ def write_libraries(folder: Path) -> None:
             "stats": re.sub(r'(?<="Timestamp":)\d+', "@NOW@",
                             files[f"{VERSION}/service_stop/alloc-stats.json"].decode()),
         }
-        (folder / f"{mix}.json").write_text(json.dumps(library))
+        text = json.dumps(library)
+        if mix == "services":
+            # The failures were recorded from batch jobs.
+            text = json.dumps(library | make_service(files)).replace(
+                r'\"JobType\":\"batch\"', r'\"JobType\":\"service\"')
+        (folder / f"{mix}.json").write_text(text)

@@ -29,7 +29,9 @@ func (a *api) route(mux *http.ServeMux) {
 	mux.HandleFunc("/v1/allocations", a.allocations)
 	mux.HandleFunc("/v1/nodes", a.nodes)
 	mux.HandleFunc("/v1/client/allocation/", a.stats)
-	for _, path := range []string{"/v1/jobs", "/v1/evaluations", "/v1/deployments"} {
+	mux.HandleFunc("/v1/jobs", a.jobs)
+	mux.HandleFunc("/v1/job/", a.job)
+	for _, path := range []string{"/v1/evaluations", "/v1/deployments"} {
 		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
 			a.sendList(w, r, []byte("[]"), a.index(), "")
 		})

@@ -17,6 +17,7 @@ var namespaces = []string{"default", "payments", "search", "batch"}
 type job struct {
 	name, namespace string
 	story           *story
+	count           int // its allocations at the start
 }
 
 type node struct {
@@ -35,6 +36,7 @@ type cluster struct {
 	sync.Mutex
 	library     *library
 	jobs        []job
+	jobsByName  map[string]*job
 	nodes       []node
 	allocations []allocation
 	byFirstByte [256]shelf
@@ -57,7 +59,11 @@ func newCluster(l *library, jobs, nodes, standing, retain int) *cluster {
 	}
 	for i := 0; i < jobs; i++ {
 		name := fmt.Sprintf("service-%d", i)
-		c.jobs = append(c.jobs, job{name, namespaces[i%len(namespaces)], deck[i%len(deck)]})
+		c.jobs = append(c.jobs, job{name, namespaces[i%len(namespaces)], deck[i%len(deck)], 0})
+	}
+	c.jobsByName = map[string]*job{}
+	for i := range c.jobs {
+		c.jobsByName[c.jobs[i].name] = &c.jobs[i]
 	}
 	for i := 0; i < nodes; i++ {
 		c.nodes = append(c.nodes, node{makeUUID(1<<31 + i), fmt.Sprintf("worker-%d", i)})
@@ -65,6 +71,7 @@ func newCluster(l *library, jobs, nodes, standing, retain int) *cluster {
 	sort.Slice(c.nodes, func(i, j int) bool { return string(c.nodes[i].id[:]) < string(c.nodes[j].id[:]) })
 	for n := 0; n < standing; n++ {
 		c.index++
+		c.jobOf(n).count++
 		step := uint8(c.jobOf(n).story.RestStep)
 		c.allocations = append(c.allocations, allocation{uint32(c.index), uint32(c.index), step, false})
 		c.shelve(n)

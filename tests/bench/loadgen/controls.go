@@ -41,6 +41,16 @@ func routeControls(mux *http.ServeMux, nomad *api, statsd *receiver) {
 		json.NewEncoder(w).Encode(map[string]any{"expected": c.expected})
 	})
 
+	// Says how many allocations each job had at the start, and whether those had ended.
+	mux.HandleFunc("/bench/jobs", func(w http.ResponseWriter, r *http.Request) {
+		jobs := map[string]any{}
+		for _, j := range c.jobs {
+			ended := j.story.RestStep == len(j.story.Steps)-1
+			jobs[j.name] = map[string]any{"allocations": j.count, "ended": ended}
+		}
+		json.NewEncoder(w).Encode(jobs)
+	})
+
 	mux.HandleFunc("/bench/report", func(w http.ResponseWriter, r *http.Request) {
 		c.Lock()
 		defer c.Unlock()

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-var holePattern = regexp.MustCompile(`@(ID|JOB|NAMESPACE|NODE|NODE_ID|CREATE_INDEX|MODIFY_INDEX|NOW)@`)
+var holePattern = regexp.MustCompile(`@(ID|JOB|NAMESPACE|NODE|NODE_ID|CREATE_INDEX|MODIFY_INDEX|COUNT|NOW)@`)
 
 // A template is recorded JSON, cut at its holes. It has one more text than holes.
 type template struct {
@@ -33,8 +33,9 @@ type story struct {
 }
 
 type library struct {
-	Stories     []*story
-	Node, Stats template
+	Stories      []*story
+	Node, Stats  template
+	Job, JobStub *template // not in every library
 }
 
 func loadLibrary(path string) *library {
@@ -69,6 +70,8 @@ func (t *template) fill(out []byte, who *identity) []byte {
 			out = strconv.AppendUint(out, who.created, 10)
 		case "@MODIFY_INDEX@":
 			out = strconv.AppendUint(out, who.modified, 10)
+		case "@COUNT@":
+			out = strconv.AppendInt(out, int64(who.job.count), 10)
 		case "@NOW@":
 			out = strconv.AppendInt(out, time.Now().UnixNano(), 10)
 		}
