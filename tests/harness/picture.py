@@ -27,7 +27,7 @@ def main():
         daemon = own(Daemon(nomad.folder, "--nomad", nomad.url, "--statsd", "none",
                             "--node-tag", "rack", "--copy", "ops-1"))
         run_breakable_services(nomad, 5)
-        policy = {"Attempts": 1000, "Delay": 15 * 10**9, "Interval": 3600 * 10**9, "Mode": "delay"}
+        policy = {"Attempts": 200, "Delay": 15 * 10**9, "Interval": 3600 * 10**9, "Mode": "delay"}
         nomad.run("billing", "exit 2", kind="service", count=len(nomad.clients),
                   group={"RestartPolicy": policy}, Constraints=[{"Operand": "distinct_hosts"}])
         nomad.run("report", task={"Config": {"command": "/no/such/program"}})

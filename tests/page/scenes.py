@@ -16,6 +16,10 @@ def add_services(fake, **counts):
     fake.jobs += [{"ID": name, "Namespace": "default", "Type": "service", "Status": "running",
                    "ModifyIndex": 1, "TaskGroups": [{"Name": "g", "Count": count}]}
                   for name, count in counts.items()]
+    # A listed job that cannot be looked up would be taken for one that has been purged.
+    routes = {f"/v1/job/{job['ID']}": job for job in fake.jobs}
+    fake.intercept = lambda exchange: (
+        exchange.route in routes and fake.answer(exchange, routes[exchange.route]))
 
 
 def running(job, node):

@@ -35,8 +35,8 @@ def test_a_calm_cluster_gets_a_problem_and_loses_it_without_a_reload(fake, watch
     scenes.calm(fake)
     browser.open(watch())
     wait_for(browser.headline, "No problems")
-    assert browser.texts("#totals") == [
-        "3 jobs · 8 nodes · 24 live allocations · 0 failures in the last hour"]
+    assert browser.texts("#totals span") == [
+        "3 jobs", "8 nodes", "24 live allocations", "0 failures in the last hour"]
     assert notices(browser) == "" and browser.failures() == []
 
     broken = fake.put(scenes.looping("billing", "n3", exited(7)))
@@ -62,7 +62,7 @@ def test_a_bad_rack_and_node_are_marked_columns_and_a_bad_job_is_a_marked_row(st
         return Object.fromEntries([...document.querySelectorAll("#map tbody tr")].map(row => [
             row.querySelector("bdi").textContent,
             names.filter((_, column) => /\\d/.test(row.cells[column + 1].textContent))]))""")
-    assert failing["web"] == ["n1", "n2", "n6", "n10", "n14", "n18", "n22"]
+    assert failing["web"] == ["n2", "n6", "n10", "n14", "n18", "n22", "n1"]
     assert len(failing["billing"]) == 24
     served = json.loads(stormy.get("/api/v1/status")[1])
     assert [each["kind"] for each in browser.problems()] == [

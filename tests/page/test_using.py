@@ -88,7 +88,7 @@ def test_the_keyboard_crosses_the_page_in_few_stops_and_moves_within_the_map(sto
 
     browser.run("document.querySelector(\"th.job a[href$='job=web']\").focus()")
     press(browser, RIGHT, RIGHT)
-    assert browser.driver.switch_to.active_element.get_attribute("href").endswith("web&node=n5")
+    assert browser.driver.switch_to.active_element.get_attribute("href").endswith("web&node=n6")
     browser.run("document.querySelector(\".nodes a[href$='node=n6']\").focus()")
     press(browser, DOWN, ENTER)
     wait_for(lambda: column(browser, "where"), {"n6"})
@@ -100,7 +100,7 @@ def test_a_refresh_keeps_focus_selection_scrolling_and_what_was_unfolded(fake, s
     browser.emulate(400, 800)
     click(browser, "#problems summary")
     browser.run("""
-        document.querySelector("#map td a[href$='job=web&node=n14']").focus();
+        document.querySelector("#map td a[href$='job=web&node=n23']").focus();
         getSelection().selectAllChildren(document.querySelector("#failures .alloc"))""")
     probe = """return {
         focus: document.activeElement.href, selection: `${getSelection()}`,

@@ -3,7 +3,7 @@ import { allocation } from "./allocation.js";
 import { MOST_FAILURES, Refusal } from "./api.js";
 import { html, show } from "./dom.js";
 import { leadsTo } from "./filters.js";
-import { clock, counted, jobName, number } from "./words.js";
+import { clock, counted, jobName, newsIn, number } from "./words.js";
 
 /**
  * @typedef {import("./api.js").Failure} Failure
@@ -29,7 +29,8 @@ function outcome({ metric, count = 1, exit_code: code, signal }) {
  * @param {Filters} filters
  */
 function row(failure, health, filters) {
-    const { time, metric, namespace, job, group, task, message } = failure;
+    const { time, metric, namespace, job, group, task } = failure;
+    const message = newsIn(failure.message);
     const node = failure.node || failure.node_id;
     const reason = metric === "task.lost" ? "lost" : failure.reason;
     /** @type {(text: string | undefined, more: Filters) => Element | undefined} */

@@ -47,5 +47,6 @@ export function showFilters(filters) {
         }, html("span", { class: "quiet" }, label), html("bdi", {}, text), "×");
     });
     const clear = html("a", { class: "clear", href: "./", "data-filter": "remove" }, "Clear all");
-    show("filters", ...chips.length ? [html("span", {}, "Only"), ...chips, clear] : []);
+    const jump = html("a", { class: "jump", ...leadsTo(filters) }, "Failures");
+    show("filters", ...chips.length ? [html("span", {}, jump, " with"), ...chips, clear] : []);
 }

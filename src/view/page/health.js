@@ -49,12 +49,13 @@ function verdict(status, isDoubtful) {
 
 /** @param {Status} status */
 function showFacts({ health, totals }) {
-    show("totals", [
+    const facts = [
         counted(totals.jobs, "job"),
         counted(totals.nodes, "node"),
         counted(totals.allocations, "live allocation"),
         `${counted(totals.failures, "failure")} in the last hour`,
-    ].join(" · "));
+    ];
+    show("totals", ...facts.map((fact) => html("span", {}, fact)));
     show("source", [
         ...health.schedulers.map((each) => each.scheduler + (each.connected ? "" : " (not connected)")),
         health.copy,
@@ -77,6 +78,6 @@ export function showHealth(status, silence) {
     show("headline", text);
     if (status) showFacts(status);
     document.body.dataset.mood = mood;
-    document.body.classList.toggle("doubtful", found.some(({ name }) => name !== STATES.partial));
+    document.body.classList.toggle("doubtful", found.some(({ name }) => name === "Stale" || name === STATES.blind));
     document.title = [found[0]?.name, text, "tasktally"].filter(Boolean).join(" · ");
 }

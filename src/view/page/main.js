@@ -97,7 +97,7 @@ async function handleClick(event) {
         part("failures").focus({ preventScroll: true });
         part("failures").scrollIntoView();
     } else {
-        part("filters").querySelector("a")?.focus();
+        /** @type {HTMLElement | null} */ (document.querySelector(".chip"))?.focus();
     }
 }
 

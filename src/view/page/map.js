@@ -33,7 +33,8 @@ function groupByDomain(nodes) {
         domains.set(key, [...domains.get(key) ?? [], column]);
     });
     /** @param {Column[]} columns */
-    const rank = (columns) => Number(!columns.some(({ node }) => node.problem));
+    const rank = (columns) => Number(!columns.some(({ node }) => node.problem))
+        + Number(!columns.every(({ node }) => node.problem));
     const groups = [...domains.values()].sort((a, b) =>
         rank(a) - rank(b) || byName(a[0].node.domain_value ?? "", b[0].node.domain_value ?? ""));
     for (const columns of groups) {
@@ -109,8 +110,20 @@ function jobRow(job, columns, cells) {
                 html("small", {}, desired ? `${running}/${desired}` : ""))),
         ...columns.map((column) => {
             const cell = cells.get(column.index);
-            return html("td", columnAttributes(column, problem), cell && cellContent(job, column, cell));
+            return html("td", columnAttributes(column, cell && problem),
+                cell && cellContent(job, column, cell));
         }));
+}
+
+/**
+ * Only the signs in use are explained, so that a healthy cluster shows no red.
+ * @param {import("./api.js").Status} status
+ */
+function legend({ totals }) {
+    return html("p", { class: "legend" },
+        html("span", {}, html("span", { class: "dot" }, "●"), "live"),
+        totals.failures > 0 && html("span", {}, html("span", { class: "cell warm" }, "n"), "failures in the last hour"),
+        totals.problems > 0 && html("span", {}, mark(true), "has a problem"));
 }
 
 /** @param {import("./api.js").Status} status */
@@ -120,7 +133,7 @@ function omissions({ jobs, nodes = [], totals }) {
         nodes.length < totals.nodes && `${nodes.length} of ${number(totals.nodes)} nodes`,
     ].filter(Boolean);
     return cut.length > 0 && html("p", { class: "note" },
-        `Showing ${cut.join(" and ")}. Those with problems or the most failures were chosen first.`);
+        `Showing ${cut.join(" and ")}. The worst were chosen first.`);
 }
 
 /** @param {import("./api.js").Status} status */
@@ -140,10 +153,7 @@ export function showMap(status) {
         || Number(!a.failures) - Number(!b.failures) || byName(jobName(a), jobName(b)));
     const frame = columns.length <= FEW_NODES ? "scroller few" : "scroller";
     show("map", heading,
-        html("p", { class: "legend" },
-            html("span", {}, html("span", { class: "cell live" }, "●"), "live"),
-            html("span", {}, html("span", { class: "cell warm" }, "3"), "failures in the last hour"),
-            html("span", {}, mark(true), "has a problem")),
+        legend(status),
         html("div", { class: frame }, html("table", { "data-arrows": "" },
             html("thead", {},
                 html("tr", { class: "domains" },

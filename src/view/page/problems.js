@@ -3,7 +3,7 @@ import { allocation } from "./allocation.js";
 import { problemKey } from "./api.js";
 import { html, show } from "./dom.js";
 import { leadsTo } from "./filters.js";
-import { clock, counted, duration, kindName, number } from "./words.js";
+import { clock, counted, duration, kindName, newsIn, number } from "./words.js";
 
 /**
  * @typedef {import("./api.js").Problem} Problem
@@ -41,7 +41,8 @@ function isAskedFor(problem, { namespace, job, node, domain_value: value }) {
  * @param {boolean} isChosen
  */
 function card(problem, health, isChosen) {
-    const { kind, summary, since, message, next } = problem;
+    const { kind, summary, since, next } = problem;
+    const message = newsIn(problem.message);
     const alloc = allocation(problem, health);
     const age = duration(Date.parse(health.now) - Date.parse(since));
     return html("li", {

@@ -67,6 +67,14 @@ export function minute(milliseconds) {
     return MINUTE.format(milliseconds);
 }
 
+/**
+ * The scheduler's message, unless it only repeats the exit code or signal that is shown beside it.
+ * @param {string | undefined} message
+ */
+export function newsIn(message) {
+    return message && !/^Exit Code: \d+(, Signal: \d+)?$/.test(message) ? message : undefined;
+}
+
 /** @param {{namespace?: string, job?: string}} subject */
 export function jobName({ namespace, job = "" }) {
     return namespace && namespace !== "default" ? `${namespace}/${job}` : job;
