@@ -33,7 +33,7 @@ static void mark_row(struct tt_view_row *row, const struct tt_finding *finding) 
         row->problem = finding;
 }
 
-/* Marks the rows that have the problem, and gives the latest of their failures. */
+/* Marks the rows that have the problem, and gives the failure of theirs that shows it best. */
 static const struct tt_logged_failure *mark_rows(struct tt_view *view,
                                                  const struct tt_view_problem *problem) {
     const struct tt_finding *finding = problem->finding;
@@ -46,19 +46,18 @@ static const struct tt_logged_failure *mark_rows(struct tt_view *view,
                                    tt_node_name(subject->node))
                 : tt_view_job_row(view, scheduler, subject->job->namespace, subject->job->id);
         mark_row(row, finding);
-        return row->latest;
+        return subject->node ? row->example.failure : row->latest;
     }
-    const struct tt_logged_failure *latest = NULL;
+    struct tt_view_example best = {0};
     TT_EACH (struct tt_view_row, row, &view->nodes.all) {
         if (!row->node || row->scheduler != scheduler || !tt_domain_has(finding->domain, row->node))
             continue;
         mark_row(row, finding);
         row->domain_key = problem->domain_key;
         row->domain_value = finding->domain->value;
-        if (row->latest && (!latest || row->latest->time > latest->time))
-            latest = row->latest;
+        tt_view_keep_better(&best, row->example);
     }
-    return latest;
+    return best.failure;
 }
 
 static void gather(struct tt_view *view, const struct tt_viewed *cluster) {
@@ -101,7 +100,8 @@ static void choose_evidence(const struct tt_view *view, const struct tt_table *b
                              kind == TT_PROBLEM_BAD_NODE || kind == TT_PROBLEM_BAD_DOMAIN;
     if (!shows_in_failures)
         problem->failure = NULL;
-    if (may_show_unit(view, problem)) {
+    bool has_example = !finding->subject.job && problem->failure;
+    if (!has_example && may_show_unit(view, problem)) {
         const struct latest_of_unit *own = tt_table_find(by_unit, tt_text_of(found->unit_id));
         problem->failure = own ? own->failure : problem->failure;
         problem->unit_id = found->unit_id;

@@ -118,6 +118,19 @@ static void add_failures(struct tt_view *view) {
     }
 }
 
+/* The jobs' failures must have been added up. */
+static void choose_examples(struct tt_view *view) {
+    const struct tt_failure_log *log = view->scene->failures;
+    struct failure_rows rows;
+    for (size_t i = 0; i < log->heap.count; i++) {
+        const struct tt_logged_failure *failure = log->heap.items[i];
+        if (failure->time >= view->history_start && failure->reason &&
+            rows_of_failure(view, failure, &rows))
+            tt_view_keep_better(&rows.node->example,
+                                (struct tt_view_example){failure, rows.job->failures});
+    }
+}
+
 void tt_view_find_rows(struct tt_view *view) {
     for (size_t i = 0; i < view->scene->cluster_count; i++) {
         struct tt_tracker *tracker = view->scene->clusters[i].source->tracker;
@@ -126,6 +139,7 @@ void tt_view_find_rows(struct tt_view *view) {
                   tt_outliers_domains(tt_tracker_outliers(tracker)));
     }
     add_failures(view);
+    choose_examples(view);
 }
 
 static int by_concern(const void *left, const void *right) {

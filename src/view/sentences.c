@@ -192,7 +192,7 @@ void tt_view_explain(struct tt_view_problem *problem) {
         put_place(out, problem);
     }
     if (!finding->subject.job && finding->kind != TT_PROBLEM_NODE_DOWN && problem->failure) {
-        tt_buf_puts(out, ", most recently ");
+        tt_buf_puts(out, ", such as ");
         put_job(out, point.tags[TT_TAG_NAMESPACE], point.tags[TT_TAG_JOB]);
         put_failure(out, NULL, problem->failure);
     }

@@ -54,6 +54,17 @@ struct tt_view_problem {
     struct tt_buf summary, next;
 };
 
+/* A failure that speaks against its node. The less that its job fails in all, the more it does. */
+struct tt_view_example {
+    const struct tt_logged_failure *failure; /* or NULL */
+    uint32_t failures_of_job;
+};
+
+static inline void tt_view_keep_better(struct tt_view_example *kept, struct tt_view_example other) {
+    if (other.failure && (!kept->failure || other.failures_of_job <= kept->failures_of_job))
+        *kept = other;
+}
+
 /* A job or a node. */
 struct tt_view_row {
     struct tt_entry entry;
@@ -65,7 +76,8 @@ struct tt_view_row {
     const char *domain_key, *domain_value; /* what to group a node by */
     uint32_t failures;                     /* in the last hour */
     const struct tt_logged_failure *latest;
-    size_t place; /* 1 + its place among those shown, or 0 */
+    struct tt_view_example example; /* of a node's failures */
+    size_t place;                   /* 1 + its place among those shown, or 0 */
 };
 
 struct tt_view_rows {

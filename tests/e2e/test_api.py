@@ -110,6 +110,19 @@ def test_what_is_not_sent_is_not_shown(fake, watch, flags):
         assert not any(text in body for text in ("hidden", "vault", hidden["ID"], lost["ID"]))
 
 
+def test_a_job_that_fails_everywhere_is_no_example_of_a_bad_node(fake, watch):
+    nodes = [f"n{n}" for n in range(12)]
+    fake.nodes = [{"ID": f"id-{name}", "Name": name, "Status": "ready"} for name in nodes]
+    fake.put(*(allocation(f"fine-{n}", "failed" if name == "n1" else "running", node=name)
+               for n in range(6) for name in nodes))
+    time.sleep(0.02)
+    fake.put(*(allocation("broken", "failed", node=name) for name in nodes))
+    [problem] = status(watch())["problems"]
+    assert (problem["kind"], problem["node"]) == ("bad_node", "n1")
+    assert fake.allocations[problem["alloc_id"]]["JobID"] in problem["summary"]
+    assert "such as fine-" in problem["summary"]
+
+
 def test_the_newest_failures_are_kept_whatever_their_order(fake, watch):
     now = time.time_ns()
     fake.put(*(allocation(f"job-{age}", "failed", CreateTime=now - age * 10**9)
