@@ -1,16 +1,22 @@
 """What scripts/demo shows."""
 import contextlib
+import json
+import os
 import signal
+import subprocess
 import sys
+import termios
 import textwrap
+import tty
 
 from .breakable import break_nodes, run_breakable_services
 from .daemon import Daemon, run
 from .nomad import Nomad
 from .receivers import Collector
-from .support import recordings, wait_for
+from .support import BINARY, clean_environment, recordings, wait_for
 
 COUNTERS = ("start", "restart", "complete", "failed")
+ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def heading(text):
@@ -73,6 +79,39 @@ def show_outliers(nomad, collector, daemon):
     show_log("rack r2 is an outlier")
 
 
+def start_lasting_trouble(nomad):
+    """These take a while to become problems, so they start before the nodes join."""
+    heading("Two services: one keeps crashing, and one waits for a variable that nobody has set")
+    policy = {"Attempts": 1000, "Delay": 3 * 10**9, "Interval": 3600 * 10**9, "Mode": "delay"}
+    on_first_node = [{"LTarget": "${node.unique.name}", "Operand": "=", "RTarget": "node-0"}]
+    nomad.run("checkout", "exit 3", kind="service", group={"RestartPolicy": policy},
+              Constraints=on_first_node)
+    template = '{{ with nomadVar "nomad/jobs/billing" }}{{ .password }}{{ end }}'
+    nomad.run("billing", "exec sleep 600", kind="service", Constraints=on_first_node,
+              task={"Templates": [{"EmbeddedTmpl": template, "DestPath": "local/password"}]})
+
+
+def show_status(nomad, daemon):
+    def kinds():
+        return {each["kind"] for each in json.loads(daemon.get("/api/v1/status")[1])["problems"]}
+
+    wait_for(lambda: kinds() >= {"crash_loop", "blocked", "bad_domain"}, timeout=90)
+    heading("tasktally status --node-tag rack")
+    subprocess.run([BINARY, "status", "--node-tag", "rack"], check=True,
+                   env=clean_environment(NOMAD_ADDR=nomad.url))
+
+
+def stay_up(daemon):
+    settings = termios.tcgetattr(sys.stdin)
+    try:
+        # This also drops what was typed earlier. Ctrl-C still interrupts.
+        tty.setcbreak(sys.stdin)
+        heading(f"The page is at http://127.0.0.1:{daemon.port}/ until you press a key")
+        os.read(sys.stdin.fileno(), 16)
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, settings)
+
+
 def live(binary):
     with contextlib.ExitStack() as stack:
         heading(f"Starting a private Nomad ({binary}) on loopback")
@@ -80,9 +119,10 @@ def live(binary):
             Nomad(None, binary=binary, meta={"rack": "r0"})))
         collector = stack.enter_context(contextlib.closing(Collector()))
         daemon = Daemon(nomad.folder, "--nomad", nomad.url, "--statsd", collector.url,
-                        "--node-tag", "rack")
+                        "--node-tag", "rack", "--serve-messages")
         stack.callback(daemon.stop)
         show_lifecycle(nomad, collector)
+        start_lasting_trouble(nomad)
         show_outliers(nomad, collector, daemon)
         heading("What arrived, added up")
         print_table(collector, "job", ["report", "crasher", "typo", "web", "bad-job"])
@@ -90,6 +130,9 @@ def live(binary):
         print_table(collector, "node", [client.name for client in nomad.clients])
         print()
         print_table(collector, "rack", ["r0", "r1", "r2"])
+        show_status(nomad, daemon)
+        if sys.stdin.isatty() and sys.stdout.isatty():
+            stay_up(daemon)
 
 
 def recorded():
@@ -100,6 +143,14 @@ def recorded():
     print(run("replay", *streams).stdout, end="")
 
 
+def leave(number, _):
+    """Unwinds, which removes the cluster. A second signal must not cut that short."""
+    for ending in ENDINGS:
+        signal.signal(ending, signal.SIG_IGN)
+    sys.exit(128 + number)
+
+
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    for ending in ENDINGS:
+        signal.signal(ending, leave)
     live(sys.argv[1]) if sys.argv[1:] else recorded()
