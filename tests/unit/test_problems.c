@@ -239,6 +239,24 @@ TEST(a_copy_that_a_node_has_killed_leaves_its_job_only_short) {
     expect_problems("below_strength");
 }
 
+TEST(a_streak_that_a_node_caused_is_not_its_jobs_until_it_goes_on) {
+    struct unit stays = running("a", NULL);
+    crash(&stays, 3);
+    observe(&stays);
+    see(failed("b", NULL, 3));
+    describe_job("service", 2);
+    describe_node("node", "east", TT_NODE_IS_DOWN);
+    expect_problems("node_down:node");
+    describe_node("node", "east", TT_NODE_IS_READY);
+    struct unit moved = running("c", "b");
+    moved.seen.node_id = tt_text_of("other");
+    observe(&moved);
+    expect_problems("");
+    crash(&stays, 1);
+    observe(&stays);
+    expect_problems("crash_loop:exit");
+}
+
 TEST(a_mended_domain_answers_for_its_last_bad_node_until_that_fails_anew) {
     struct tt_node *node = describe_node("node", "east", TT_NODE_IS_READY);
     describe_node("other", "east", TT_NODE_IS_READY);
@@ -388,6 +406,7 @@ int main(void) {
         STORY(a_system_job_is_desired_wherever_it_runs_has_failed_or_finds_no_room),
         STORY(a_retry_of_a_failed_system_job_is_the_same_problem),
         STORY(a_copy_that_a_node_has_killed_leaves_its_job_only_short),
+        STORY(a_streak_that_a_node_caused_is_not_its_jobs_until_it_goes_on),
         STORY(a_mended_domain_answers_for_its_last_bad_node_until_that_fails_anew),
         STORY(a_canary_does_not_make_up_for_a_missing_copy),
         STORY(the_downloads_of_a_rollout_do_not_add_up),

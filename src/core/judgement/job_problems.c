@@ -117,8 +117,11 @@ static bool is_to_blame(const struct search *s, const struct tt_node *node) {
 
 static void examine(struct search *s, const struct tt_job_evidence *evidence) {
     for (size_t i = 0; i < evidence->troubled.list.count; i++) {
-        const struct tt_unit *unit = evidence->troubled.list.items[i];
-        if (is_to_blame(s, unit->node))
+        struct tt_unit *unit = evidence->troubled.list.items[i];
+        /* On a node that is well again, a task that is still settling is no new crash loop. */
+        unit->failed_by_node =
+            is_to_blame(s, unit->node) || (unit->failed_by_node && tt_unit_condition(unit).running);
+        if (unit->failed_by_node)
             symptoms_of(s, unit)->on_bad_node = true;
         else
             examine_live_unit(s, unit);

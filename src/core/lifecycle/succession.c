@@ -35,9 +35,11 @@ static void inherit(struct tt_task *heir, const struct tt_task *old) {
 
 static void succeed(struct tt_unit *heir, struct tt_unit *old) {
     old->flags |= TT_UNIT_REPLACED;
-    /* A version that was submitted after the failure starts with a clean record. */
+    /* A version that was submitted after the failure starts with a clean record, as does a copy
+     * that has left a bad node. */
     int64_t submitted_at = heir->group->job->submitted_at;
-    if (old->since < submitted_at && submitted_at <= heir->created_at)
+    if ((old->since < submitted_at && submitted_at <= heir->created_at) ||
+        (old->failed_by_node && old->node != heir->node))
         return;
     for (size_t i = 0; i < heir->task_count; i++)
         for (size_t j = 0; j < old->task_count; j++)

@@ -69,7 +69,7 @@ struct tt_unit {
     uint32_t seen_in; /* the latest listing that showed it; not saved */
     uint16_t task_count;
     uint8_t flags, status, stop_reason;
-    bool failed_by_node; /* its node had a problem when it was found ended; not saved */
+    bool failed_by_node; /* its node was to blame for its latest failure; not saved */
 };
 
 static inline bool tt_unit_has_ended(const struct tt_unit *unit) {
