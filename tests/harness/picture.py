@@ -8,6 +8,7 @@ import time
 
 from .breakable import break_nodes, run_breakable_services
 from .browser import Browser
+from .crowd import on_node
 from .daemon import Daemon
 from .nomad import Nomad
 from .support import ROOT, wait_for
@@ -30,12 +31,14 @@ def main():
         policy = {"Attempts": 200, "Delay": 15 * 10**9, "Interval": 3600 * 10**9, "Mode": "delay"}
         nomad.run("billing", "exit 2", kind="service", count=len(nomad.clients),
                   group={"RestartPolicy": policy}, Constraints=[{"Operand": "distinct_hosts"}])
-        nomad.run("report", task={"Config": {"command": "/no/such/program"}})
+        # On the bad rack, its failure would be put down to the rack.
+        nomad.run("report", task={"Config": {"command": "/no/such/program"}},
+                  Constraints=on_node("node-0"))
         nomad.run("search", kind="service", task={"Resources": {"CPU": 10, "MemoryMB": 10**6}})
         # Some minutes must pass for the chart to have a shape.
-        time.sleep(70)
+        time.sleep(60)
         break_nodes(nomad, "node-2", "node-5", "node-8")
-        time.sleep(50)
+        time.sleep(40)
 
         browser = own(Browser())
         browser.emulate(1280, 680)
