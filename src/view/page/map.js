@@ -157,7 +157,8 @@ export function showMap(status) {
         html("div", { class: frame }, html("table", { "data-arrows": "" },
             html("thead", {},
                 html("tr", { class: "domains" },
-                    html("td", { class: "job" }, nodes[0]?.domain), ...groups.map(domainHeading)),
+                    html("td", { class: "job" }, nodes.find((node) => node.domain)?.domain),
+                    ...groups.map(domainHeading)),
                 html("tr", { class: "nodes" }, html("td", { class: "job" }), ...columns.map(nodeHeading))),
             html("tbody", {}, ...rows.map(([index, job]) => jobRow(job, columns, cells[index]))))),
         omissions(status));
