@@ -18,6 +18,8 @@ NODES = {
     "node-6": ("r2", "fragile"), "node-7": ("r2", "fragile"),
     "node-8": ("r3", "remote"), "node-9": ("r3", "remote"),
     "node-10": ("r0", "spare"),
+    # Where most nodes are bad, none stands out. These keep the good ones from being outnumbered.
+    "node-11": ("r0", "plain"), "node-12": ("r1", "plain"), "node-13": ("r2", "fragile"),
 }
 BLAME_FLAGS = ["--node-tag", "rack", "--outlier-window", "3m"]
 FLEET = [f"fleet-{number}" for number in range(5)]
@@ -70,7 +72,7 @@ class Cluster:
         self.nomad.add_clients(len(NODES) - 2, meta=node_meta)
         self.agents = {agent.name: agent for agent in self.nomad.clients}
         # These have a copy on each node, which lets tasktally tell a bad node from a bad job.
-        parts = ("watcher", "steady", "fragile")
+        parts = ("watcher", "steady", "plain", "fragile")
         for job in FLEET:
             self.run(job, count=sum(part in parts for _, part in NODES.values()),
                      Constraints=[on(*parts), {"Operand": "distinct_hosts"}])

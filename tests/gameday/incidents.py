@@ -134,6 +134,7 @@ JOBS = [
              page="TasktallyLateCron", job="backup", kind="missed_runs"),
 ]
 
+RACK = ["node-6", "node-7", "node-13"]
 NODES = [
     Incident("a bad node",
              stage=[do("crash", node="node-4")],
@@ -144,8 +145,8 @@ NODES = [
              mend=[do("install", "node-5")],
              page="TasktallyBadNode", node="node-5", kind="bad_node"),
     Incident("a bad rack",
-             stage=[do("crash", node="node-6"), do("crash", node="node-7")],
-             mend=[do("unmark", "broken", "node-6"), do("unmark", "broken", "node-7")],
+             stage=[do("crash", node=node) for node in RACK],
+             mend=[do("unmark", "broken", node) for node in RACK],
              page="TasktallyBadDomain", rack="r2", kind="bad_domain"),
     Incident("a rack loses power, and its service has nowhere else to go",
              prepare=[do("run", "edge", count=2, Constraints=[on("remote")])],
