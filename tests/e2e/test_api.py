@@ -117,9 +117,11 @@ def test_a_job_that_fails_everywhere_is_no_example_of_a_bad_node(fake, watch):
                for n in range(6) for name in nodes))
     time.sleep(0.02)
     fake.put(*(allocation("broken", "failed", node=name) for name in nodes))
-    [problem] = status(watch())["problems"]
+    daemon = watch()
+    [problem] = status(daemon)["problems"]
     assert (problem["kind"], problem["node"]) == ("bad_node", "n1")
     assert fake.allocations[problem["alloc_id"]]["JobID"] in problem["summary"]
+    assert problem["since"] <= failures(daemon, "node=n1", "time")[-1]
     assert "such as fine-" in problem["summary"]
 
 

@@ -23,7 +23,7 @@ static void reset(struct tt_directory *directory) {
     TT_EACH (struct tt_node, node, &directory->nodes) {
         node->busy = false;
         node->casualty = NULL;
-        node->casualty_at = 0;
+        node->casualty_at = node->troubled_since = 0;
     }
 }
 
@@ -66,15 +66,20 @@ static bool count_live_unit(const struct tt_unit *unit, int64_t now) {
 }
 
 /* Should the node turn out to have a problem, its latest casualty is the unit to look at. */
-static void note_casualty(const struct tt_unit *unit) {
+static void note_casualty(const struct tt_unit *unit, int64_t now) {
     int64_t time = unit->status >= TT_STATUS_LOST ? unit->since : 0;
     for (size_t i = 0; i < unit->task_count; i++)
         if (unit->tasks[i].trial_failure)
             time = TT_MAX(time, unit->tasks[i].troubled_at);
-    if (time && time > unit->node->casualty_at) {
-        unit->node->casualty = unit;
-        unit->node->casualty_at = time;
+    if (time == 0)
+        return;
+    struct tt_node *node = unit->node;
+    if (time > node->casualty_at) {
+        node->casualty = unit;
+        node->casualty_at = time;
     }
+    if (now - time < TT_HOUR / 2 && (!node->troubled_since || time < node->troubled_since))
+        node->troubled_since = time;
 }
 
 /* A crash loop holds while the replacement of its unit is awaited. */
@@ -123,7 +128,7 @@ void tt_census_take(struct tt_tracker *tracker, int64_t now, const struct tt_out
             *TT_PUSH(evidence.troubled.list) = unit;
         if (tt_unit_may_leave_vacancy(unit, now))
             *TT_PUSH(evidence.vacancies.list) = unit;
-        note_casualty(unit);
+        note_casualty(unit, now);
         tt_outliers_consider(outliers, unit);
         if (unit->run)
             tt_runs_consider(tracker, unit);

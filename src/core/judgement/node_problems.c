@@ -63,7 +63,7 @@ static void blame_domain(struct search *s, const struct members *members) {
             continue;
         s->at_fault[node->number] = true;
         finding.count++;
-        finding.since = TT_MAX(finding.since, lost_at(node));
+        finding.since = TT_MAX(finding.since, all_down ? lost_at(node) : node->troubled_since);
         finding.unit = finding.unit ? finding.unit : node->casualty;
     }
     if (finding.count)
@@ -99,6 +99,7 @@ static void blame_node(struct search *s, struct tt_node *node) {
         finding.since = lost_at(node);
     } else if (node->verdict.flagged && tt_node_takes_work(node)) {
         finding.kind = TT_PROBLEM_BAD_NODE;
+        finding.since = node->troubled_since;
     } else {
         /* The drain that the alert asked for ends the alert. It must not begin one for each job. */
         s->at_fault[node->number] = node->verdict.flagged && node->state == TT_NODE_IS_DRAINING;

@@ -46,6 +46,7 @@ struct tt_node {
     /* During a census: the unit that it lost, or on which a task failed, last; and when. */
     const struct tt_unit *casualty;
     int64_t casualty_at;
+    int64_t troubled_since; /* the earliest such time in the last half hour, or 0 */
 };
 
 static inline bool tt_node_takes_work(const struct tt_node *node) {
