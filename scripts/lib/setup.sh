@@ -3,7 +3,7 @@
 
 # shellcheck disable=SC2034
 BUILD_PACKAGES=(build-essential autoconf automake pkg-config libcurl4-openssl-dev libevent-dev
-    libjansson-dev libsqlite3-dev uthash-dev zlib1g-dev)
+    libjansson-dev libsqlite3-dev libyaml-dev uthash-dev zlib1g-dev)
 export TASKTALLY_CACHE=${TASKTALLY_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tasktally}
 
 say() { printf '==> %s\n' "$*" >&2; }
