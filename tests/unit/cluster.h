@@ -4,7 +4,7 @@
 
 #include "testing.h"
 
-#include "core/lifecycle/tracker.h"
+#include "core/judgement/census.h"
 
 struct cluster {
     struct tt_tracker *tracker;
@@ -120,6 +120,20 @@ static inline int tear_down(void **state) {
     (void)state;
     tt_tracker_free(cluster.tracker);
     return 0;
+}
+
+enum { ABSENT = -1 };
+
+static inline void keep_value(void *values, const struct tt_point *point) {
+    ((long *)values)[point->metric - tt_metrics] = (long)point->value;
+}
+
+/* The last value that a census sends of that gauge. */
+static inline long gauge(enum tt_metric_id metric) {
+    long values[TT_METRIC_COUNT] = {0};
+    values[metric] = ABSENT;
+    tt_census_take(cluster.tracker, cluster.now, &(struct tt_outlet){keep_value, values});
+    return values[metric];
 }
 
 #endif

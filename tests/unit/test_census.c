@@ -1,21 +1,6 @@
 /* The gauges of what is running, waiting or crash looping. */
 #include "cluster.h"
 
-#include "core/judgement/census.h"
-
-enum { ABSENT = -1 };
-
-static void keep_value(void *values, const struct tt_point *point) {
-    ((long *)values)[point->metric - tt_metrics] = (long)point->value;
-}
-
-static long gauge(enum tt_metric_id metric) {
-    long values[TT_METRIC_COUNT] = {0};
-    values[metric] = ABSENT;
-    tt_census_take(cluster.tracker, cluster.now, &(struct tt_outlet){keep_value, values});
-    return values[metric];
-}
-
 TEST(a_crash_loop_takes_three_failures) {
     start(&web);
     crash(&web, 2);

@@ -2,18 +2,15 @@
 #include "cluster.h"
 
 #include "core/blame/outliers.h"
-#include "core/judgement/census.h"
 #include "core/judgement/node_problems.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 static char problems_sent[512];
-static double sums[TT_METRIC_COUNT];
 
 static void keep(void *context, const struct tt_point *point) {
     (void)context;
-    sums[point->metric - tt_metrics] += point->value;
     if (!tt_tag_is_in(point->metric->tags, TT_TAG_KIND))
         return;
     const char *detail = point->tags[TT_TAG_REASON] ? point->tags[TT_TAG_REASON]
@@ -26,17 +23,11 @@ static void keep(void *context, const struct tt_point *point) {
 
 static const char *problems(void) {
     *problems_sent = '\0';
-    memset(sums, 0, sizeof sums);
     tt_census_take(cluster.tracker, cluster.now, &(struct tt_outlet){keep, NULL});
     return problems_sent;
 }
 
 #define expect_problems(expected) assert_string_equal(problems(), expected)
-
-static long gauge(enum tt_metric_id metric) {
-    problems();
-    return (long)sums[metric];
-}
 
 static struct tt_group *describe_job(const char *type, uint32_t count) {
     struct tt_directory *directory = tt_tracker_directory(cluster.tracker);
@@ -152,7 +143,7 @@ TEST(a_service_that_is_not_rescheduled_has_failed) {
     describe_job("service", 1)->always_replaces = false;
     see(failed("a", NULL, 3));
     expect_problems("failed:exit");
-    assert_int_equal(gauge(TT_TASK_CRASH_LOOPING), 0);
+    assert_int_equal(gauge(TT_TASK_CRASH_LOOPING), ABSENT);
 }
 
 TEST(a_quick_loop_is_over_sooner_than_a_slow_one) {
@@ -331,7 +322,8 @@ TEST(a_paused_task_is_no_problem_and_its_pause_is_no_wait) {
     observe(&unit);
     cluster.now += 8 * TT_HOUR;
     expect_problems("");
-    assert_int_equal(gauge(TT_TASK_PENDING) + gauge(TT_TASK_BLOCKED), 0);
+    assert_int_equal(gauge(TT_TASK_PENDING), 0);
+    assert_int_equal(gauge(TT_TASK_BLOCKED), ABSENT);
     happen(&unit, TT_EVENT_OTHER, TT_REASON_NONE);
     unit.events[unit.task.event_count - 1].waits_for = TT_REASON_UNKNOWN;
     observe(&unit);

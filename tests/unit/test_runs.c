@@ -1,22 +1,8 @@
 /* The gauges of recurring jobs: the last success, and the failures and misses since. */
 #include "cluster.h"
 
-#include "core/judgement/census.h"
 #include "core/judgement/problems.h"
 #include "core/judgement/runs.h"
-
-enum { ABSENT = -1 };
-
-static void keep_value(void *values, const struct tt_point *point) {
-    ((long *)values)[point->metric - tt_metrics] = (long)point->value;
-}
-
-static long gauge(enum tt_metric_id metric) {
-    long values[TT_METRIC_COUNT] = {0};
-    values[metric] = ABSENT;
-    tt_census_take(cluster.tracker, cluster.now, &(struct tt_outlet){keep_value, values});
-    return values[metric];
-}
 
 /* A unit of a recurring job that starts, and ends 100 seconds after it was placed. */
 static struct unit run_unit(const char *id, uint32_t run, enum tt_status status,

@@ -124,15 +124,16 @@ void tt_mesos_apply_agent(struct tt_mesos_cluster *cluster, const struct tt_meso
     agent->missed_baseline |= agent->recovering && cluster->baseline_due;
 }
 
-void tt_mesos_sweep_agents(struct tt_mesos_cluster *cluster, uint32_t generation) {
+/* After a list of all agents, those that nothing has told of since it began are gone. */
+static void sweep_agents(struct tt_mesos_cluster *cluster) {
     struct tt_directory *directory = tt_tracker_directory(cluster->tracker);
     TT_EACH (struct tt_known_agent, agent, &cluster->agents)
-        if (tt_directory_node(directory, tt_table_key(agent))->seen_in < generation)
+        if (tt_directory_node(directory, tt_table_key(agent))->seen_in < cluster->generation)
             remove_agent(cluster, agent);
 }
 
 void tt_mesos_sweep_members(struct tt_mesos_cluster *cluster) {
-    tt_mesos_sweep_agents(cluster, cluster->generation);
+    sweep_agents(cluster);
     TT_EACH (struct tt_known_agent, agent, &cluster->agents)
         agent->missed_baseline &= agent->recovering;
     TT_EACH (struct tt_known_framework, framework, &cluster->frameworks)

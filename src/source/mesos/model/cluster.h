@@ -83,9 +83,6 @@ void tt_mesos_apply_agent(struct tt_mesos_cluster *cluster, const struct tt_meso
 /* After a whole snapshot: agents and frameworks that it lacks are gone. */
 void tt_mesos_sweep_members(struct tt_mesos_cluster *cluster);
 
-/* After a list of all agents: those that nothing has told of since `generation` began are gone. */
-void tt_mesos_sweep_agents(struct tt_mesos_cluster *cluster, uint32_t generation);
-
 /* Call between documents. Bounds what piles up on a stream that brings no further snapshot. */
 void tt_mesos_tidy(struct tt_mesos_cluster *cluster);
 

@@ -262,7 +262,6 @@ static void leave(void *context, const struct tt_split_span *span) {
         end_legacy_framework(reader);
     if (span->role != TT_DOC_ROOT)
         return;
-    reader->seen.all_agents |= reader->parts.agents && span->closed && !span->damaged;
     /* An event keeps the view current, and a whole snapshot makes it so. */
     bool is_event = !reader->in_snapshot && span->closed && !span->foreign;
     if (is_event && reader->cluster->knows_all_tasks)

@@ -26,7 +26,6 @@ struct tt_mesos_seen {
     size_t tasks;           /* records and updates that were applied */
     size_t unknown_updates; /* updates that were not, since their task is unknown */
     bool heartbeats;        /* one came, or the master promised them */
-    bool all_agents;        /* a sound list of all agents */
     bool tasks_page;        /* it has the shape of /tasks */
     bool named_by_id;       /* an update stood in for the record of its task */
     bool unnamed_framework; /* a task's framework was not known by name */
