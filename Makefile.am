@@ -1,5 +1,5 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src \
-    $(CURL_CFLAGS) $(EVENT_CFLAGS) $(JANSSON_CFLAGS) $(SQLITE_CFLAGS) $(ZLIB_CFLAGS)
+    $(CURL_CFLAGS) $(EVENT_CFLAGS) $(JANSSON_CFLAGS) $(SQLITE_CFLAGS) $(YAML_CFLAGS) $(ZLIB_CFLAGS)
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes $(TT_CFLAGS)
 AM_LDFLAGS = $(TT_LDFLAGS)
 ARFLAGS = cr
@@ -17,11 +17,12 @@ include src/store/sources.am
 include src/source/sources.am
 include src/source/nomad/sources.am
 include src/source/mesos/sources.am
+include src/source/kubernetes/sources.am
 include src/view/sources.am
 include src/app/sources.am
 include src/view/page.am
 PRODUCT_LIBS = libtasktally.a libcore.a \
-    $(CURL_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS) $(SQLITE_LIBS) $(ZLIB_LIBS) -lm
+    $(CURL_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS) $(SQLITE_LIBS) $(YAML_LIBS) $(ZLIB_LIBS) -lm
 
 bin_PROGRAMS = tasktally
 tasktally_SOURCES = src/app/main.c

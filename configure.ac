@@ -21,6 +21,7 @@ TT_NEED([CURL], [libcurl >= 7.68], [libcurl4-openssl-dev])
 TT_NEED([EVENT], [libevent >= 2.1.8], [libevent-dev])
 TT_NEED([JANSSON], [jansson >= 2.11], [libjansson-dev])
 TT_NEED([SQLITE], [sqlite3 >= 3.24], [libsqlite3-dev])
+TT_NEED([YAML], [yaml-0.1], [libyaml-dev])
 TT_NEED([ZLIB], [zlib], [zlib1g-dev])
 AC_CHECK_HEADER([utlist.h], [], [missing="$missing uthash-dev"])
 AS_IF([test -n "$missing"],

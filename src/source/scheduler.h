@@ -49,6 +49,7 @@ struct tt_scheduler {
     const char *default_address; /* used if no scheduler has been given a role; or NULL */
     enum tt_role (*role)(const void *settings);
     bool (*validate)(const void *settings, const struct tt_watch_settings *, struct tt_error *);
+    bool lacks_usage; /* it cannot read what its tasks use */
 
     /* The variables that it sets for tasktally, when it runs that as a task. They may be NULL. */
     const char *task_folder_variable; /* a folder, whose "data" outlasts the task's restarts */

@@ -169,6 +169,19 @@ static void derive_defaults(struct tt_options *options) {
     tt_buf_free(&value);
 }
 
+static bool check_usage(struct tt_options *options, struct tt_error *error) {
+    const char *title = NULL;
+    for (size_t i = 0; i < tt_scheduler_count; i++) {
+        if (tt_options_role(options, i) == TT_ROLE_NONE)
+            continue;
+        if (!tt_schedulers[i]->lacks_usage)
+            return true;
+        title = tt_schedulers[i]->title;
+    }
+    const bool *wanted = tt_option_find(options, tt_text_of("usage"), "", error)->value;
+    return !*wanted || tt_fail(error, "--usage: tasktally cannot read usage from %s", title);
+}
+
 static bool check_combinations(const struct tt_options *options, struct tt_error *error) {
     for (size_t i = 0; i < tt_scheduler_count; i++) {
         const struct tt_scheduler *scheduler = tt_schedulers[i];
@@ -198,7 +211,7 @@ int tt_options_load(struct tt_options *options, int argc, char **argv, struct tt
     if (status)
         return status;
     derive_defaults(options);
-    return check_combinations(options, error) ? 0 : TT_EXIT_USAGE;
+    return check_combinations(options, error) && check_usage(options, error) ? 0 : TT_EXIT_USAGE;
 }
 
 void tt_options_apply_to_log(const struct tt_options *options) {

@@ -15,7 +15,7 @@
 static const struct tt_option options[] = {
     TT_SECTION("Nomad"),
     OPTION("nomad", LIST, access.addresses, "URL[,URL]", "Agents to try in turn; unix:// too. "
-        "By default http://127.0.0.1:4646, unless a Mesos address is given.", .foreign = "NOMAD_ADDR"),
+        "By default http://127.0.0.1:4646, unless another scheduler is named.", .foreign = "NOMAD_ADDR"),
     OPTION("region", TEXT, access.region, "NAME", "The region to ask for.", .foreign = "NOMAD_REGION"),
     OPTION("token", SECRET, access.token, "TOKEN", "The ACL token. As a flag, other users can see it.",
         .foreign = "NOMAD_TOKEN"),

@@ -1,0 +1,26 @@
+/* Kubernetes's own options, and what is made from them for every command. */
+#ifndef TASKTALLY_SOURCE_KUBERNETES_CLIENT_H
+#define TASKTALLY_SOURCE_KUBERNETES_CLIENT_H
+
+#include "source/scheduler.h"
+
+/* The options that say where the API server is, and who we are to it. Any may be NULL. */
+struct tt_kube_access {
+    const char *address; /* a URL, or "auto" */
+    const char *kubeconfig, *context;
+    const char *token_file, *ca_file;
+};
+
+struct tt_kube_settings {
+    struct tt_kube_access access;
+    const char *job_label;
+};
+
+struct tt_kube_client {
+    const struct tt_kube_settings *settings;
+    const struct tt_watch_settings *watch;
+    struct tt_chosen_keys keys;
+    struct tt_kube_api *api; /* NULL in `replay`, and unless Kubernetes is watched */
+};
+
+#endif

@@ -1,0 +1,92 @@
+/* Kubernetes, as the rest of tasktally sees it. */
+#include "source/kubernetes/client.h"
+
+#include <stdlib.h>
+
+#define OPTION(...) TT_OPTION(struct tt_kube_settings, __VA_ARGS__)
+
+// clang-format off
+static const struct tt_option options[] = {
+    TT_SECTION("Kubernetes"),
+    OPTION("kubernetes", TEXT, access.address, "auto|URL",
+        "The API server. auto is the pod's service account, else KUBECONFIG, else ~/.kube/config."),
+    OPTION("kubeconfig", TEXT, access.kubeconfig, "FILE", "The kubeconfig to use. It implies --kubernetes auto."),
+    OPTION("kube-context", TEXT, access.context, "NAME",
+        "The kubeconfig's context, if not its current one. It implies --kubernetes auto."),
+    OPTION("kubernetes-token-file", TEXT, access.token_file, "FILE",
+        "With a URL: a file with the bearer token, read again for each request."),
+    OPTION("kubernetes-ca-cert", TEXT, access.ca_file, "FILE", "With a URL: the authority to trust."),
+    OPTION("kubernetes-job-label", TEXT, job_label, "KEY", "The pod label that names the job, where it is set."),
+};
+// clang-format on
+
+static enum tt_role role(const void *given) {
+    const struct tt_kube_access *access = &((const struct tt_kube_settings *)given)->access;
+    return access->address || access->kubeconfig || access->context ? TT_ROLE_CLUSTER
+                                                                    : TT_ROLE_NONE;
+}
+
+static bool validate(const void *given, const struct tt_watch_settings *watch,
+                     struct tt_error *error) {
+    (void)watch;
+    const struct tt_kube_access *access = &((const struct tt_kube_settings *)given)->access;
+    bool has_url = access->address && strcmp(access->address, "auto") != 0;
+    if (has_url && (access->kubeconfig || access->context))
+        return tt_fail(error, "--%s cannot go with a URL in --kubernetes; give one or the other",
+                       access->kubeconfig ? "kubeconfig" : "kube-context");
+    if (!has_url && (access->token_file || access->ca_file))
+        return tt_fail(error, "--kubernetes-%s needs a URL in --kubernetes",
+                       access->token_file ? "token-file" : "ca-cert");
+    return true;
+}
+
+static void close_client(void *opened) {
+    struct tt_kube_client *client = opened;
+    tt_chosen_keys_free(&client->keys);
+    free(client);
+}
+
+static void *open_client(const void *given, const struct tt_context *context,
+                         struct tt_error *error) {
+    struct tt_kube_client *client = tt_alloc(sizeof *client);
+    *client = (struct tt_kube_client){.settings = given, .watch = context->settings};
+    tt_chosen_keys_init(&client->keys, context->schema->settings);
+    if (!context->http || role(given) == TT_ROLE_NONE)
+        return client;
+    tt_fail(error, "this build cannot watch Kubernetes");
+    close_client(client);
+    return NULL;
+}
+
+static bool recognises(struct tt_text start) {
+    (void)start;
+    return false;
+}
+
+static void free_replayer(struct tt_replayer *replayer) {
+    free(replayer);
+}
+
+/* No file is recognised, so it is given none. */
+static struct tt_replayer *replay(void *opened, struct tt_tracker *tracker) {
+    (void)opened, (void)tracker;
+    struct tt_replayer *replayer = tt_alloc(sizeof *replayer);
+    replayer->free = free_replayer;
+    return replayer;
+}
+
+const struct tt_scheduler tt_kubernetes = {
+    .name = "kubernetes",
+    .title = "Kubernetes",
+    .store_id = 3,
+    .options = options,
+    .option_count = TT_COUNT_OF(options),
+    .settings_size = sizeof(struct tt_kube_settings),
+    .role = role,
+    .validate = validate,
+    .lacks_usage = true,
+    .open = open_client,
+    .close = close_client,
+    .recognises = recognises,
+    .replay = replay,
+};
