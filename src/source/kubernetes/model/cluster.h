@@ -1,0 +1,63 @@
+/* What is known of a Kubernetes cluster. It has no sockets or timers: `replay` uses it too. */
+#ifndef TASKTALLY_SOURCE_KUBERNETES_MODEL_CLUSTER_H
+#define TASKTALLY_SOURCE_KUBERNETES_MODEL_CLUSTER_H
+
+#include "core/lifecycle/tracker.h"
+#include "core/metrics/chosen_keys.h"
+#include "source/kubernetes/decode/kinds.h"
+
+/* How often a watcher calls tt_kube_cluster_tick. */
+#define TT_KUBE_TICK (250 * TT_MILLISECOND)
+
+/* All of it is borrowed, and any pointer may be NULL. */
+struct tt_kube_scope {
+    const struct tt_names *namespaces; /* none for all */
+    const char *job_label;
+    struct tt_chosen_keys *keys;
+};
+
+struct tt_kube_cluster {
+    struct tt_tracker *tracker;
+    struct tt_kube_scope scope;
+    bool live;                   /* not a replay, so the machine's clocks mean something */
+    bool refused[TT_KUBE_KINDS]; /* the watcher sets this for the kinds that it may not read */
+    uint32_t generation;         /* rises with each list; a `seen_in` holds one of these */
+    struct tt_kube_workloads *workloads;
+    struct tt_kube_evidence *evidence;
+    struct tt_kube_pods *pods;
+};
+
+void tt_kube_cluster_init(struct tt_kube_cluster *cluster, struct tt_tracker *tracker,
+                          struct tt_kube_scope scope, bool live);
+
+/* Counts the pods that still wait for evidence first, so the tracker must outlive it. */
+void tt_kube_cluster_free(struct tt_kube_cluster *cluster);
+
+/* Whether --namespace lets it in. */
+bool tt_kube_cluster_covers(const struct tt_kube_cluster *cluster, struct tt_text namespace);
+
+/*
+ * Call before the first page of a list, and keep the mark for its end. Lists may overlap, and one
+ * that fails is just never ended. While tt_baseline_is_due, a live list of pods counts nothing;
+ * the watcher calls tt_baseline_complete.
+ */
+uint32_t tt_kube_list_begin(struct tt_kube_cluster *cluster);
+
+/*
+ * After the last page, if none was damaged: removes the objects of that kind and namespace (empty
+ * for all) that nothing has shown since the mark. A list always follows a gap, so this gives the
+ * number of containers whose end was not seen.
+ */
+size_t tt_kube_list_end(struct tt_kube_cluster *cluster, enum tt_kube_kind kind,
+                        struct tt_text namespace, uint32_t mark);
+
+/* Counts the pods that have waited long enough for a Job or an Event, and forgets old evidence. */
+void tt_kube_cluster_tick(struct tt_kube_cluster *cluster);
+
+/*
+ * The version of the oldest pod's frame that waits so, or 0. A version that is saved to resume from
+ * after a restart must be lower. The frames that then come again count nothing.
+ */
+uint64_t tt_kube_oldest_held(const struct tt_kube_cluster *cluster);
+
+#endif
