@@ -14,8 +14,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct tt_tracker *tracker = tt_tracker_new(
         "nomad",
         (struct tt_tracker_settings){.outlier_window = TT_HOUR, .timings = true, .details = true});
-    struct tt_replayer *replayer =
-        tt_nomad_replayer_new(tracker, (struct tt_nomad_scope){&all, &keys, TT_HOUR});
+    struct tt_replayer *replayer = tt_nomad_replayer_new(
+        tracker,
+        (struct tt_nomad_scope){.namespaces = &all, .keys = &keys, .max_catch_up = TT_HOUR});
     struct tt_replay_file file = fuzzed_file();
     replayer->begin(replayer, &file, tt_text_of(""));
     for (struct tt_text rest = {(const char *)data, size}; rest.len;)

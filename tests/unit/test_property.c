@@ -115,7 +115,7 @@ static void wake(struct observer *o) {
     assert_non_null(o->store);
     tt_baseline_complete(o->tracker);
     tt_nomad_cluster_init(&o->cluster, o->tracker, &o->health,
-                          (struct tt_nomad_scope){&all, NULL, TT_HOUR});
+                          (struct tt_nomad_scope){.namespaces = &all, .max_catch_up = TT_HOUR});
 }
 
 static void rest(struct observer *o) {
