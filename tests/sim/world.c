@@ -27,6 +27,9 @@ void start_copy(struct copy *copy) {
     tt_buf_printf(&flags, " --copy %s --flush-interval %s --gauge-interval %s", copy->name,
                   tt_duration_format(settings.flush_interval).text,
                   tt_duration_format(settings.gauge_interval).text);
+    /* The log of failures outlives the tasks. A short one fits into what the check of the heap
+     * spares, and is soon full, so that a leak in dropping the oldest would show. */
+    tt_buf_puts(&flags, " --keep-failures 4");
     tt_buf_printf(&flags, " --state %s%s", settings.state ? copy->name : "none",
                   settings.state ? "/" STATE_FILE : "");
     tt_buf_printf(&flags, "%s %s %s", settings.two_copies ? " --ha" : "",
