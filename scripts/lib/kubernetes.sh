@@ -1,0 +1,15 @@
+# shellcheck shell=bash
+# Installs the programs of the tests' Kubernetes cluster. Source it after setup.sh.
+
+# tests/harness/kubernetes.py names the same version.
+KUBERNETES_VERSION=1.34.3
+
+install_kubernetes() {
+    local home=$TASKTALLY_CACHE/kubernetes-$KUBERNETES_VERSION
+    unpack_servers docker.io containerd runc busybox-static containernetworking-plugins
+    [ ! -x "$home/bin/kubelet" ] || return 0
+    command -v micromamba >/dev/null || return 1
+    say "Installing Kubernetes $KUBERNETES_VERSION and etcd from conda-forge into $home"
+    micromamba create -y -q -p "$home" -c conda-forge "kubernetes-server=$KUBERNETES_VERSION" \
+        "kubernetes-client=$KUBERNETES_VERSION" etcd=3.4.16 >&2
+}

@@ -1,0 +1,195 @@
+"""A real Kubernetes cluster of two nodes, on a bridge in the sandbox that leads nowhere."""
+import base64
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import yaml
+
+from . import sandbox
+from .support import CACHE, ROOT, Process, free_port, program, skip, wait_for
+
+PROGRAMS = CACHE / "kubernetes-1.34.3/bin"
+BRIDGE, GATEWAY = "cluster0", "192.0.2.1"
+# There is no kube-proxy, so the API server itself listens where pods look for it.
+SERVICES, API_ADDRESS = "198.51.100.0/24", "198.51.100.1"
+PAUSE_IMAGE = "localhost/pause:1"
+# Each node sees the folder `Kubernetes.shared` here.
+SHARED = "/var/lib/cluster"
+PATIENCE = 120
+
+CONTAINERD = """version = 2
+disabled_plugins = ["io.containerd.internal.v1.opt", "io.containerd.snapshotter.v1.aufs",
+    "io.containerd.snapshotter.v1.btrfs", "io.containerd.snapshotter.v1.devmapper",
+    "io.containerd.snapshotter.v1.zfs"]
+[plugins."io.containerd.grpc.v1.cri"]
+sandbox_image = "{pause}"
+restrict_oom_score_adj = true
+disable_apparmor = true
+cni.conf_dir = "/var/lib/networks"
+cni.bin_dir = "{plugins}"
+"""
+
+KUBELET = {
+    "apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration",
+    # With this the kubelet stops, rather than change a setting of the kernel.
+    "protectKernelDefaults": True,
+    "oomScoreAdj": 0, "maxOpenFiles": 4096, "makeIPTablesUtilChains": False, "failSwapOn": False,
+    "cgroupDriver": "cgroupfs", "resolvConf": "", "volumePluginDir": "/run/volume-plugins",
+    "enableServer": False, "healthzPort": 0, "readOnlyPort": 0, "nodeLeaseDurationSeconds": 12,
+    # A machine that is short of room must not evict the tests' pods or remove their images.
+    "evictionHard": {"memory.available": "10Mi"}, "imageGCHighThresholdPercent": 100,
+    "localStorageCapacityIsolation": False,
+}
+
+
+def ip(arguments):
+    subprocess.run([program("ip"), *arguments.split()], check=True)
+
+
+class Node:
+    def __init__(self, cluster, number):
+        self.cluster, self.name = cluster, f"node-{number}"
+        self.address, self.process = f"192.0.2.{10 + number}", None
+        files = cluster.folder / self.name / "lib"
+        for folder in (files / "cluster", files / "networks", files.with_name("log")):
+            folder.mkdir(parents=True)
+        plugins = Path(program("host-local", CACHE / "debian/usr/lib/cni", "/usr/lib/cni")).parent
+        (files / "containerd.toml").write_text(
+            CONTAINERD.format(pause=PAUSE_IMAGE, plugins=plugins))
+        (files / "kubelet.json").write_text(json.dumps(KUBELET))
+        first = 50 + 100 * number
+        addresses = {"subnet": "192.0.2.0/24", "gateway": GATEWAY,
+                     "rangeStart": f"192.0.2.{first}", "rangeEnd": f"192.0.2.{first + 99}"}
+        (files / "networks/pods.conflist").write_text(json.dumps({
+            "cniVersion": "0.4.0", "name": "pods", "plugins": [{
+                "type": "bridge", "bridge": BRIDGE,
+                "ipam": {"type": "host-local", "ranges": [[addresses]],
+                         "routes": [{"dst": SERVICES, "gw": GATEWAY}]}}]}))
+
+    def power_on(self):
+        places = [str(Path(program(name, PROGRAMS)).parent)
+                  for name in ("kubelet", "containerd", "runc")]
+        self.process = self.cluster.spawn(
+            self.name, ROOT / "tests/harness/kubernetes_node.sh", self.cluster.folder, self.name,
+            self.address, env={"PATH": os.pathsep.join([*places, os.environ["PATH"]]),
+                               "TASKTALLY_SANDBOX": "1"})
+
+    def power_off(self):
+        self.process.kill()
+
+    def is_ready(self):
+        assert self.process.process.poll() is None, self.process.log[-4000:]
+        return any(node["metadata"]["name"] == self.name and not node["spec"].get("taints")
+                   for node in self.cluster.get("nodes"))
+
+
+class Kubernetes:
+    """The constructor starts the API server; `start_nodes` adds all that runs pods."""
+
+    def __init__(self):
+        assert sandbox.is_inside(), "mark the test as sandboxed"
+        if not (PROGRAMS / "kubelet").exists():
+            skip("Kubernetes is not installed; scripts/test installs it")
+        self.folder = Path(tempfile.mkdtemp(prefix="kubernetes-"))
+        self.shared, self.url = self.folder / "shared", f"https://{API_ADDRESS}"
+        self.shared.mkdir()
+        self.ca, self.processes = self.shared / "ca.crt", []
+        self.nodes = [Node(self, number) for number in range(2)]
+        # Without an address of its own, a bridge changes it as pods come and go.
+        ip(f"link add name {BRIDGE} address 02:00:00:00:00:01 up type bridge")
+        for address in (f"{GATEWAY}/24", API_ADDRESS, *(node.address for node in self.nodes)):
+            ip(f"address add {address} dev {BRIDGE}")
+        self._certify("ca", "/CN=ca")
+        self._certify("accounts", "/CN=accounts")
+        self._certify("server", "/CN=server", f"subjectAltName=IP:{API_ADDRESS}")
+        self.admin = self.kubeconfig("admin", "/O=system:masters")
+        self.etcd, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
+        self.spawn("etcd", PROGRAMS / "etcd", f"--data-dir={self.folder}/etcd",
+                   f"--listen-client-urls={self.etcd}", f"--advertise-client-urls={self.etcd}",
+                   f"--listen-peer-urls={peer}", f"--initial-advertise-peer-urls={peer}",
+                   f"--initial-cluster=default={peer}")
+        self.start_api_server()
+
+    def spawn(self, name, *command, env=None):
+        self.processes.append(Process(self.folder / f"{name}.log", command, env))
+        return self.processes[-1]
+
+    def _certify(self, name, subject, extension=None):
+        signed = ["-CA", "ca.crt", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE",
+                  "-addext", extension] if extension else []
+        subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                        "ec_paramgen_curve:P-256", "-nodes", "-subj", subject, *signed,
+                        "-keyout", f"{name}.key", "-out", f"{name}.crt"],
+                       cwd=self.shared, check=True, capture_output=True)
+
+    def kubeconfig(self, user, groups=""):
+        """Writes a kubeconfig as kubeadm does, with the user's client certificate inside."""
+        def data(name):
+            return base64.b64encode((self.shared / name).read_bytes()).decode()
+
+        self._certify(user, f"{groups}/CN={user}", "extendedKeyUsage=clientAuth")
+        path = self.shared / f"{user}.kubeconfig"
+        path.write_text(yaml.safe_dump({
+            "apiVersion": "v1", "kind": "Config", "current-context": "test",
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": user}}],
+            "clusters": [{"name": "test", "cluster": {
+                "server": self.url, "certificate-authority-data": data("ca.crt")}}],
+            "users": [{"name": user, "user": {"client-certificate-data": data(f"{user}.crt"),
+                                              "client-key-data": data(f"{user}.key")}}]}))
+        return path
+
+    def start_api_server(self):
+        keys = self.shared
+        self.api_server = self.spawn(
+            "api-server", PROGRAMS / "kube-apiserver", f"--etcd-servers={self.etcd}",
+            f"--bind-address={API_ADDRESS}", "--secure-port=443", f"--advertise-address={GATEWAY}",
+            f"--service-cluster-ip-range={SERVICES}", "--authorization-mode=RBAC",
+            f"--tls-cert-file={keys}/server.crt", f"--tls-private-key-file={keys}/server.key",
+            f"--client-ca-file={self.ca}", f"--service-account-issuer={self.url}",
+            f"--service-account-key-file={keys}/accounts.crt",
+            f"--service-account-signing-key-file={keys}/accounts.key")
+
+    def wait_for_api_server(self):
+        def answer():
+            assert self.api_server.process.poll() is None, self.api_server.log[-4000:]
+            return self.kubectl("get", "--raw", "/readyz")
+        wait_for(answer, "ok", PATIENCE)
+
+    def start_nodes(self, images):
+        """`images` is an archive from `docker save`, with PAUSE_IMAGE among them."""
+        shutil.move(images, self.shared / "images.tar")
+        self.wait_for_api_server()
+        common = [f"--kubeconfig={self.admin}", "--leader-elect=false", "--secure-port=0"]
+        self.spawn("controller-manager", PROGRAMS / "kube-controller-manager", *common,
+                   f"--root-ca-file={self.ca}", f"--flex-volume-plugin-dir={self.folder}/flex",
+                   f"--service-account-private-key-file={self.shared}/accounts.key",
+                   "--node-monitor-grace-period=20s", "--node-monitor-period=2s")
+        self.spawn("scheduler", PROGRAMS / "kube-scheduler", *common)
+        for node in self.nodes:
+            node.power_on()
+        for node in self.nodes:
+            wait_for(node.is_ready, timeout=PATIENCE)
+
+    def kubectl(self, *args, stdin=""):
+        """Gives the output. A failure is an OSError, so that `wait_for` tries again."""
+        done = subprocess.run(
+            [PROGRAMS / "kubectl", f"--kubeconfig={self.admin}", f"--cache-dir={self.folder}/cache",
+             *map(str, args)], input=stdin, text=True, capture_output=True, timeout=PATIENCE)
+        if done.returncode:
+            raise OSError(done.stderr)
+        return done.stdout
+
+    def create(self, *objects):
+        self.kubectl("create", "--validate=false", "-f", "-", stdin=yaml.safe_dump_all(objects))
+
+    def get(self, kind, namespace="default"):
+        return json.loads(self.kubectl("get", kind, "-n", namespace, "-o", "json"))["items"]
+
+    def close(self):
+        for process in reversed(self.processes):
+            process.kill()
+        ip(f"link delete {BRIDGE}")
