@@ -24,7 +24,9 @@ groups:
             No node is to blame. If the reason is exit, signal or health, read the task's logs.
             If not, it may have left none, so read its events{{ if eq $labels.scheduler "nomad" }}:
             `nomad job status -namespace {{ $labels.namespace }} {{ $labels.job_name }}` lists
-            allocations for `nomad alloc status`{{ end }}.
+            allocations for `nomad alloc status`{{ else if eq $labels.scheduler "kubernetes" }}:
+            `kubectl get pods -n {{ $labels.namespace }}` lists
+            pods for `kubectl describe pod`{{ end }}.
             `tasktally status` names an allocation to look at.
           # The address is that of the copy which leads, and which sent a problem with these labels.
           # To link through a proxy, put its address in place of http://{{ .Labels.instance }}.
@@ -68,7 +70,8 @@ groups:
           summary: "The new version of {{ $labels.namespace }}/{{ $labels.job_name }} does not come up"
           next: >-
             The job may be half updated. Go back to the last good
-            version{{ if eq $labels.scheduler "nomad" }} with `nomad job revert`{{ end }}, then read
+            version{{ if eq $labels.scheduler "nomad" }} with `nomad job revert`{{ else if eq $labels.scheduler "kubernetes" }}
+            with `kubectl rollout undo -n {{ $labels.namespace }} deployment/{{ $labels.job_name }}`{{ end }}, then read
             the logs and events of the new one.
             `tasktally status` names an allocation to look at.
           page: *page
@@ -83,9 +86,11 @@ groups:
           summary: "{{ $labels.namespace }}/{{ $labels.job_name }} has a node but does not start ({{ $labels.reason }})"
           next: >-
             Read the waiting task's last
-            event{{ if eq $labels.scheduler "nomad" }} in `nomad alloc status`{{ end }}. As the reason
-            says, look for a template's missing key, a secret, a slow download or a prestart task
-            that does not end.
+            event{{ if eq $labels.scheduler "nomad" }} in `nomad alloc status`{{ else if eq $labels.scheduler "kubernetes" }}
+            in `kubectl describe pod`{{ end }}. As the reason
+            says, look for {{ if eq $labels.scheduler "kubernetes" }}an image that cannot be pulled, a
+            missing ConfigMap, Secret or volume, or an init container{{ else }}a template's missing
+            key, a secret, a slow download or a prestart task{{ end }} that does not end.
             `tasktally status` names an allocation to look at.
           page: *page
 
@@ -100,7 +105,9 @@ groups:
           next: >-
             Add capacity, ask for less, or mend the constraint that rules out the
             nodes.{{ if eq $labels.scheduler "nomad" }} The details are under "Placement Failure" in
-            `nomad job status -namespace {{ $labels.namespace }} {{ $labels.job_name }}`.{{ end }}
+            `nomad job status -namespace {{ $labels.namespace }} {{ $labels.job_name }}`.{{ else if eq $labels.scheduler "kubernetes" }}
+            The details are in
+            `kubectl get events -n {{ $labels.namespace }} --field-selector reason=FailedScheduling`.{{ end }}
             `tasktally status` says how long it has waited.
           page: *page
 
@@ -115,7 +122,9 @@ groups:
           next: >-
             Nothing is crashing, stuck or waiting for room. Look for a copy that ended and was not
             replaced{{ if eq $labels.scheduler "nomad" }}, and try
-            `nomad job eval -force-reschedule -namespace {{ $labels.namespace }} {{ $labels.job_name }}`{{ end }}.
+            `nomad job eval -force-reschedule -namespace {{ $labels.namespace }} {{ $labels.job_name }}`{{ else if eq $labels.scheduler "kubernetes" }},
+            and for a quota or a webhook that refuses new pods in
+            `kubectl get events -n {{ $labels.namespace }} --field-selector reason=FailedCreate`{{ end }}.
             `tasktally status` shows what else is wrong.
           page: *page
 
@@ -143,7 +152,8 @@ groups:
           next: >-
             Read the logs of a run that failed, or stop one that hangs. Then run it
             again{{ if eq $labels.scheduler "nomad" }} with
-            `nomad job periodic force -namespace {{ $labels.namespace }} {{ $labels.job_name }}`{{ end }}.
+            `nomad job periodic force -namespace {{ $labels.namespace }} {{ $labels.job_name }}`{{ else if eq $labels.scheduler "kubernetes" }}
+            with `kubectl create job -n {{ $labels.namespace }} --from=cronjob/{{ $labels.job_name }} {{ $labels.job_name }}-again`{{ end }}.
             `tasktally status` shows what else is wrong.
           page: *page
 
@@ -160,7 +170,8 @@ groups:
           next: >-
             tasktally's log names the jobs. Drain the
             node{{ if eq $labels.scheduler "nomad" }} with
-            `nomad node drain -enable {{ $labels.node_id }}`{{ end }}, then check its disk, drivers,
+            `nomad node drain -enable {{ $labels.node_id }}`{{ else if eq $labels.scheduler "kubernetes" }}
+            with `kubectl drain --ignore-daemonsets {{ $labels.node }}`{{ end }}, then check its disk, drivers,
             programs and network.
             `tasktally status` names an allocation to look at.
           page: *page
@@ -175,7 +186,8 @@ groups:
           summary: "Node {{ $labels.node }} is down"
           next: >-
             Bring the machine or its agent back.{{ if eq $labels.scheduler "nomad" }} If it is gone
-            for good, run `nomad node eligibility -disable {{ $labels.node_id }}`.{{ end }}
+            for good, run `nomad node eligibility -disable {{ $labels.node_id }}`.{{ else if eq $labels.scheduler "kubernetes" }}
+            If it is gone for good, run `kubectl delete node {{ $labels.node }}`.{{ end }}
             `tasktally status` shows what else is wrong.
           page: *page
 

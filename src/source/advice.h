@@ -13,10 +13,10 @@ enum tt_next_step {
     TT_DRAIN_NODE,
 };
 
-/* The names that the step needs are set; a task may be NULL. */
+/* The names that the step needs are set; a group or a task may be NULL. */
 struct tt_advice {
     enum tt_next_step step;
-    const char *namespace, *job, *task, *unit_id, *node_id;
+    const char *namespace, *job, *group, *task, *unit_id, *node_id;
 };
 
 /* Appends a space and the word, quoted so that a shell that it is pasted into takes it as text. */

@@ -172,6 +172,14 @@ static enum tt_next_step step_for(const struct tt_view_problem *problem) {
     return has_run ? TT_READ_LOGS : TT_READ_EVENTS;
 }
 
+/* A problem of a job as a whole is also one of its group, if it has only one. */
+static const char *group_of(const struct tt_subject *subject) {
+    const struct tt_group *group = subject->group;
+    if (!group && subject->job && subject->job->groups && !subject->job->groups->next_of_job)
+        group = subject->job->groups;
+    return group ? group->name : NULL;
+}
+
 void tt_view_explain(struct tt_view_problem *problem) {
     const struct tt_finding *finding = problem->finding;
     struct tt_buf *out = &problem->summary;
@@ -201,6 +209,7 @@ void tt_view_explain(struct tt_view_problem *problem) {
     struct tt_advice advice = {.step = step_for(problem),
                                .namespace = point.tags[TT_TAG_NAMESPACE],
                                .job = point.tags[TT_TAG_JOB],
+                               .group = group_of(&finding->subject),
                                .task = point.tags[TT_TAG_TASK],
                                .unit_id = problem->unit_id,
                                .node_id = problem->node_id};

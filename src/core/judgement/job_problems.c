@@ -67,6 +67,12 @@ static int64_t settling_time(const struct tt_task *task) {
 }
 
 static void examine_wait(struct search *s, const struct tt_unit *unit) {
+    /* Where a unit exists before it has a node, it is the one to look at for an unplaced group. */
+    if (unit->group->unplaced && !tt_unit_is_placed(unit)) {
+        note(s, unit, NULL,
+             (struct tt_finding){.kind = TT_PROBLEM_UNPLACED, .since = unit->created_at});
+        return;
+    }
     struct tt_condition condition = tt_unit_condition(unit);
     const struct tt_task *task = condition.holdup;
     enum tt_reason cause = task ? tt_task_blocker(unit, task) : TT_REASON_NONE;
@@ -149,6 +155,7 @@ static struct tt_finding diagnose(const struct tt_group *group, const struct sym
     if (group->unplaced > symptoms->excused)
         return (struct tt_finding){.kind = TT_PROBLEM_UNPLACED,
                                    .reason = group->shortage,
+                                   .unit = of_kind[TT_PROBLEM_UNPLACED].unit,
                                    .count = group->unplaced,
                                    .since = group->unplaced_since};
     if (of_kind[TT_PROBLEM_FAILED].count)
@@ -168,7 +175,7 @@ static bool is_due_to_deployment(const struct tt_job *job, const struct tt_findi
     bool under_way = job->deployment.state == TT_DEPLOYMENT_RUNNING ||
                      job->deployment.state == TT_DEPLOYMENT_FAILED;
     return under_way && job->deployment.is_update && !finding->starts_afresh && finding->unit &&
-           finding->unit->created_at >= job->submitted_at;
+           tt_unit_is_placed(finding->unit) && finding->unit->created_at >= job->submitted_at;
 }
 
 static void judge_deployment(struct search *s, struct tt_job *job, bool is_explained) {

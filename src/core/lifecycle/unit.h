@@ -72,6 +72,11 @@ struct tt_unit {
     bool failed_by_node; /* its node was to blame for its latest failure; not saved */
 };
 
+/* Some schedulers show a unit before they have found it a node. Its node's ID is then empty. */
+static inline bool tt_unit_is_placed(const struct tt_unit *unit) {
+    return tt_table_key(unit->node).len > 0;
+}
+
 static inline bool tt_unit_has_ended(const struct tt_unit *unit) {
     for (size_t i = 0; i < unit->task_count; i++)
         if (!(unit->tasks[i].flags & TT_TASK_HAS_ENDED))

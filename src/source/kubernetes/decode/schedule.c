@@ -1,0 +1,114 @@
+/*
+ * The two dialects look alike, but differ at the edges. In Kubernetes a step may be longer than its
+ * field, a step of 1 leaves a star a star, "01" is Monday, and "0-0" is Sunday alone. A plain list
+ * of numbers means the same in both, so each field is spelt out as one.
+ */
+#include "source/kubernetes/decode/schedule.h"
+
+static const struct field {
+    int least, most;
+    const char *names[12];
+} fields[] = {
+    {0, 59, {0}},
+    {0, 23, {0}},
+    {1, 31, {0}},
+    {1, 12, {"jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"}},
+    {0, 6, {"sun", "mon", "tue", "wed", "thu", "fri", "sat"}},
+};
+
+/* -1 if it is none. All numbers beyond every field's end act alike. */
+static int number_of(struct tt_text text) {
+    enum { LARGE = 1000 };
+    int number = text.len ? 0 : -1;
+    for (size_t i = 0; i < text.len; i++) {
+        if (!tt_is_digit(text.data[i]))
+            return -1;
+        number = TT_MIN(number * 10 + (text.data[i] - '0'), LARGE);
+    }
+    return number;
+}
+
+static int value_of(struct tt_text text, const struct field *field) {
+    for (size_t i = 0; i < TT_COUNT_OF(field->names) && field->names[i]; i++)
+        if (text.len == strlen(field->names[i]) &&
+            tt_text_starts_in_any_case(text, field->names[i]))
+            return field->least + (int)i;
+    return number_of(text);
+}
+
+/* Cuts `text` at the separator, and gives what follows it. False if there is no separator. */
+static bool cut_at(struct tt_text *text, char separator, struct tt_text *after) {
+    const char *found = memchr(text->data, separator, text->len);
+    if (!found)
+        return false;
+    *after = tt_text_from(*text, (size_t)(found - text->data) + 1);
+    text->len = (size_t)(found - text->data);
+    return true;
+}
+
+/* Adds a bit for each value of one of the parts between a field's commas. */
+static bool read_part(struct tt_text part, const struct field *field, uint64_t *values,
+                      bool *is_star) {
+    struct tt_text after;
+    bool has_step = cut_at(&part, '/', &after);
+    int step = has_step ? number_of(after) : 1, first = field->least, last = field->most;
+    bool has_end = cut_at(&part, '-', &after);
+    if (tt_text_is(part, "*") || tt_text_is(part, "?")) {
+        *is_star |= step == 1;
+    } else {
+        first = value_of(part, field);
+        last = has_end ? value_of(after, field) : has_step ? last : first;
+    }
+    if (first < field->least || last > field->most || first > last || step < 1)
+        return false;
+    for (int value = first; value <= last; value += step)
+        *values |= UINT64_C(1) << value;
+    return true;
+}
+
+static bool put_field(struct tt_text word, const struct field *field, struct tt_buf *cron) {
+    uint64_t values = 0;
+    bool is_star = false;
+    for (struct tt_text part; word.len && tt_text_split(&word, ',', &part);)
+        if (part.len && !read_part(part, field, &values, &is_star))
+            return false;
+    if (!values)
+        return false;
+    /* Days and weekdays must both match if either is a star, so a star has to stay one. */
+    if (is_star)
+        tt_buf_puts(cron, "*,");
+    for (int value = field->least; !is_star && value <= field->most; value++)
+        if (values >> value & 1)
+            tt_buf_printf(cron, "%d,", value);
+    cron->data[cron->len - 1] = ' ';
+    return true;
+}
+
+static struct tt_text take_word(struct tt_text *rest) {
+    *rest = tt_text_trim(*rest);
+    struct tt_text word = {rest->data, 0};
+    while (word.len < rest->len && !tt_is_space(rest->data[word.len]))
+        word.len++;
+    *rest = tt_text_from(*rest, word.len);
+    return word;
+}
+
+void tt_kube_translate_schedule(struct tt_text schedule, struct tt_buf *cron,
+                                struct tt_text *zone) {
+    if (schedule.len == 0)
+        return;
+    if (tt_text_starts(schedule, "TZ=") || tt_text_starts(schedule, "CRON_TZ=")) {
+        struct tt_text setting = take_word(&schedule);
+        cut_at(&setting, '=', zone);
+    }
+    schedule = tt_text_trim(schedule);
+    struct tt_text rest = schedule;
+    size_t start = cron->len, done = 0;
+    while (done < TT_COUNT_OF(fields) && put_field(take_word(&rest), &fields[done], cron))
+        done++;
+    if (done == TT_COUNT_OF(fields) && rest.len == 0)
+        return;
+    cron->len = start;
+    /* The other words that begin with @ are the same in both. */
+    tt_buf_add(cron, tt_text_is(schedule, "@midnight") ? tt_text_of("@daily") : schedule);
+}

@@ -1,0 +1,10 @@
+/* Why the scheduler found no node for a pod, as one of the reasons of `placement.failed`. */
+#ifndef TASKTALLY_SOURCE_KUBERNETES_DECODE_SHORTAGE_H
+#define TASKTALLY_SOURCE_KUBERNETES_DECODE_SHORTAGE_H
+
+#include "base/text.h"
+
+/* Takes the message of the pod's condition PodScheduled. The answer is static. */
+const char *tt_kube_shortage(struct tt_text message);
+
+#endif
