@@ -48,10 +48,11 @@ static bool count_live_unit(const struct tt_unit *unit, int64_t now) {
     struct tt_condition condition = tt_unit_condition(unit);
     bool is_canary = unit->flags & TT_UNIT_CANARY, troubled = condition.pending_since;
     unit->node->busy = tt_unit_is_placed(unit);
+    troubled |= group->unplaced && !tt_unit_is_placed(unit);
     group->census.live++;
     group->census.running += condition.running && !is_canary;
     group->census.wanted += !is_canary && !unit->stop_reason && unit->status != TT_STATUS_FAILED;
-    if (condition.pending_since && tt_unit_is_placed(unit))
+    if (condition.pending_since)
         group->census.pending_since =
             TT_MIN(condition.pending_since,
                    group->census.pending_since ? group->census.pending_since : INT64_MAX);

@@ -1,0 +1,15 @@
+/* What is read of a node, beside its metadata. */
+#ifndef TASKTALLY_SOURCE_KUBERNETES_DECODE_NODE_H
+#define TASKTALLY_SOURCE_KUBERNETES_DECODE_NODE_H
+
+#include "source/kubernetes/decode/meta.h"
+
+struct tt_kube_node {
+    enum { TT_KUBE_NODE_UNREPORTED, TT_KUBE_NODE_READY, TT_KUBE_NODE_NOT_READY } readiness;
+    bool cordoned;
+    bool leaving; /* an autoscaler, or whoever deleted it, is taking it away */
+};
+
+struct tt_kube_node tt_kube_read_node(struct tt_json *json, struct tt_kube_meta *meta);
+
+#endif

@@ -1,0 +1,165 @@
+#include "source/kubernetes/decode/workload.h"
+
+/* Gives the string at the end of a path of members, which ends with NULL. */
+static struct tt_text read_at(struct tt_json *json, const char *const *path) {
+    struct tt_text found = {0};
+    size_t depth = 0;
+    tt_json_open(json, '{');
+    for (;;) {
+        if (!tt_json_member(json)) {
+            if (depth-- == 0)
+                return found;
+        } else if (!tt_text_is(json->key, path[depth])) {
+            tt_json_skip(json);
+        } else if (path[depth + 1]) {
+            tt_json_open(json, '{');
+            depth++;
+        } else {
+            found = tt_kube_read_name(json);
+        }
+    }
+}
+
+/* A write to `status` or `scale` is no new version. */
+static int64_t read_edit_time(struct tt_json *json) {
+    int64_t time = 0;
+    bool is_subresource = false;
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "time"))
+            time = tt_kube_read_time(json);
+        else if (tt_json_at(json, "subresource"))
+            is_subresource = tt_json_present(json);
+        else
+            tt_json_skip(json);
+    }
+    return is_subresource ? 0 : time;
+}
+
+static void read_history(struct tt_json *json, struct tt_kube_workload *workload) {
+    static const char *const revision[] = {"deployment.kubernetes.io/revision", NULL};
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "generation")) {
+            workload->generation = (uint64_t)tt_json_natural(json, INT64_MAX);
+        } else if (tt_json_at(json, "annotations")) {
+            workload->rollout.is_update = tt_kube_version_number(read_at(json, revision)) > 1;
+        } else if (tt_json_at(json, "managedFields")) {
+            TT_JSON_ELEMENTS (json) {
+                int64_t time = read_edit_time(json);
+                workload->edited_at = TT_MAX(workload->edited_at, time);
+            }
+        } else {
+            tt_json_skip(json);
+        }
+    }
+}
+
+/* Workloads are few, so their metadata is read twice rather than slow the reading of pods'. */
+static void read_metadata(struct tt_json *json, struct tt_kube_workload *workload,
+                          struct tt_kube_meta *meta) {
+    struct tt_text rest = {json->at, (size_t)(json->end - json->at)};
+    tt_kube_read_meta(json, meta);
+    if (!tt_json_ok(json))
+        return;
+    struct tt_json again = {0};
+    tt_json_start(&again, rest);
+    read_history(&again, workload);
+    if (!tt_json_ok(&again))
+        tt_json_reject(json, "%s", again.why);
+    tt_json_free(&again);
+}
+
+static void read_spec(struct tt_json *json, const char *job_label,
+                      struct tt_kube_workload *workload) {
+    const char *const in_job[] = {"spec", "template", "metadata", "labels", job_label, NULL};
+    const char *const *in_pod = in_job + 2;
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "replicas"))
+            workload->desired = (uint32_t)tt_json_natural(json, INT32_MAX);
+        else if (job_label && tt_json_at(json, "template"))
+            workload->job = read_at(json, in_pod);
+        else if (job_label && tt_json_at(json, "jobTemplate"))
+            workload->job = read_at(json, in_job);
+        else if (tt_json_at(json, "schedule"))
+            workload->schedule = tt_kube_read_name(json);
+        else if (tt_json_at(json, "timeZone"))
+            workload->zone = tt_kube_read_name(json);
+        else if (tt_json_at(json, "suspend"))
+            workload->suspended = tt_json_bool(json);
+        else if (tt_json_at(json, "concurrencyPolicy"))
+            workload->forbids_overlap = tt_text_is(tt_json_string(json), "Forbid");
+        else
+            tt_json_skip(json);
+    }
+}
+
+/*
+ * The message, such as `ReplicaSet "web-5d8f" is progressing.`, says which rollout the condition is
+ * of. The revision cannot: after `kubectl rollout undo` the two change in separate writes.
+ */
+static struct tt_text replica_set_in(struct tt_text message) {
+    struct tt_text before, name;
+    bool is_named = message.len && tt_text_split(&message, '"', &before) &&
+                    (tt_text_is(before, "ReplicaSet ") || tt_text_ends(before, " replica set ")) &&
+                    tt_text_split(&message, '"', &name);
+    return is_named ? name : tt_text_of(NULL);
+}
+
+static void read_condition(struct tt_json *json, struct tt_kube_rollout *rollout) {
+    struct tt_text type = {0}, reason = {0}, message = {0};
+    int64_t updated_at = 0;
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "type"))
+            type = tt_json_string(json);
+        else if (tt_json_at(json, "reason"))
+            reason = tt_json_string(json);
+        else if (tt_json_at(json, "message"))
+            message = tt_json_string(json);
+        else if (tt_json_at(json, "lastUpdateTime"))
+            updated_at = tt_kube_read_time(json);
+        else
+            tt_json_skip(json);
+    }
+    if (!tt_text_is(type, "Progressing") || replica_set_in(message).len == 0)
+        return;
+    rollout->state = tt_text_is(reason, "NewReplicaSetAvailable")     ? TT_KUBE_ROLLED_OUT
+                     : tt_text_is(reason, "ProgressDeadlineExceeded") ? TT_KUBE_TIMED_OUT
+                                                                      : TT_KUBE_ROLLING;
+    rollout->replica_set = replica_set_in(message);
+    rollout->message = message;
+    rollout->updated_at = updated_at;
+}
+
+static void read_status(struct tt_json *json, enum tt_kube_kind kind,
+                        struct tt_kube_workload *workload) {
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "desiredNumberScheduled"))
+            workload->desired = (uint32_t)tt_json_natural(json, INT32_MAX);
+        else if (tt_json_at(json, "lastScheduleTime"))
+            workload->launched_at = tt_kube_read_time(json);
+        else if (tt_json_at(json, "lastSuccessfulTime"))
+            workload->succeeded_at = tt_kube_read_time(json);
+        else if (kind == TT_KUBE_DEPLOYMENT && tt_json_at(json, "conditions"))
+            TT_JSON_ELEMENTS (json)
+                read_condition(json, &workload->rollout);
+        else
+            tt_json_skip(json);
+    }
+}
+
+struct tt_kube_workload tt_kube_read_workload(struct tt_json *json, enum tt_kube_kind kind,
+                                              const char *job_label, struct tt_kube_meta *meta) {
+    /* A manifest may leave out `replicas`, which is then 1. */
+    struct tt_kube_workload workload = {.desired = kind == TT_KUBE_DEPLOYMENT ||
+                                                   kind == TT_KUBE_STATEFUL_SET};
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "metadata"))
+            read_metadata(json, &workload, meta);
+        else if (tt_json_at(json, "spec"))
+            read_spec(json, job_label, &workload);
+        else if (tt_json_at(json, "status"))
+            read_status(json, kind, &workload);
+        else
+            tt_json_skip(json);
+    }
+    return workload;
+}

@@ -1,0 +1,38 @@
+/* What is read of a Deployment, StatefulSet, DaemonSet or CronJob. All text is borrowed. */
+#ifndef TASKTALLY_SOURCE_KUBERNETES_DECODE_WORKLOAD_H
+#define TASKTALLY_SOURCE_KUBERNETES_DECODE_WORKLOAD_H
+
+#include "source/kubernetes/decode/kinds.h"
+#include "source/kubernetes/decode/meta.h"
+
+/* A Deployment's condition Progressing. */
+struct tt_kube_rollout {
+    enum {
+        TT_KUBE_NO_ROLLOUT, /* also while it is paused, or if it has no deadline */
+        TT_KUBE_ROLLING,
+        TT_KUBE_ROLLED_OUT,
+        TT_KUBE_TIMED_OUT,
+    } state;
+    struct tt_text replica_set; /* the one that is to take over */
+    struct tt_text message;
+    int64_t updated_at;
+    bool is_update; /* not the Deployment's first */
+};
+
+struct tt_kube_workload {
+    struct tt_text job; /* the value of the job label on its pods, if they have it */
+    uint64_t generation;
+    int64_t edited_at; /* the last write to the object itself; 0 where kubectl has left that out */
+    uint32_t desired;
+    struct tt_kube_rollout rollout;
+    /* Of a CronJob. */
+    struct tt_text schedule, zone;
+    bool suspended, forbids_overlap;
+    int64_t launched_at, succeeded_at;
+};
+
+/* `job_label` may be NULL. */
+struct tt_kube_workload tt_kube_read_workload(struct tt_json *json, enum tt_kube_kind kind,
+                                              const char *job_label, struct tt_kube_meta *meta);
+
+#endif
