@@ -90,7 +90,8 @@ void tt_problems_report(struct tt_problems *problems, struct tt_finding finding)
     tt_kv_set(problems->kv, began, tt_table_key(problem), finding.since)->seen_in = problems->round;
     tt_text_store(&problem->unit_id, finding.unit ? tt_table_key(finding.unit) : tt_text_of(NULL));
     hold_names(problem, -1);
-    problem->unit_node = finding.unit && tt_unit_is_placed(finding.unit) ? finding.unit->node : NULL;
+    problem->unit_node =
+        finding.unit && tt_unit_is_placed(finding.unit) ? finding.unit->node : NULL;
     finding.unit = NULL;
     problem->finding = finding;
     hold_names(problem, 1);

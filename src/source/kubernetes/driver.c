@@ -1,4 +1,5 @@
 /* Kubernetes, as the rest of tasktally sees it. */
+#include "source/kubernetes/advice.h"
 #include "source/kubernetes/client.h"
 
 #include <stdlib.h>
@@ -87,6 +88,7 @@ const struct tt_scheduler tt_kubernetes = {
     .lacks_usage = true,
     .open = open_client,
     .close = close_client,
+    .advise = tt_kube_advise,
     .recognises = recognises,
     .replay = replay,
 };

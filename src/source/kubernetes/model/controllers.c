@@ -100,8 +100,8 @@ static void follow_rollout(struct controller *object, const struct tt_kube_workl
         return;
     /* The edit comes before the first new pod, while the condition may be written after it. */
     if (is_new)
-        object->changed_at = seen->edited_at ? TT_MIN(seen->edited_at, rollout->updated_at)
-                                             : rollout->updated_at;
+        object->changed_at =
+            seen->edited_at ? TT_MIN(seen->edited_at, rollout->updated_at) : rollout->updated_at;
     object->replica_set = replica_set;
     object->rollout_state = rollout->state;
     /* One object's success does not mend another's failure. */
