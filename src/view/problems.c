@@ -3,6 +3,7 @@
 
 #include "core/blame/outliers.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum { MAX_PROBLEMS = 200 };
@@ -40,6 +41,7 @@ static const struct tt_logged_failure *mark_rows(struct tt_view *view,
     const struct tt_subject *subject = &finding->subject;
     const char *scheduler = tt_tracker_directory(problem->cluster->source->tracker)->scheduler;
     if (!finding->domain) {
+        assert(subject->node || subject->job);
         struct tt_view_row *row =
             subject->node
                 ? tt_view_node_row(view, scheduler, tt_table_key(subject->node).data,

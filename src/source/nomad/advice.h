@@ -5,6 +5,6 @@
 #include "source/advice.h"
 
 void tt_nomad_advise(const struct tt_advice *advice, struct tt_buf *command);
-void tt_nomad_put_unit_url(const void *client, struct tt_buf *url);
+void tt_nomad_put_unit_url(const void *opened, struct tt_buf *url);
 
 #endif
