@@ -45,7 +45,7 @@ install-data-local: tasktally.bash
 	$(SED) 's|@bindir[@]|$(bindir)|g' $(srcdir)/contrib/systemd/tasktally.service.in \
 	    >"$(DESTDIR)$(systemdsystemunitdir)/tasktally.service"
 	chmod 644 "$(DESTDIR)$(systemdsystemunitdir)/tasktally.service"
-	cd $(srcdir)/contrib && for file in $$(find datadog grafana prometheus nomad -type f); do \
+	cd $(srcdir)/contrib && for file in $$(find datadog grafana prometheus nomad kubernetes -type f); do \
 	    install -D -m 644 "$$file" "$(DESTDIR)$(pkgdatadir)/$$file" || exit; done
 uninstall-local:
 	rm -f "$(DESTDIR)$(completiondir)/tasktally" "$(DESTDIR)$(systemdsystemunitdir)/tasktally.service"

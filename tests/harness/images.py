@@ -1,4 +1,4 @@
-"""Builds the images of the Kubernetes tests with a real Docker engine, from this machine's files."""
+"""Builds the Kubernetes tests' images with a real Docker engine, from this machine's files."""
 import shutil
 import subprocess
 import tempfile
