@@ -1,0 +1,54 @@
+"""Each alert names the commands of its own scheduler, and those of no other."""
+
+import json
+import re
+
+import pytest
+import yaml
+
+from promql import promtool
+from shipped import MONITORS, RULES, alert_name
+
+ALERTS = {rule["alert"]: rule for group in yaml.safe_load(RULES.read_text())["groups"]
+          for rule in group["rules"]}
+TOOLS = {"nomad": {"nomad"}, "kubernetes": {"kubectl"}, "mesos": set()}
+KUBECTL = {
+    "crash-loop": "kubectl get pods -n shop",
+    "failed-deployment": "kubectl rollout undo -n shop deployment/web",
+    "stuck-pending": "kubectl describe pod",
+    "unplaced": "kubectl get events -n shop --field-selector reason=FailedScheduling",
+    "below-strength": "kubectl get events -n shop --field-selector reason=FailedCreate",
+    "late-cron": "kubectl create job -n shop --from=cronjob/web web-again",
+    "bad-node": "kubectl drain --ignore-daemonsets n1",
+    "node-down": "kubectl delete node n1",
+}
+
+
+def prometheus_advice(folder, monitor, scheduler):
+    """promtool shows an annotation only by failing, so the alert is expected without it."""
+    labels = f'scheduler="{scheduler}", namespace="shop", job_name="web", node="n1"'
+    rule = {"alert": "A", "expr": "up",
+            "annotations": {"next": ALERTS[alert_name(monitor)]["annotations"]["next"]}}
+    (folder / "rules.yml").write_text(json.dumps({"groups": [{"name": "one", "rules": [rule]}]}))
+    (folder / "test.yml").write_text(json.dumps({"rule_files": ["rules.yml"], "tests": [{
+        "interval": "1m", "input_series": [{"series": f"up{{{labels}}}", "values": "1"}],
+        "alert_rule_test": [{"alertname": "A", "eval_time": "0m", "exp_alerts": []}]}]}))
+    return promtool("test", "rules", folder / "test.yml").stdout
+
+
+def datadog_advice(monitor, scheduler):
+    text = re.sub(r'\{\{#is_exact_match "scheduler.name" "(\w+)"\}\}(.*?)\{\{/is_exact_match\}\}',
+                  lambda block: block[2] if block[1] == scheduler else "",
+                  json.loads(MONITORS[monitor].read_text())["message"])
+    for tag, value in ("namespace", "shop"), ("job", "web"), ("node", "n1"):
+        text = text.replace("{{%s.name}}" % tag, value)
+    return text
+
+
+@pytest.mark.parametrize("monitor", KUBECTL)
+def test_the_advice_fits_the_scheduler(monitor, tmp_path):
+    for scheduler, tools in TOOLS.items():
+        for text in (prometheus_advice(tmp_path, monitor, scheduler),
+                     datadog_advice(monitor, scheduler)):
+            assert set(re.findall(r"`(\w+) ", text)) == tools | {"tasktally"}
+            assert (f"`{KUBECTL[monitor]}`" in text) == (scheduler == "kubernetes")
