@@ -10,6 +10,18 @@ from harness.fake_nomad import FakeNomad
 from harness.nomad import Nomad
 from harness.receivers import Collector, EtsyStatsd, InfluxDB, Prometheus
 
+SERVER_FIXTURES = {"start_nomad", "nomad", "statsd", "influx", "start_prometheus", "chromium"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SERVER_FIXTURES.intersection(item.fixturenames) or item.get_closest_marker("sandboxed"):
+            item.add_marker("server")
+        # One worker takes all of a file that shares a browser.
+        if "chromium" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group(item.path.name))
+
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item):

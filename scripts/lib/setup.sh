@@ -16,6 +16,17 @@ is_installed() {
     [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]
 }
 
+# Stages that run side by side take turns, since apt fails when another holds its locks.
+apt_get() {
+    mkdir -p "$TASKTALLY_CACHE"
+    as_root flock "$TASKTALLY_CACHE" env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@"
+}
+
+update_package_lists() {
+    [ -n "${lists_are_updated:-}" ] || apt_get update
+    lists_are_updated=yes
+}
+
 install_packages() {
     if ! command -v apt-get >/dev/null; then
         say "There is no apt-get here; assuming the equivalents of: $*"
@@ -27,9 +38,8 @@ install_packages() {
     done
     [ ${#missing[@]} -gt 0 ] || return 0
     say "Installing Debian packages: ${missing[*]}"
-    as_root apt-get update -qq
-    as_root env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+    update_package_lists
+    apt_get install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
 # Debian's packages of these servers would start them, on every address. Only the programs are
@@ -40,7 +50,7 @@ unpack_servers() {
         if is_installed "$package" || [ -e "$root/$package.done" ]; then continue; fi
         command -v apt-get >/dev/null || continue
         mkdir -p "$root"
-        as_root apt-get update -qq
+        update_package_lists
         # Not every release has each: promtool, for one, is part of prometheus in Debian 12.
         (cd "$root" && apt-get download -qq "$package" 2>/dev/null) || continue
         say "Unpacking Debian's $package into $root"

@@ -47,6 +47,7 @@ def test_plain_names_reach_etsy_statsd(own, tmp_path, capture, tcp):
         "node.failures.n1": 3})
 
 
+@pytest.mark.server
 def test_collectd_refuses_no_line(own, tmp_path, capture):
     collectd = own(Collectd(tmp_path))
     run("replay", capture, "--statsd", collectd.url, "--dialect", "statsd", "--timings")
