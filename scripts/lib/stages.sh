@@ -18,14 +18,14 @@ stage() {
     flock "$LOGS" echo "==> $name: begun"
     # After `if` or before `||`, the command would run on past its own first failure.
     set +e
-    { time (set -e && "${@:2}") </dev/null &>"$LOGS/$name.log"; } 2>"$LOGS/$name.cpu"
+    { time { (set -e && "${@:2}"); } </dev/null &>"$LOGS/$name.log"; } 2>"$LOGS/$name.cpu"
     status=$?
     set -e
     if [ "$status" = 0 ]; then
         verdict=passed
         echo "$name" >>"$LOGS/passed"
     fi
-    read -r user system < <(tail -n 1 "$LOGS/$name.cpu")
+    read -r user system <"$LOGS/$name.cpu"
     printf '%-20s %s, from %4d s to %4d s, with %4d s of CPU\n' "$name" "$verdict" "$began" \
         "$SECONDS" $((user + system)) >>"$LOGS/times"
     flock "$LOGS" cat <(echo "==> $name: $verdict") "$LOGS/$name.log"
