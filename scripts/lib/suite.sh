@@ -109,8 +109,7 @@ test_with_servers() {
         -m 'not alone and not sandboxed and not gameday'
     alongside stage game-day run_pytest -n 4 -m gameday
     # The tests of one file share a cluster, so each file stays with one worker.
-    alongside stage containers run_pytest_in_sandbox -n 2 --dist loadfile \
-        -m sandboxed -k 'not kubernetes'
+    alongside stage containers run_pytest_in_sandbox -n 2 --dist loadfile -m sandboxed
 }
 
 test_alone() {
