@@ -47,6 +47,13 @@ static void read_labels(struct tt_json *json, struct tt_kube_meta *meta) {
     }
 }
 
+/* The Job controller takes its own off within a moment. */
+static void read_finalizers(struct tt_json *json, struct tt_kube_meta *meta) {
+    TT_JSON_ELEMENTS (json)
+        meta->has_finalizer |=
+            !tt_text_is(tt_json_string(json), "batch.kubernetes.io/job-tracking");
+}
+
 void tt_kube_read_meta(struct tt_json *json, struct tt_kube_meta *meta) {
     TT_JSON_MEMBERS (json) {
         if (tt_json_at(json, "name"))
@@ -67,6 +74,8 @@ void tt_kube_read_meta(struct tt_json *json, struct tt_kube_meta *meta) {
             meta->grace = tt_kube_read_seconds(json);
         else if (tt_json_at(json, "labels"))
             read_labels(json, meta);
+        else if (tt_json_at(json, "finalizers"))
+            read_finalizers(json, meta);
         else if (tt_json_at(json, "ownerReferences"))
             TT_JSON_ELEMENTS (json)
                 read_owner(json, meta);

@@ -15,6 +15,7 @@ struct tt_kube_meta {
     struct tt_text owner_kind, owner_name, owner_uid; /* of its controller */
     int64_t created_at;
     int64_t deleted_at, grace; /* deletionTimestamp, which is the end of the grace period */
+    bool has_finalizer;        /* that may keep it for long after its deletion */
     TT_VECTOR(struct tt_kube_label) labels;
 };
 

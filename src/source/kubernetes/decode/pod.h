@@ -19,7 +19,8 @@ struct tt_kube_state {
 
 struct tt_kube_container {
     struct tt_text name;
-    bool in_spec, is_init;
+    bool is_init;
+    bool has_probe;             /* one that kills it: for liveness or for startup */
     enum tt_kube_policy policy; /* its own */
     uint32_t restart_count;
     struct tt_kube_state state, last_state;
@@ -40,6 +41,7 @@ struct tt_kube_pod {
     enum tt_kube_policy policy;
     int64_t termination_grace;
     bool succeeded, failed, ready;
+    bool has_sandbox;       /* so its volumes are mounted */
     enum tt_reason verdict; /* why the kubelet ended the pod as a whole, if it did */
     struct tt_text message; /* its words for that */
     enum tt_kube_disruption disruption;
@@ -51,6 +53,9 @@ struct tt_kube_pod {
 };
 
 void tt_kube_read_pod(struct tt_json *json, struct tt_kube_pod *pod, bool wants_messages);
+
+/* Why the kubelet evicted a pod, going by its words. */
+enum tt_reason tt_kube_eviction_cause(struct tt_text message);
 
 /* Makes `copy` independent of the cursor. The caller frees it, and the block that is returned. */
 char *tt_kube_pod_copy(struct tt_kube_pod *copy, const struct tt_kube_pod *pod);

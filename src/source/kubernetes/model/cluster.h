@@ -22,9 +22,17 @@ struct tt_kube_cluster {
     bool live;                   /* not a replay, so the machine's clocks mean something */
     bool refused[TT_KUBE_KINDS]; /* the watcher sets this for the kinds that it may not read */
     uint32_t generation;         /* rises with each list; a `seen_in` holds one of these */
+    int64_t aged_at;             /* steady time */
     struct tt_kube_workloads *workloads;
     struct tt_kube_evidence *evidence;
+    struct tt_kube_jobs *jobs;
     struct tt_kube_pods *pods;
+    struct tt_kube_saved_list {
+        uint32_t mark;   /* of a list whose next page is due, perhaps in the next file; or 0 */
+        bool is_wide;    /* the latest pods were of several namespaces */
+        bool is_damaged; /* a page of it was, so it removes nothing */
+        char *namespace; /* that of the latest pod */
+    } saved;
 };
 
 void tt_kube_cluster_init(struct tt_kube_cluster *cluster, struct tt_tracker *tracker,

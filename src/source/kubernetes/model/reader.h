@@ -24,6 +24,7 @@ struct tt_kube_seen {
     uint64_t objects[TT_KUBE_KINDS + 1];
     uint64_t left_out;    /* pods that --namespace does not cover */
     uint64_t unseen_ends; /* see tt_kube_list_end; only of a saved file */
+    bool list_of_no_kind; /* an empty list of kubectl's, which does not say what it lacks */
     /* From a Status, as the whole body or in an ERROR frame. The code is 0 if there was none. */
     int error_code;
     struct tt_buf error_message;

@@ -1,0 +1,58 @@
+#include "source/kubernetes/decode/job.h"
+
+/* FailureTarget comes before the pods have ended, and Failed after. Old versions have only that. */
+static void read_condition(struct tt_json *json, struct tt_kube_job *job) {
+    struct tt_kube_condition condition = tt_kube_read_condition(json);
+    bool fails =
+        tt_text_is(condition.type, "FailureTarget") || tt_text_is(condition.type, "Failed");
+    bool succeeds =
+        tt_text_is(condition.type, "SuccessCriteriaMet") || tt_text_is(condition.type, "Complete");
+    int64_t since = tt_kube_condition_since(&condition);
+    if (!tt_text_is(condition.status, "True") || (!fails && !succeeds) ||
+        (job->outcome && job->decided_at <= since))
+        return;
+    job->decided_at = since;
+    if (succeeds)
+        job->outcome = TT_KUBE_SUCCEEDED;
+    else if (tt_text_is(condition.reason, "DeadlineExceeded"))
+        job->outcome = TT_KUBE_TIMED_OUT;
+    else
+        job->outcome = TT_KUBE_GAVE_UP;
+}
+
+static void read_status(struct tt_json *json, struct tt_kube_job *job) {
+    TT_JSON_MEMBERS (json) {
+        if (!tt_json_at(json, "conditions")) {
+            tt_json_skip(json);
+            continue;
+        }
+        TT_JSON_ELEMENTS (json)
+            read_condition(json, job);
+    }
+}
+
+static void read_spec(struct tt_json *json, struct tt_kube_job *job) {
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "template"))
+            tt_kube_read_pod(json, &job->template, false);
+        else
+            tt_json_skip(json);
+    }
+}
+
+void tt_kube_read_job(struct tt_json *json, struct tt_kube_meta *meta, struct tt_kube_job *job) {
+    job->outcome = TT_KUBE_UNDECIDED;
+    job->decided_at = 0;
+    job->template.containers.count = 0;
+    tt_kube_meta_clear(&job->template.meta);
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "metadata"))
+            tt_kube_read_meta(json, meta);
+        else if (tt_json_at(json, "spec"))
+            read_spec(json, job);
+        else if (tt_json_at(json, "status"))
+            read_status(json, job);
+        else
+            tt_json_skip(json);
+    }
+}

@@ -1,0 +1,375 @@
+#include "source/kubernetes/decode/pod.h"
+
+#include "base/clock.h"
+
+#include <stdlib.h>
+
+#define MEBIBYTE 1048576.0
+#define DEFAULT_GRACE (30 * TT_SECOND)
+
+/* Such as "250m", "1.5", "128Mi" or "1e6". What is none of these gives 0. */
+static double read_quantity(struct tt_json *json) {
+    static const struct {
+        const char *suffix;
+        double factor;
+    } units[] = {{"", 1},        {"m", 1e-3},    {"Mi", 0x1p20}, {"Gi", 0x1p30}, {"Ki", 0x1p10},
+                 {"Ti", 0x1p40}, {"Pi", 0x1p50}, {"k", 1e3},     {"M", 1e6},     {"G", 1e9},
+                 {"T", 1e12},    {"P", 1e15},    {"u", 1e-6},    {"n", 1e-9}};
+    double value = 0;
+    if (tt_json_peek(json) != '"') {
+        value = tt_json_number(json);
+    } else {
+        struct tt_text text = tt_json_string(json);
+        char copy[32] = "", *suffix;
+        memcpy(copy, text.data, TT_MIN(text.len, sizeof copy - 1));
+        double number = strtod(copy, &suffix);
+        for (size_t i = 0; i < TT_COUNT_OF(units) && value == 0; i++)
+            value = strcmp(suffix, units[i].suffix) == 0 ? number * units[i].factor : 0;
+    }
+    return value > 0 && value < 1e19 ? value : 0;
+}
+
+static void read_requests(struct tt_json *json, float *reserved) {
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "cpu"))
+            reserved[TT_CPU] = (float)(1000 * read_quantity(json));
+        else if (tt_json_at(json, "memory"))
+            reserved[TT_MEMORY] = (float)(read_quantity(json) / MEBIBYTE);
+        else if (tt_json_at(json, "ephemeral-storage"))
+            reserved[TT_DISK] = (float)(read_quantity(json) / MEBIBYTE);
+        else if (tt_text_ends(json->key, "/gpu"))
+            reserved[TT_GPU] += (float)read_quantity(json);
+        else
+            tt_json_skip(json);
+    }
+}
+
+static void read_resources(struct tt_json *json, float *reserved) {
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "requests"))
+            read_requests(json, reserved);
+        else
+            tt_json_skip(json);
+    }
+}
+
+static enum tt_kube_policy read_policy(struct tt_json *json) {
+    struct tt_text policy = tt_json_string(json);
+    if (tt_text_is(policy, "Always"))
+        return TT_KUBE_ALWAYS;
+    if (tt_text_is(policy, "OnFailure"))
+        return TT_KUBE_ON_FAILURE;
+    return tt_text_is(policy, "Never") ? TT_KUBE_NEVER : TT_KUBE_INHERIT;
+}
+
+/* The spec and the status each tell a part, in either order. NULL if the pod is refused. */
+static struct tt_kube_container *container_named(struct tt_json *json, struct tt_kube_pod *pod,
+                                                 struct tt_text name, bool is_init) {
+    for (size_t i = 0; i < pod->containers.count; i++)
+        if (tt_text_equal(pod->containers.items[i].name, name))
+            return &pod->containers.items[i];
+    if (name.len == 0)
+        tt_json_reject(json, "a container has no name");
+    else if (pod->containers.count == TT_MAX_TASKS)
+        tt_json_reject(json, "a pod has more than the limit of %d containers", TT_MAX_TASKS);
+    if (!tt_json_ok(json))
+        return NULL;
+    struct tt_kube_container *container = TT_PUSH(pod->containers);
+    *container = (struct tt_kube_container){.name = name, .is_init = is_init};
+    return container;
+}
+
+static void read_container(struct tt_json *json, struct tt_kube_pod *pod, bool is_init) {
+    struct tt_text name = {0};
+    enum tt_kube_policy policy = TT_KUBE_INHERIT;
+    float reserved[TT_RESOURCE_COUNT] = {0};
+    bool has_probe = false;
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "name"))
+            name = tt_kube_read_name(json);
+        else if (tt_json_at(json, "resources"))
+            read_resources(json, reserved);
+        else if (tt_json_at(json, "restartPolicy"))
+            policy = read_policy(json);
+        else if (tt_json_at(json, "livenessProbe") || tt_json_at(json, "startupProbe"))
+            has_probe |= tt_json_present(json);
+        else
+            tt_json_skip(json);
+    }
+    struct tt_kube_container *container = container_named(json, pod, name, is_init);
+    if (!container)
+        return;
+    container->policy = policy;
+    container->has_probe = has_probe;
+    memcpy(container->reserved, reserved, sizeof reserved);
+}
+
+static void read_spec(struct tt_json *json, struct tt_kube_pod *pod) {
+    TT_JSON_MEMBERS (json) {
+        bool is_init = tt_json_at(json, "initContainers");
+        if (is_init || tt_json_at(json, "containers")) {
+            TT_JSON_ELEMENTS (json)
+                read_container(json, pod, is_init);
+        } else if (tt_json_at(json, "nodeName")) {
+            pod->node = tt_kube_read_name(json);
+        } else if (tt_json_at(json, "restartPolicy")) {
+            pod->policy = read_policy(json);
+        } else if (tt_json_at(json, "terminationGracePeriodSeconds")) {
+            pod->termination_grace = tt_kube_read_seconds(json);
+        } else {
+            tt_json_skip(json);
+        }
+    }
+}
+
+static enum tt_reason wait_cause(struct tt_text reason) {
+    if (tt_text_is(reason, "CreateContainerConfigError"))
+        return TT_REASON_CONFIG;
+    /* There are six that name the image, from ErrImagePull to InvalidImageName. */
+    bool of_runtime = tt_text_has(reason, "Image") || tt_text_is(reason, "CreateContainerError") ||
+                      tt_text_is(reason, "RegistryUnavailable") ||
+                      tt_text_is(reason, "SignatureValidationFailed");
+    return of_runtime ? TT_REASON_DRIVER : TT_REASON_NONE;
+}
+
+static enum tt_reason end_cause(struct tt_text reason, const struct tt_kube_state *state) {
+    enum { FIRST_SIGNAL_CODE = 129, LAST_SIGNAL_CODE = 159 };
+    if (tt_text_is(reason, "OOMKilled"))
+        return TT_REASON_OOM;
+    if (tt_text_is(reason, "StartError") || tt_text_is(reason, "ContainerCannotRun"))
+        return TT_REASON_DRIVER;
+    if (tt_text_is(reason, "Unknown"))
+        return TT_REASON_LOST;
+    bool by_signal = state->exit_code >= FIRST_SIGNAL_CODE && state->exit_code <= LAST_SIGNAL_CODE;
+    return state->signal || by_signal ? TT_REASON_SIGNAL : TT_REASON_EXIT;
+}
+
+static int read_code(struct tt_json *json) {
+    int64_t code = tt_json_integer(json);
+    return (int)TT_MIN(TT_MAX(code, INT32_MIN), INT32_MAX);
+}
+
+static void read_details(struct tt_json *json, struct tt_kube_state *state, bool wants_messages) {
+    struct tt_text reason = {0};
+    bool has_id = false;
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "startedAt"))
+            state->started_at = tt_kube_read_time(json);
+        else if (tt_json_at(json, "reason"))
+            reason = tt_json_string(json);
+        else if (tt_json_at(json, "finishedAt"))
+            state->finished_at = tt_kube_read_time(json);
+        else if (tt_json_at(json, "exitCode"))
+            state->exit_code = read_code(json);
+        else if (tt_json_at(json, "signal"))
+            state->signal = read_code(json);
+        else if (tt_json_at(json, "containerID"))
+            has_id = tt_json_raw_string(json).len;
+        else if (wants_messages && tt_json_at(json, "message"))
+            state->message = tt_json_string(json);
+        else
+            tt_json_skip(json);
+    }
+    if (state->is == TT_KUBE_WAITING) {
+        state->cause = wait_cause(reason);
+    } else if (state->is == TT_KUBE_TERMINATED) {
+        state->cause = end_cause(reason, state);
+        state->made_up = !has_id && tt_text_is(reason, "ContainerStatusUnknown");
+        if (wants_messages && state->message.len == 0)
+            state->message = reason;
+    }
+}
+
+static void read_state(struct tt_json *json, struct tt_kube_state *state, bool wants_messages) {
+    TT_JSON_MEMBERS (json) {
+        bool runs = tt_json_at(json, "running"), waits = tt_json_at(json, "waiting");
+        /* Client libraries write the states that do not apply as null. */
+        if ((!runs && !waits && !tt_json_at(json, "terminated")) || tt_json_peek(json) == 'n') {
+            tt_json_skip(json);
+            continue;
+        }
+        *state = (struct tt_kube_state){.is = runs    ? TT_KUBE_RUNNING
+                                              : waits ? TT_KUBE_WAITING
+                                                      : TT_KUBE_TERMINATED};
+        read_details(json, state, wants_messages);
+    }
+}
+
+static void read_container_status(struct tt_json *json, struct tt_kube_pod *pod, bool is_init,
+                                  bool wants_messages) {
+    struct tt_text name = {0};
+    struct tt_kube_state state = {0}, last_state = {0};
+    uint32_t restart_count = 0;
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "name"))
+            name = tt_kube_read_name(json);
+        else if (tt_json_at(json, "state"))
+            read_state(json, &state, wants_messages);
+        else if (tt_json_at(json, "lastState"))
+            read_state(json, &last_state, wants_messages);
+        else if (tt_json_at(json, "restartCount"))
+            restart_count = (uint32_t)tt_json_natural(json, INT32_MAX);
+        else
+            tt_json_skip(json);
+    }
+    struct tt_kube_container *container = container_named(json, pod, name, is_init);
+    if (!container)
+        return;
+    container->state = state;
+    container->last_state = last_state;
+    container->restart_count = restart_count;
+}
+
+static enum tt_kube_disruption disruption_of(struct tt_text reason) {
+    if (tt_text_starts(reason, "PreemptionBy"))
+        return TT_KUBE_PREEMPTED;
+    if (tt_text_is(reason, "DeletionByTaintManager"))
+        return TT_KUBE_TAINTED;
+    return tt_text_is(reason, "DeletionByPodGC") ? TT_KUBE_ORPHANED : TT_KUBE_UNDISTURBED;
+}
+
+static void read_conditions(struct tt_json *json, struct tt_kube_pod *pod) {
+    /* The times are all in UTC and of one length, so only the latest needs to be parsed. */
+    struct tt_kube_condition latest = {0};
+    TT_JSON_ELEMENTS (json) {
+        struct tt_kube_condition condition = tt_kube_read_condition(json);
+        struct tt_text since = condition.raw_since;
+        if (!latest.raw_since.len || (since.len == latest.raw_since.len &&
+                                      memcmp(since.data, latest.raw_since.data, since.len) > 0))
+            latest.raw_since = since;
+        bool holds = tt_text_is(condition.status, "True");
+        if (tt_text_is(condition.type, "Ready")) {
+            pod->ready = holds;
+        } else if (tt_text_is(condition.type, "PodReadyToStartContainers")) {
+            pod->has_sandbox = holds;
+        } else if (holds && tt_text_is(condition.type, "DisruptionTarget")) {
+            pod->disruption = disruption_of(condition.reason);
+        } else if (!holds && tt_text_is(condition.type, "PodScheduled") &&
+                   tt_text_is(condition.reason, "Unschedulable")) {
+            pod->unschedulable = true;
+            pod->unschedulable_since = tt_kube_condition_since(&condition);
+            if (condition.raw_message.len)
+                pod->unschedulable_message = tt_json_unescape(json, condition.raw_message);
+        }
+    }
+    pod->changed_at = tt_kube_condition_since(&latest);
+}
+
+enum tt_reason tt_kube_eviction_cause(struct tt_text message) {
+    if (tt_text_has(message, "resource: memory") || tt_text_has(message, "[MemoryPressure]"))
+        return TT_REASON_OOM;
+    return tt_text_has(message, "resource: pids") ? TT_REASON_SETUP : TT_REASON_DISK;
+}
+
+static enum tt_reason verdict_of(struct tt_text reason, struct tt_text message) {
+    if (tt_text_is(reason, "DeadlineExceeded"))
+        return TT_REASON_TIMEOUT;
+    if (tt_text_is(reason, "Evicted"))
+        return tt_kube_eviction_cause(message);
+    if (tt_text_is(reason, "Preempting"))
+        return TT_REASON_PREEMPTED;
+    /* Its node is shutting down in good order. */
+    if (tt_text_is(reason, "Terminated") || tt_text_is(reason, "Shutdown"))
+        return TT_REASON_STOPPED;
+    /* The rest are the kubelet's refusals, such as OutOfcpu. */
+    return reason.len && !tt_text_is(reason, "NodeLost") ? TT_REASON_SETUP : TT_REASON_NONE;
+}
+
+static void read_status(struct tt_json *json, struct tt_kube_pod *pod, bool wants_messages) {
+    struct tt_text phase = {0}, reason = {0}, message = tt_text_of("");
+    TT_JSON_MEMBERS (json) {
+        bool is_init = tt_json_at(json, "initContainerStatuses");
+        if (is_init || tt_json_at(json, "containerStatuses")) {
+            TT_JSON_ELEMENTS (json)
+                read_container_status(json, pod, is_init, wants_messages);
+        } else if (tt_json_at(json, "conditions")) {
+            read_conditions(json, pod);
+        } else if (tt_json_at(json, "phase")) {
+            phase = tt_json_string(json);
+        } else if (tt_json_at(json, "reason")) {
+            reason = tt_json_string(json);
+        } else if (tt_json_at(json, "message")) {
+            message = tt_json_string(json);
+        } else {
+            tt_json_skip(json);
+        }
+    }
+    pod->succeeded = tt_text_is(phase, "Succeeded");
+    pod->failed = tt_text_is(phase, "Failed");
+    pod->verdict = pod->failed ? verdict_of(reason, message) : TT_REASON_NONE;
+    if (wants_messages)
+        pod->message = message;
+}
+
+void tt_kube_read_pod(struct tt_json *json, struct tt_kube_pod *pod, bool wants_messages) {
+    tt_kube_meta_clear(&pod->meta);
+    *pod = (struct tt_kube_pod){.meta = pod->meta,
+                                .termination_grace = DEFAULT_GRACE,
+                                .containers = {pod->containers.items, 0, pod->containers.capacity}};
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "metadata"))
+            tt_kube_read_meta(json, &pod->meta);
+        else if (tt_json_at(json, "spec"))
+            read_spec(json, pod);
+        else if (tt_json_at(json, "status"))
+            read_status(json, pod, wants_messages);
+        else
+            tt_json_skip(json);
+    }
+    if (pod->policy == TT_KUBE_INHERIT)
+        pod->policy = TT_KUBE_ALWAYS;
+}
+
+char *tt_kube_pod_copy(struct tt_kube_pod *copy, const struct tt_kube_pod *pod) {
+    *copy = *pod;
+    struct tt_kube_meta *meta = &copy->meta;
+    memset(&meta->labels, 0, sizeof meta->labels);
+    memset(&copy->containers, 0, sizeof copy->containers);
+    for (size_t i = 0; i < pod->meta.labels.count; i++)
+        *TT_PUSH(meta->labels) = pod->meta.labels.items[i];
+    for (size_t i = 0; i < pod->containers.count; i++)
+        *TT_PUSH(copy->containers) = pod->containers.items[i];
+
+    TT_VECTOR(struct tt_text *) texts = {0};
+    struct tt_text *own[] = {&meta->uid,
+                             &meta->name,
+                             &meta->namespace,
+                             &meta->generate_name,
+                             &meta->version,
+                             &meta->owner_kind,
+                             &meta->owner_name,
+                             &meta->owner_uid,
+                             &copy->node,
+                             &copy->message,
+                             &copy->unschedulable_message};
+    for (size_t i = 0; i < TT_COUNT_OF(own); i++)
+        *TT_PUSH(texts) = own[i];
+    for (size_t i = 0; i < meta->labels.count; i++) {
+        *TT_PUSH(texts) = &meta->labels.items[i].key;
+        *TT_PUSH(texts) = &meta->labels.items[i].value;
+    }
+    for (size_t i = 0; i < copy->containers.count; i++) {
+        *TT_PUSH(texts) = &copy->containers.items[i].name;
+        *TT_PUSH(texts) = &copy->containers.items[i].state.message;
+        *TT_PUSH(texts) = &copy->containers.items[i].last_state.message;
+    }
+    size_t size = 1;
+    for (size_t i = 0; i < texts.count; i++)
+        size += texts.items[i]->len;
+    char *block = tt_alloc(size), *at = block;
+    for (size_t i = 0; i < texts.count; i++) {
+        struct tt_text *text = texts.items[i];
+        if (text->len)
+            memcpy(at, text->data, text->len);
+        text->data = at;
+        at += text->len;
+    }
+    free(texts.items);
+    return block;
+}
+
+void tt_kube_pod_free(struct tt_kube_pod *pod) {
+    tt_kube_meta_free(&pod->meta);
+    free(pod->containers.items);
+    *pod = (struct tt_kube_pod){0};
+}

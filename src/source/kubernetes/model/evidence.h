@@ -1,0 +1,30 @@
+/* What Events have told of pods. It is not saved, since the Events are listed at every start. */
+#ifndef TASKTALLY_SOURCE_KUBERNETES_MODEL_EVIDENCE_H
+#define TASKTALLY_SOURCE_KUBERNETES_MODEL_EVIDENCE_H
+
+#include "core/lifecycle/tracker.h"
+#include "source/kubernetes/decode/event.h"
+
+/* One thing that happened to a pod or a container, once or more. */
+struct tt_kube_clue {
+    struct tt_entry entry;
+    enum tt_reason cause;
+    int64_t first_at, last_at;
+    bool also_between; /* it happened at other times too, which the Event does not give */
+    bool is_stale;     /* nothing has told of it since the last ageing */
+    char *message;     /* only if messages are wanted */
+};
+
+struct tt_kube_evidence *tt_kube_evidence_new(struct tt_tracker *tracker);
+void tt_kube_evidence_free(struct tt_kube_evidence *evidence);
+void tt_kube_evidence_add(struct tt_kube_evidence *evidence, struct tt_text namespace,
+                          const struct tt_kube_event *event);
+
+/* `tells` is as in the event, and `container` is empty but for a probe's kill. NULL if none. */
+const struct tt_kube_clue *tt_kube_evidence_find(struct tt_kube_evidence *evidence, int tells,
+                                                 struct tt_text pod_uid, struct tt_text container);
+
+/* Forgets what nothing has told of since the last call. */
+void tt_kube_evidence_age(struct tt_kube_evidence *evidence);
+
+#endif

@@ -1,0 +1,24 @@
+/* From a pod to the job and group that it is counted under. No name has a pod's or a run's ID. */
+#ifndef TASKTALLY_SOURCE_KUBERNETES_MODEL_NAMES_H
+#define TASKTALLY_SOURCE_KUBERNETES_MODEL_NAMES_H
+
+#include "base/buf.h"
+#include "source/kubernetes/decode/pod.h"
+
+/* All zero is empty. Its texts are good until it is used again. */
+struct tt_kube_name {
+    struct tt_buf job, group;
+    const char *type; /* "service", "system" or "batch" */
+    bool recurs;      /* it is a CronJob's */
+};
+
+/* A pod by itself. The name of a Job's pod is only a guess; the Job's own is better. */
+void tt_kube_name_pod(struct tt_kube_name *name, const struct tt_kube_pod *pod);
+void tt_kube_name_job(struct tt_kube_name *name, const struct tt_kube_meta *job);
+void tt_kube_name_free(struct tt_kube_name *name);
+
+/* Makes `id` the ID of a unit: the three parts, with slashes between them. */
+struct tt_text tt_kube_unit_id(struct tt_buf *id, struct tt_text namespace, struct tt_text name,
+                               struct tt_text uid);
+
+#endif

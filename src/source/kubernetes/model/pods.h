@@ -1,0 +1,28 @@
+/* Takes pods into the tracker: decides what is news, waits for evidence, and removes. */
+#ifndef TASKTALLY_SOURCE_KUBERNETES_MODEL_PODS_H
+#define TASKTALLY_SOURCE_KUBERNETES_MODEL_PODS_H
+
+#include "source/kubernetes/decode/pod.h"
+#include "source/kubernetes/model/cluster.h"
+
+enum tt_kube_news { TT_KUBE_LISTED, TT_KUBE_CHANGED, TT_KUBE_DELETED };
+
+struct tt_kube_pods *tt_kube_pods_new(struct tt_kube_cluster *cluster);
+
+/* Counts those that wait first. */
+void tt_kube_pods_free(struct tt_kube_pods *pods);
+void tt_kube_pods_apply(struct tt_kube_pods *pods, const struct tt_kube_pod *pod,
+                        enum tt_kube_news news);
+
+/* See tt_kube_list_end. A pod that is known at a later version than `as_of` stays. */
+size_t tt_kube_pods_sweep(struct tt_kube_pods *pods, struct tt_text namespace, uint32_t mark,
+                          uint64_t as_of);
+
+/* Counts the pods whose wait is over. */
+void tt_kube_pods_release(struct tt_kube_pods *pods);
+uint64_t tt_kube_pods_oldest_held(const struct tt_kube_pods *pods);
+
+/* Forgets the pods that had been removed by the last call. */
+void tt_kube_pods_age(struct tt_kube_pods *pods);
+
+#endif

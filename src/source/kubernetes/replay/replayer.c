@@ -1,0 +1,152 @@
+#include "source/kubernetes/replay/replayer.h"
+
+#include "source/kubernetes/model/jobs.h"
+#include "source/kubernetes/model/reader.h"
+#include "wire/signs.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct tt_kube_replayer {
+    struct tt_replayer interface;
+    struct tt_kube_cluster cluster;
+    bool has_read_pods;
+
+    /* The file being read. */
+    struct tt_replay_file file;
+    struct tt_kube_reader *reader;
+};
+
+bool tt_kube_recognises(struct tt_text start) {
+    enum { OBJECT = 1, ARRAY, SIGN };
+    static const struct tt_split_rule signs[] = {
+        {TT_SPLIT_TOP, NULL, TT_SPLIT_OBJECT, OBJECT}, {TT_SPLIT_TOP, NULL, TT_SPLIT_ARRAY, ARRAY},
+        {ARRAY, NULL, TT_SPLIT_OBJECT, OBJECT},        {OBJECT, "apiVersion", TT_SPLIT_TAKE, SIGN},
+        {OBJECT, "object", TT_SPLIT_OBJECT, SIGN},     {OBJECT, "metadata", TT_SPLIT_OBJECT, SIGN},
+        {OBJECT, "items", TT_SPLIT_ARRAY, SIGN},
+    };
+    /* kubectl's YAML is taken too, so that the user is told to save JSON. */
+    return tt_text_starts(start, "apiVersion: ") ||
+           tt_signs_found(start, signs, TT_COUNT_OF(signs), SIGN);
+}
+
+static void begin(struct tt_replayer *interface, const struct tt_replay_file *file,
+                  struct tt_text start) {
+    struct tt_kube_replayer *replayer = (struct tt_kube_replayer *)interface;
+    replayer->file = *file;
+    replayer->reader = NULL;
+    if (tt_text_starts(start, "apiVersion: ")) {
+        file->on_fault(file->context, 0, "this is YAML; save it with kubectl's -o json", true);
+        return;
+    }
+    tt_tracker_mute(replayer->cluster.tracker, file->silent);
+    replayer->reader =
+        tt_kube_reader_new(&replayer->cluster, &(struct tt_kube_reading){.form = TT_KUBE_SAVED,
+                                                                         .partial = file->partial,
+                                                                         .on_fault = file->on_fault,
+                                                                         .context = file->context});
+}
+
+static void feed(struct tt_replayer *interface, struct tt_text bytes) {
+    struct tt_kube_replayer *replayer = (struct tt_kube_replayer *)interface;
+    if (replayer->reader)
+        tt_kube_reader_feed(replayer->reader, bytes);
+}
+
+static void remark(const struct tt_kube_replayer *replayer, enum tt_remark kind, const char *text) {
+    replayer->file.on_remark(replayer->file.context, kind, text);
+}
+
+static void explain_error(const struct tt_kube_replayer *replayer,
+                          const struct tt_kube_seen *seen) {
+    struct tt_error error;
+    tt_fail(&error, "%s %d: %.*s",
+            seen->frames ? "the watch ended with error" : "Kubernetes answered", seen->error_code,
+            TT_TEXT_ARGS(tt_buf_text(&seen->error_message)));
+    if (seen->frames > 1)
+        remark(replayer, TT_REMARK_WARNING, error.text);
+    else
+        replayer->file.on_fault(replayer->file.context, 0, error.text, true);
+}
+
+static void explain_no_pods(const struct tt_kube_replayer *replayer,
+                            const struct tt_kube_seen *seen) {
+    uint64_t others = 0;
+    for (int kind = 0; kind < TT_KUBE_KINDS; kind++)
+        others += seen->objects[kind];
+    if (replayer->has_read_pods && (seen->objects[TT_KUBE_EVENT] || seen->objects[TT_KUBE_JOB]))
+        remark(replayer, TT_REMARK_WARNING,
+               "Events and Jobs explain only the pods that are read after them; give them first");
+    if (others)
+        remark(replayer, TT_REMARK_IF_NOTHING_COUNTS,
+               "it has no pods, and only pods are counted; save kubectl get pods -A -o json");
+    else if (seen->objects[TT_KUBE_UNKNOWN_KIND])
+        remark(replayer, TT_REMARK_WARNING,
+               "nothing to count: it has no pods, nor any other kind that is read");
+    else if (seen->list_of_no_kind && replayer->has_read_pods)
+        remark(replayer, TT_REMARK_WARNING,
+               "this empty list does not say that it is of pods, so it removes none");
+    else
+        remark(replayer, TT_REMARK_IF_NOTHING_COUNTS,
+               seen->frames ? "it holds only bookmarks"
+                            : "its list is empty; without -A, kubectl lists only one namespace");
+}
+
+static void explain(const struct tt_kube_replayer *replayer, const struct tt_kube_seen *seen) {
+    struct tt_error words;
+    if (seen->unseen_ends) {
+        tt_fail(&words,
+                "%" PRIu64 " containers are gone from this list with no end seen, so they count "
+                "only as destroyed",
+                seen->unseen_ends);
+        remark(replayer, TT_REMARK_WARNING, words.text);
+    }
+    if (seen->error_code)
+        explain_error(replayer, seen);
+    else if (seen->objects[TT_KUBE_POD] == 0)
+        explain_no_pods(replayer, seen);
+    else if (seen->left_out == seen->objects[TT_KUBE_POD])
+        remark(replayer, TT_REMARK_IF_NOTHING_COUNTS, "--namespace leaves out all of its pods");
+    else
+        remark(replayer, TT_REMARK_IF_NOTHING_COUNTS,
+               "its pods have yet to start, or have not changed since the baseline");
+}
+
+static void end(struct tt_replayer *interface, bool read_whole) {
+    struct tt_kube_replayer *replayer = (struct tt_kube_replayer *)interface;
+    if (!replayer->reader)
+        return;
+    tt_kube_reader_finish(replayer->reader);
+    const struct tt_kube_seen *seen = tt_kube_reader_seen(replayer->reader);
+    if (read_whole && !seen->faults)
+        explain(replayer, seen);
+    replayer->has_read_pods |= seen->objects[TT_KUBE_POD] && !replayer->file.silent;
+    tt_kube_reader_free(replayer->reader);
+    tt_tracker_mute(replayer->cluster.tracker, false);
+}
+
+static void finish(struct tt_replayer *interface) {
+    struct tt_kube_replayer *replayer = (struct tt_kube_replayer *)interface;
+    struct tt_kube_cluster *cluster = &replayer->cluster;
+    tt_kube_jobs_settle(cluster->jobs);
+    if (!replayer->has_read_pods)
+        return;
+    if (cluster->saved.mark)
+        tt_log(TT_WARN, "the last list of pods has a \"continue\", so it is only one page of more");
+    tt_chosen_keys_log_misses(cluster->scope.keys, TT_SCOPE_TASK,
+                              "no pod in these files has that label");
+    tt_chosen_keys_log_misses(cluster->scope.keys, TT_SCOPE_NODE,
+                              "no Kubernetes node in these files has that label");
+}
+
+static void destroy(struct tt_replayer *interface) {
+    tt_kube_cluster_free(&((struct tt_kube_replayer *)interface)->cluster);
+    free(interface);
+}
+
+struct tt_replayer *tt_kube_replayer_new(struct tt_tracker *tracker, struct tt_kube_scope scope) {
+    struct tt_kube_replayer *replayer = tt_alloc(sizeof *replayer);
+    replayer->interface = (struct tt_replayer){begin, feed, end, finish, NULL, destroy};
+    tt_kube_cluster_init(&replayer->cluster, tracker, scope, false);
+    return &replayer->interface;
+}
