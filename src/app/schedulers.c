@@ -3,8 +3,8 @@
 /* The first is watched if no other is named, and reads the saved files that none recognises. */
 #define SCHEDULERS(EACH)                                                                           \
     EACH(tt_nomad)                                                                                 \
-    EACH(tt_mesos)                                                                                 \
-    EACH(tt_kubernetes)
+    EACH(tt_kubernetes)                                                                            \
+    EACH(tt_mesos)
 
 #define DECLARE(scheduler) extern const struct tt_scheduler scheduler;
 #define ADDRESS(scheduler) &scheduler,

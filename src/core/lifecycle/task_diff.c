@@ -60,7 +60,8 @@ void tt_task_begin_attempt(struct tt_task *task) {
 enum tt_reason tt_task_failure_reason(const struct tt_task *task) {
     if (task->cause == TT_REASON_FINISHED)
         return TT_REASON_EXIT; /* a service is not meant to exit at all */
-    return tt_reason_fails(task->cause) ? task->cause : TT_REASON_UNKNOWN;
+    bool explains = tt_reason_fails(task->cause) || task->cause == TT_REASON_LOST;
+    return explains ? task->cause : TT_REASON_UNKNOWN;
 }
 
 bool tt_task_finished_by_itself(const struct tt_task *task) {

@@ -1,6 +1,7 @@
 /* Kubernetes, as the rest of tasktally sees it. */
 #include "source/kubernetes/advice.h"
 #include "source/kubernetes/client.h"
+#include "source/kubernetes/replay/replayer.h"
 
 #include <stdlib.h>
 
@@ -59,21 +60,16 @@ static void *open_client(const void *given, const struct tt_context *context,
     return NULL;
 }
 
-static bool recognises(struct tt_text start) {
-    (void)start;
-    return false;
-}
-
-static void free_replayer(struct tt_replayer *replayer) {
-    free(replayer);
-}
-
-/* No file is recognised, so it is given none. */
 static struct tt_replayer *replay(void *opened, struct tt_tracker *tracker) {
-    (void)opened, (void)tracker;
-    struct tt_replayer *replayer = tt_alloc(sizeof *replayer);
-    replayer->free = free_replayer;
-    return replayer;
+    struct tt_kube_client *client = opened;
+    return tt_kube_replayer_new(tracker,
+                                (struct tt_kube_scope){&client->watch->namespaces,
+                                                       client->settings->job_label, &client->keys});
+}
+
+/* No pod says which one it replaces. */
+static bool counts(enum tt_metric_id counter) {
+    return counter != TT_ALLOC_RESCHEDULE;
 }
 
 const struct tt_scheduler tt_kubernetes = {
@@ -86,9 +82,10 @@ const struct tt_scheduler tt_kubernetes = {
     .role = role,
     .validate = validate,
     .lacks_usage = true,
+    .counts = counts,
     .open = open_client,
     .close = close_client,
     .advise = tt_kube_advise,
-    .recognises = recognises,
+    .recognises = tt_kube_recognises,
     .replay = replay,
 };
