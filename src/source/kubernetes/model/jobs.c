@@ -330,8 +330,16 @@ void tt_kube_jobs_sweep(struct tt_kube_jobs *jobs, struct tt_text namespace, uin
             remove_stand_in(jobs, unit);
 }
 
+/* Only its pods describe a one-off Job, so once they have gone the directory may drop it. */
+static void release_batch_names(struct tt_kube_jobs *jobs) {
+    TT_EACH (struct tt_job, job, &tt_tracker_directory(jobs->cluster->tracker)->jobs)
+        if (!job->holds && tt_job_is_batch(job) && !job->recurring)
+            job->described = false;
+}
+
 void tt_kube_jobs_age(struct tt_kube_jobs *jobs) {
     tt_kube_jobs_settle(jobs);
+    release_batch_names(jobs);
     TT_EACH (struct tt_kube_known_job, job, &jobs->known) {
         if (job->name && !job->is_gone)
             continue;
