@@ -1,7 +1,9 @@
 /* Kubernetes, as the rest of tasktally sees it. */
 #include "source/kubernetes/advice.h"
+#include "source/kubernetes/check.h"
 #include "source/kubernetes/client.h"
 #include "source/kubernetes/replay/replayer.h"
+#include "source/kubernetes/watch/watcher.h"
 
 #include <stdlib.h>
 
@@ -44,6 +46,7 @@ static bool validate(const void *given, const struct tt_watch_settings *watch,
 
 static void close_client(void *opened) {
     struct tt_kube_client *client = opened;
+    tt_kube_api_free(client->api);
     tt_chosen_keys_free(&client->keys);
     free(client);
 }
@@ -55,7 +58,9 @@ static void *open_client(const void *given, const struct tt_context *context,
     tt_chosen_keys_init(&client->keys, context->schema->settings);
     if (!context->http || role(given) == TT_ROLE_NONE)
         return client;
-    tt_fail(error, "this build cannot watch Kubernetes");
+    client->api = tt_kube_api_new(context->http, &client->settings->access, error);
+    if (client->api)
+        return client;
     close_client(client);
     return NULL;
 }
@@ -72,6 +77,14 @@ static bool counts(enum tt_metric_id counter) {
     return counter != TT_ALLOC_RESCHEDULE;
 }
 
+static struct tt_source *watch(void *opened, struct tt_tracker *tracker, struct tt_error *error) {
+    (void)error;
+    struct tt_kube_client *client = opened;
+    tt_log(TT_INFO, "watching Kubernetes at %s, as given by %s", tt_kube_api_label(client->api),
+           tt_kube_api_origin(client->api));
+    return tt_kube_watcher_new(client, tracker);
+}
+
 const struct tt_scheduler tt_kubernetes = {
     .name = "kubernetes",
     .title = "Kubernetes",
@@ -85,6 +98,8 @@ const struct tt_scheduler tt_kubernetes = {
     .counts = counts,
     .open = open_client,
     .close = close_client,
+    .watch = watch,
+    .check = tt_kube_check,
     .advise = tt_kube_advise,
     .recognises = tt_kube_recognises,
     .replay = replay,

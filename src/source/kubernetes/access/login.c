@@ -1,0 +1,111 @@
+#include "source/kubernetes/access/login.h"
+
+#include "source/kubernetes/access/kubeconfig.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#define SERVICE_ACCOUNT "/var/run/secrets/kubernetes.io/serviceaccount"
+
+static const char *variable(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static void use_options(struct tt_kube_login *login, const struct tt_kube_access *access) {
+    /* A bare HOST:PORT would otherwise be plain HTTP, and show the token to the network. */
+    bool secure = (access->token_file || access->ca_file) && !strstr(access->address, "://");
+    struct tt_buf server = {0};
+    tt_buf_printf(&server, "%s%s", secure ? "https://" : "", access->address);
+    login->origin = tt_strdup("--kubernetes");
+    login->server = tt_buf_string(&server);
+    login->token_file = access->token_file ? tt_strdup(access->token_file) : NULL;
+    login->authority.file = access->ca_file ? tt_strdup(access->ca_file) : NULL;
+}
+
+static void use_service_account(struct tt_kube_login *login, const char *host) {
+    const char *port = variable("KUBERNETES_SERVICE_PORT");
+    bool ipv6 = strchr(host, ':');
+    struct tt_buf server = {0};
+    tt_buf_printf(&server, "https://%s%s%s:%s", ipv6 ? "[" : "", host, ipv6 ? "]" : "",
+                  port ? port : "443");
+    login->origin = tt_strdup("the pod's service account");
+    login->server = tt_buf_string(&server);
+    login->token_file = tt_strdup(SERVICE_ACCOUNT "/token");
+    login->authority.file = tt_strdup(SERVICE_ACCOUNT "/ca.crt");
+}
+
+/* As for kubectl, a file of the list that does not exist is passed over. */
+static void add_existing_files(struct tt_names *files, const char *list) {
+    struct tt_text rest = tt_text_of(list), name;
+    while (tt_text_split(&rest, ':', &name)) {
+        char *path = tt_text_copy(name);
+        if (access(path, F_OK) == 0)
+            *TT_PUSH(files->list) = path;
+        else
+            free(path);
+    }
+}
+
+static bool find_kubeconfigs(struct tt_names *files, const char *given, bool in_pod,
+                             struct tt_error *error) {
+    const char *list = variable("KUBECONFIG"), *home = variable("HOME");
+    if (given) {
+        *TT_PUSH(files->list) = tt_strdup(given);
+        return true;
+    }
+    if (list) {
+        add_existing_files(files, list);
+        return files->list.count ||
+               tt_fail(error, "KUBECONFIG names no file that exists: %s", list);
+    }
+    struct tt_buf path = {0};
+    tt_buf_printf(&path, "%s/.kube/config", home ? home : "~");
+    *TT_PUSH(files->list) = tt_buf_string(&path);
+    return (home && access(path.data, F_OK) == 0) ||
+           tt_fail(error, "found no way to Kubernetes: %sKUBECONFIG is not set, and there is no %s",
+                   in_pod ? "this pod has no token (see automountServiceAccountToken), " : "",
+                   path.data);
+}
+
+bool tt_kube_login_find(struct tt_kube_login *login, const struct tt_kube_access *given,
+                        struct tt_error *error) {
+    *login = (struct tt_kube_login){0};
+    if (given->address && strcmp(given->address, "auto") != 0) {
+        use_options(login, given);
+        return true;
+    }
+    const char *host =
+        given->kubeconfig || given->context ? NULL : variable("KUBERNETES_SERVICE_HOST");
+    if (host && access(SERVICE_ACCOUNT "/token", F_OK) == 0) {
+        use_service_account(login, host);
+        return true;
+    }
+    struct tt_names files = {0};
+    bool found = find_kubeconfigs(&files, given->kubeconfig, host != NULL, error) &&
+                 tt_kube_kubeconfig_read(login, &files, given->context, error);
+    tt_names_free(&files);
+    return found;
+}
+
+void tt_kube_login_free(struct tt_kube_login *login) {
+    char *strings[] = {login->origin,           login->server,
+                       login->server_name,      login->authority.file,
+                       login->authority.text,   login->certificate.file,
+                       login->certificate.text, login->key.file,
+                       login->key.text,         login->token,
+                       login->token_file,       login->exec.api_version,
+                       login->exec.install_hint};
+    for (size_t i = 0; i < TT_COUNT_OF(strings); i++)
+        free(strings[i]);
+    tt_names_free(&login->exec.arguments);
+    tt_names_free(&login->exec.variables);
+    *login = (struct tt_kube_login){0};
+}
+
+bool tt_kube_token_is_sound(const char *token) {
+    for (; *token; token++)
+        if ((unsigned char)*token < ' ')
+            return false;
+    return true;
+}

@@ -1,0 +1,38 @@
+/* Where the API server is and who we are to it, as the options, the pod or a kubeconfig say. */
+#ifndef TASKTALLY_SOURCE_KUBERNETES_ACCESS_LOGIN_H
+#define TASKTALLY_SOURCE_KUBERNETES_ACCESS_LOGIN_H
+
+#include "base/names.h"
+#include "source/kubernetes/client.h"
+
+/* A certificate or key. At most one member is set. */
+struct tt_kube_pem {
+    char *file, *text;
+};
+
+/* A program that gives credentials. There is none if it has no arguments. */
+struct tt_kube_exec {
+    struct tt_names arguments; /* the first is the program */
+    struct tt_names variables; /* each NAME=VALUE, beside those of our own environment */
+    char *api_version, *install_hint;
+};
+
+/* It owns its strings, and any but the first two may be NULL. */
+struct tt_kube_login {
+    char *origin; /* where all this was found, for messages */
+    char *server, *server_name;
+    bool skip_verify;
+    struct tt_kube_pem authority, certificate, key;
+    char *token, *token_file;
+    struct tt_kube_exec exec;
+};
+
+/* Free the login after a failure too. */
+bool tt_kube_login_find(struct tt_kube_login *login, const struct tt_kube_access *access,
+                        struct tt_error *error);
+void tt_kube_login_free(struct tt_kube_login *login);
+
+/* Whether the token can go into a header as it is. */
+bool tt_kube_token_is_sound(const char *token);
+
+#endif

@@ -1,0 +1,106 @@
+/* It runs the daemon's own watcher until that is in sync, and reports what each feed has met. */
+#include "source/kubernetes/check.h"
+
+#include "core/judgement/census.h"
+#include "core/judgement/problems.h"
+#include "source/kubernetes/watch/permissions.h"
+#include "source/kubernetes/watch/watcher.h"
+
+#define PATIENCE (10 * TT_MINUTE)
+#define WATCH_PATIENCE (5 * TT_SECOND)
+
+enum { MAX_PROBLEMS_SHOWN = 10 };
+
+static bool has_listed(void *context) {
+    const struct tt_health *health = &((struct tt_kube_watcher *)context)->source.health;
+    return health->surveyed || health->failed_tries;
+}
+
+static bool has_tried_watches(void *context) {
+    const struct tt_kube_watcher *w = context;
+    for (size_t i = 0; i < w->feed_count; i++)
+        if (w->feeds[i].listed && !w->feeds[i].settled && !*w->feeds[i].failure.text)
+            return false;
+    return true;
+}
+
+static void report_feed(struct tt_check *check, const struct tt_kube_feed *feed) {
+    const char *part = tt_kube_kinds[feed->kind].resource,
+               *cost = tt_kube_cost_of_lacking(feed->kind);
+    struct tt_error where;
+    tt_fail(&where, "%s%s", feed->namespace ? "the namespace " : "the cluster",
+            feed->namespace ? feed->namespace : "");
+    if (!feed->listed)
+        tt_check_report(check, feed->kind == TT_KUBE_POD ? TT_CHECK_FAIL : TT_CHECK_WARN, part,
+                        "cannot be listed in %s, so %s (%s)", where.text, cost,
+                        *feed->failure.text ? feed->failure.text : "no answer");
+    else if (!feed->settled)
+        tt_check_report(check, TT_CHECK_WARN, part,
+                        "cannot be watched in %s, so they will be polled, and short-lived ones "
+                        "missed (%s)",
+                        where.text, *feed->failure.text ? feed->failure.text : "no answer");
+    else if (feed->damaged)
+        tt_check_report(check, TT_CHECK_WARN, part, "%u in %s, and some that cannot be read",
+                        feed->objects, where.text);
+    else
+        tt_check_report(check, TT_CHECK_OK, part, "%u in %s, listed and watched", feed->objects,
+                        where.text);
+}
+
+/* Such pods are retried for ever, and move no counter meanwhile. */
+static void report_stuck_pods(struct tt_check *check, struct tt_tracker *tracker) {
+    tt_census_take(tracker, tt_clock_wall(), &tt_nowhere);
+    size_t count = 0;
+    TT_EACH (struct tt_problem, problem, &tt_tracker_problems(tracker)->table) {
+        const struct tt_finding *found = &problem->finding;
+        enum tt_problem_kind kind =
+            found->kind == TT_PROBLEM_FAILED_DEPLOYMENT ? found->symptom : found->kind;
+        if ((kind != TT_PROBLEM_BLOCKED && kind != TT_PROBLEM_UNPLACED) ||
+            ++count > MAX_PROBLEMS_SHOWN)
+            continue;
+        tt_check_report(check, TT_CHECK_WARN, "stuck pods", "%s/%s: %u %s (%s)",
+                        found->subject.job->namespace, found->subject.job->name, found->count,
+                        tt_problem_kind_name(kind), found->reason ? found->reason : "unknown");
+    }
+    if (count > MAX_PROBLEMS_SHOWN)
+        tt_check_report(check, TT_CHECK_WARN, "stuck pods", "%zu more; see `tasktally status`",
+                        count - MAX_PROBLEMS_SHOWN);
+}
+
+static void report_cluster(struct tt_check *check, struct tt_kube_watcher *w) {
+    for (size_t i = 0; i < w->feed_count; i++)
+        report_feed(check, &w->feeds[i]);
+    if (!w->probe.identity)
+        tt_check_report(check, TT_CHECK_WARN, "identity",
+                        "the namespace kube-system cannot be read, so another cluster at this "
+                        "address may go unnoticed");
+    struct tt_kube_refusals refusals = tt_kube_refusals_of(w->feeds, w->feed_count);
+    if (refusals.lists || refusals.watches || !w->probe.identity) {
+        tt_buf_puts(&check->appendix,
+                    "# The RBAC that is missing. Apply it, and bind it to tasktally's user.\n");
+        tt_kube_put_role(&check->appendix, refusals.lists | refusals.watches, !w->probe.identity);
+    }
+    if (!w->source.health.surveyed)
+        return;
+    tt_check_chosen_keys(check, w->cluster.scope.keys, TT_SCOPE_NODE, tt_kube_lacks_node_key);
+    tt_check_chosen_keys(check, w->cluster.scope.keys, TT_SCOPE_TASK, "no pod has that label");
+    report_stuck_pods(check, w->source.tracker);
+}
+
+void tt_kube_check(void *opened, struct tt_tracker *tracker, struct tt_check *check) {
+    struct tt_kube_client *client = opened;
+    struct tt_kube_watcher *w = (struct tt_kube_watcher *)tt_kube_watcher_new(client, tracker);
+    struct event_base *loop = tt_kube_api_loop(client->api);
+    const char *label = tt_kube_api_label(client->api);
+    w->quiet = true;
+    tt_loop_until(loop, has_listed, w, PATIENCE);
+    if (w->probed_at && !w->probe.result.failed) {
+        tt_check_report(check, TT_CHECK_OK, "kubernetes", "%s answers, as given by %s", label,
+                        tt_kube_api_origin(client->api));
+        tt_loop_until(loop, has_tried_watches, w, WATCH_PATIENCE);
+        report_cluster(check, w);
+    } else {
+        tt_check_report(check, TT_CHECK_FAIL, "kubernetes", "%s: %s", label, w->why.text);
+    }
+    w->source.free(&w->source);
+}

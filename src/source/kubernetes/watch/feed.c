@@ -1,0 +1,403 @@
+#include "source/kubernetes/watch/feed.h"
+
+#include "source/kubernetes/decode/meta.h"
+#include "source/kubernetes/watch/positions.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { PAGE_SIZE = 500, WATCH_TRIES = 5, GONE = 410 };
+
+/* A quiet watch sends nothing, so one counts as open and caught up once it has lasted this long. */
+#define SETTLING_TIME (200 * TT_MILLISECOND)
+#define SETTLING_TIME_WHILE_POLLING (5 * TT_SECOND)
+#define POLL_INTERVAL (2 * TT_SECOND)
+/* A watch that lasts this long has worked, though a proxy may then cut it for being idle. */
+#define SOUND_WATCH (10 * TT_SECOND)
+
+static struct tt_tracker *tracker_of(const struct tt_kube_feed *feed) {
+    return feed->shared->cluster->tracker;
+}
+
+static void set_text(struct tt_buf *buf, struct tt_text text) {
+    buf->len = 0;
+    tt_buf_add(buf, text);
+}
+
+/* Nodes and workloads count nothing, so their past is of no use after a restart. */
+static void save_version(struct tt_kube_feed *feed, bool valid) {
+    if (feed->kind >= TT_KUBE_JOB)
+        tt_kube_position_save(tracker_of(feed), feed->path,
+                              valid ? tt_kube_version_number(tt_buf_text(&feed->version)) : 0);
+}
+
+static void take_version(struct tt_kube_feed *feed, struct tt_text version) {
+    set_text(&feed->version, version);
+    feed->highest_version = TT_MAX(feed->highest_version, tt_kube_version_number(version));
+}
+
+static void drop_version(struct tt_kube_feed *feed) {
+    feed->version.len = 0;
+    save_version(feed, false);
+}
+
+static void close_request(struct tt_kube_feed *feed) {
+    tt_http_cancel(&feed->request);
+    tt_kube_reader_free(feed->reader);
+    feed->reader = NULL;
+    feed->state = TT_KUBE_IDLE;
+}
+
+static void conclude(struct tt_kube_feed *feed, enum tt_kube_feed_news news) {
+    close_request(feed);
+    feed->shared->tell(feed->shared->context, feed, news);
+}
+
+static void on_fault(void *context, uint64_t line, const char *why, bool outside) {
+    (void)line, (void)outside;
+    struct tt_kube_feed *feed = context;
+    feed->shared->health->bad_records++;
+    tt_alarm_raise(&feed->bad_record, "cannot read a record of %s: %s", feed->path, why);
+}
+
+static void start_request(struct tt_kube_feed *feed, struct tt_buf *path, struct tt_call call) {
+    const char *selector = tt_kube_kinds[feed->kind].selector;
+    if (selector) {
+        tt_buf_puts(path, "&fieldSelector=");
+        tt_buf_url_part(path, selector);
+    }
+    struct tt_kube_reading reading = {.form = feed->state == TT_KUBE_LISTING ? TT_KUBE_PAGE
+                                                                             : TT_KUBE_WATCH,
+                                      .kind = feed->kind,
+                                      .on_fault = on_fault,
+                                      .context = feed};
+    tt_kube_reader_free(feed->reader);
+    feed->reader = tt_kube_reader_new(feed->shared->cluster, &reading);
+    call.path = tt_buf_string(path);
+    call.context = feed;
+    tt_kube_api_start(feed->shared->api, call, &feed->request);
+    tt_buf_free(path);
+}
+
+/* Gives the status, which may have come in a frame, or 0 if the reply is sound so far. */
+static long note_failure(struct tt_kube_feed *feed, const struct tt_reply *reply) {
+    const struct tt_kube_seen *seen = tt_kube_reader_seen(feed->reader);
+    if (seen->error_code) {
+        tt_fail(&feed->failure, "error %d: %.*s", seen->error_code,
+                TT_TEXT_ARGS(tt_text_cut(tt_buf_text(&seen->error_message), 400)));
+        return seen->error_code;
+    }
+    if (reply->status == 200 && !reply->failure)
+        return 0;
+    tt_kube_api_note_failure(feed->shared->api, reply, &feed->failure);
+    return reply->status ? reply->status : -1;
+}
+
+static void back_off(struct tt_kube_feed *feed, const struct tt_reply *reply) {
+    int64_t wait = tt_backoff_next(&feed->backoff);
+    feed->due_at = tt_clock_steady() + TT_MAX(wait, tt_reply_retry_after(reply));
+}
+
+static bool on_page_bytes(void *context, const struct tt_reply *reply, struct tt_text bytes) {
+    (void)reply;
+    struct tt_kube_feed *feed = context;
+    bool was_muted = tt_tracker_is_muted(tracker_of(feed));
+    feed->heard_at = tt_clock_steady();
+    /* What is known now differs from the saved version, unless this list is of that very one. */
+    save_version(feed, false);
+    tt_tracker_mute(tracker_of(feed), was_muted || feed->silent);
+    tt_kube_reader_feed(feed->reader, bytes);
+    tt_tracker_mute(tracker_of(feed), was_muted);
+    return true;
+}
+
+static void remove_the_missing(struct tt_kube_feed *feed) {
+    bool was_muted = tt_tracker_is_muted(tracker_of(feed));
+    tt_tracker_mute(tracker_of(feed), was_muted || feed->silent);
+    size_t unseen = tt_kube_list_end(feed->shared->cluster, feed->kind, tt_text_of(feed->namespace),
+                                     feed->mark);
+    tt_tracker_mute(tracker_of(feed), was_muted);
+    if (unseen == 0 || feed->silent)
+        return;
+    feed->shared->health->dropped += unseen;
+    tt_log(TT_WARN,
+           "%zu containers were removed while their changes could not be seen, so they count as "
+           "destroyed, but neither as complete nor as failed",
+           unseen);
+}
+
+static void end_list(struct tt_kube_feed *feed, struct tt_text version) {
+    int64_t now = tt_clock_steady();
+    /* A pod that the list lacks may be the one that could not be read. */
+    if (!feed->damaged) {
+        remove_the_missing(feed);
+        tt_alarm_clear(&feed->bad_record, "all records of %s can be read again", feed->path);
+    }
+    feed->recheck_at = feed->damaged ? now + feed->shared->settings->resync_interval : 0;
+    /* A list of a version that was known already shows the past, and the watch has the rest. */
+    feed->behind &= tt_text_equal(version, tt_buf_text(&feed->version));
+    take_version(feed, version);
+    tt_kube_position_cover(tracker_of(feed), feed->path);
+    save_version(feed, true);
+    tt_list_budget_charge(&feed->budget, now - feed->opened_at);
+    feed->listed = feed->past_fault = true;
+    feed->refused = false;
+    feed->read_at = now;
+    if (!feed->polls)
+        feed->backoff.failures = 0;
+    conclude(feed, TT_KUBE_LISTED);
+}
+
+static void fail_list(struct tt_kube_feed *feed, const struct tt_reply *reply, long status) {
+    bool was_exact = feed->version.len && !feed->next_page.len;
+    feed->behind = true;
+    /* The server lacks that version, or is too old to list by one. A plain list follows at once. */
+    if (was_exact && (status == GONE || status == 400 || status == 422 || status == 504)) {
+        drop_version(feed);
+        conclude(feed, TT_KUBE_WATCH_ENDED);
+        return;
+    }
+    /* Once records have been taken in, the version may no longer describe what is known. */
+    if (feed->heard_at > feed->opened_at || feed->next_page.len)
+        drop_version(feed);
+    feed->refused = status == 403 || status == 404;
+    back_off(feed, reply);
+    if (feed->refused && feed->kind != TT_KUBE_POD)
+        feed->due_at = tt_clock_steady() + feed->shared->settings->resync_interval;
+    else if (!feed->refused)
+        tt_list_budget_charge_failure(&feed->budget, TT_MAX(feed->heard_at - feed->opened_at, 0));
+    conclude(feed, TT_KUBE_LIST_FAILED);
+}
+
+static void ask_for_page(struct tt_kube_feed *feed);
+
+static void on_page(void *context, const struct tt_reply *reply) {
+    struct tt_kube_feed *feed = context;
+    const struct tt_kube_seen *seen = tt_kube_reader_seen(feed->reader);
+    long status = note_failure(feed, reply);
+    if (status == 0)
+        tt_kube_reader_finish(feed->reader);
+    bool goes_round =
+        seen->next.len && tt_text_equal(tt_buf_text(&seen->next), tt_buf_text(&feed->next_page));
+    if (status == 0 && (!seen->list_closed || !seen->version.len || goes_round)) {
+        tt_fail(&feed->failure,
+                goes_round ? "the pages go round in a circle" : "the reply is not a whole list");
+        status = -1;
+    }
+    if (status) {
+        fail_list(feed, reply, status);
+        return;
+    }
+    feed->damaged |= seen->faults > 0;
+    feed->objects += (unsigned)seen->objects[feed->kind];
+    set_text(&feed->next_page, tt_buf_text(&seen->next));
+    if (feed->next_page.len)
+        ask_for_page(feed);
+    else
+        end_list(feed, tt_buf_text(&seen->version));
+}
+
+/*
+ * Where a version is known, the list is of exactly that one, and the watch then brings all that has
+ * happened since. A list of the present would lose the pods that have come and gone meanwhile.
+ */
+static void ask_for_page(struct tt_kube_feed *feed) {
+    struct tt_buf path = {0};
+    tt_buf_printf(&path, "%s?limit=%d", feed->path, PAGE_SIZE);
+    if (feed->next_page.len) {
+        tt_buf_puts(&path, "&continue=");
+        tt_buf_url_part(&path, tt_buf_string(&feed->next_page));
+    } else if (feed->version.len) {
+        tt_buf_puts(&path, "&resourceVersionMatch=Exact&resourceVersion=");
+        tt_buf_url_part(&path, tt_buf_string(&feed->version));
+    }
+    start_request(feed, &path,
+                  (struct tt_call){.gzip = true, .on_body = on_page_bytes, .on_done = on_page});
+}
+
+static void start_list(struct tt_kube_feed *feed) {
+    if (feed->listed && !feed->past_fault)
+        drop_version(feed);
+    feed->state = TT_KUBE_LISTING;
+    feed->silent = !tt_kube_position_is_covered(tracker_of(feed), feed->path);
+    feed->mark = tt_kube_list_begin(feed->shared->cluster);
+    feed->damaged = false;
+    feed->objects = 0;
+    feed->next_page.len = 0;
+    ask_for_page(feed);
+}
+
+static bool on_frames(void *context, const struct tt_reply *reply, struct tt_text bytes) {
+    (void)reply;
+    struct tt_kube_feed *feed = context;
+    const struct tt_kube_seen *seen = tt_kube_reader_seen(feed->reader);
+    uint64_t faults = seen->faults;
+    feed->heard_at = tt_clock_steady();
+    /* An early flush can save the state between two of these frames, where no version fits it. */
+    save_version(feed, false);
+    tt_kube_reader_feed(feed->reader, bytes);
+    if (seen->version.len &&
+        !tt_text_equal(tt_buf_text(&seen->version), tt_buf_text(&feed->version))) {
+        take_version(feed, tt_buf_text(&seen->version));
+        feed->past_fault = true;
+        feed->backoff.failures = 0;
+    }
+    if (seen->faults > faults) {
+        feed->past_fault = false;
+        if (!feed->recheck_at || feed->recheck_at > feed->heard_at + TT_SECOND)
+            feed->recheck_at = feed->heard_at + TT_SECOND;
+    }
+    save_version(feed, true);
+    return seen->error_code == 0;
+}
+
+static void fail_watch(struct tt_kube_feed *feed, const struct tt_reply *reply, long status) {
+    back_off(feed, reply);
+    feed->settled = false;
+    feed->watch_refused = status == 403 || status == 405;
+    bool is_hopeless = feed->watch_refused ||
+                       (feed->backoff.failures >= WATCH_TRIES && status != 429 && status != 401);
+    if (is_hopeless) {
+        int64_t interval =
+            feed->kind == TT_KUBE_POD ? POLL_INTERVAL : feed->shared->settings->resync_interval;
+        feed->due_at =
+            TT_MAX(feed->read_at + interval, tt_clock_steady() + tt_reply_retry_after(reply));
+        feed->polls = true;
+        drop_version(feed);
+    } else {
+        feed->behind = true;
+    }
+    conclude(feed, TT_KUBE_WATCH_FAILED);
+}
+
+static void on_watch_end(void *context, const struct tt_reply *reply) {
+    struct tt_kube_feed *feed = context;
+    int64_t now = tt_clock_steady(), lasted = now - feed->opened_at;
+    long status = note_failure(feed, reply);
+    if (status == 0 && lasted < TT_SECOND / 2 && tt_kube_reader_seen(feed->reader)->frames == 0) {
+        tt_fail(&feed->failure, "the watch ended at once");
+        status = -1;
+    }
+    if (status == 0 || (lasted >= SOUND_WATCH && !reply->timed_out))
+        feed->backoff.failures = 0;
+    if (status == GONE) {
+        tt_log(feed->kind == TT_KUBE_POD ? TT_INFO : TT_DEBUG,
+               "the API server no longer has the changes of %s, so they are listed again",
+               feed->path);
+        drop_version(feed);
+        feed->behind = true;
+        feed->settled = false;
+        /* The wait also lets the other feeds learn of their own gaps, and be listed first. */
+        back_off(feed, reply);
+    } else if (status) {
+        fail_watch(feed, reply, status);
+        return;
+    } else {
+        feed->read_at = now;
+        feed->due_at = feed->opened_at + TT_SECOND / 2;
+        feed->polls = feed->watch_refused = false;
+    }
+    conclude(feed, TT_KUBE_WATCH_ENDED);
+}
+
+/* There are no heartbeats, so the server is asked to end the watch before it would count as dead.
+ */
+static void start_watch(struct tt_kube_feed *feed) {
+    int64_t limit = feed->shared->settings->stream_timeout,
+            seconds = TT_MAX(limit / 5 * 4 / TT_SECOND, 1);
+    struct tt_buf path = {0};
+    tt_buf_printf(&path, "%s?watch=1&allowWatchBookmarks=true&timeoutSeconds=%" PRId64, feed->path,
+                  seconds);
+    tt_buf_puts(&path, "&resourceVersion=");
+    tt_buf_url_part(&path, tt_buf_string(&feed->version));
+    feed->state = TT_KUBE_WATCHING;
+    start_request(feed, &path,
+                  (struct tt_call){.idle_limit = TT_MAX(limit, (seconds + 1) * TT_SECOND),
+                                   .on_body = on_frames,
+                                   .on_done = on_watch_end});
+}
+
+static bool is_recheck_due(const struct tt_kube_feed *feed) {
+    return feed->recheck_at &&
+           tt_clock_steady() >= TT_MAX(feed->recheck_at, tt_list_budget_next(&feed->budget, false));
+}
+
+bool tt_kube_feed_needs_list(const struct tt_kube_feed *feed) {
+    return !feed->listed || !feed->version.len || is_recheck_due(feed);
+}
+
+int64_t tt_kube_feed_due_at(const struct tt_kube_feed *feed) {
+    if (!tt_kube_feed_needs_list(feed))
+        return feed->shared->settings->once ? INT64_MAX : feed->due_at;
+    return TT_MAX(feed->due_at, tt_list_budget_next(&feed->budget, !feed->polls));
+}
+
+void tt_kube_feed_open(struct tt_kube_feed *feed) {
+    feed->opened_at = tt_clock_steady();
+    if (tt_kube_feed_needs_list(feed))
+        start_list(feed);
+    else
+        start_watch(feed);
+}
+
+void tt_kube_feed_tick(struct tt_kube_feed *feed) {
+    if (feed->state != TT_KUBE_WATCHING)
+        return;
+    int64_t now = tt_clock_steady();
+    if (now - feed->opened_at >= (feed->polls ? SETTLING_TIME_WHILE_POLLING : SETTLING_TIME)) {
+        feed->settled = true;
+        feed->polls = feed->watch_refused = false;
+        feed->read_at = now;
+        /* A long catch-up is over when the frames pause. On a busy cluster they never may. */
+        if (now - feed->heard_at >= SETTLING_TIME || now - feed->opened_at >= TT_SECOND)
+            feed->behind = false;
+    }
+    if (is_recheck_due(feed))
+        close_request(feed);
+}
+
+void tt_kube_feed_interrupt(struct tt_kube_feed *feed) {
+    if (feed->state == TT_KUBE_LISTING && (feed->heard_at > feed->opened_at || feed->next_page.len))
+        drop_version(feed);
+    close_request(feed);
+    feed->behind = true;
+    feed->settled = false;
+    feed->backoff.failures = 0;
+}
+
+void tt_kube_feed_start_over(struct tt_kube_feed *feed) {
+    tt_kube_feed_interrupt(feed);
+    drop_version(feed);
+    feed->listed = false;
+    feed->highest_version = 0;
+    feed->due_at = 0;
+}
+
+void tt_kube_feed_init(struct tt_kube_feed *feed, const struct tt_kube_feeding *shared,
+                       enum tt_kube_kind kind, const char *namespace) {
+    struct tt_buf path = {0};
+    tt_buf_puts(&path, tt_kube_kinds[kind].api);
+    if (namespace) {
+        tt_buf_puts(&path, "/namespaces/");
+        tt_buf_url_part(&path, namespace);
+    }
+    tt_buf_printf(&path, "/%s", tt_kube_kinds[kind].resource);
+    *feed = (struct tt_kube_feed){.shared = shared,
+                                  .kind = kind,
+                                  .namespace = namespace,
+                                  .path = tt_buf_string(&path),
+                                  .behind = true,
+                                  .read_at = tt_clock_steady(),
+                                  .backoff = {250 * TT_MILLISECOND, 8 * TT_SECOND, 0}};
+    uint64_t saved = tt_kube_position_version(tracker_of(feed), feed->path);
+    feed->highest_version = saved;
+    if (saved)
+        tt_buf_printf(&feed->version, "%" PRIu64, saved);
+}
+
+void tt_kube_feed_free(struct tt_kube_feed *feed) {
+    close_request(feed);
+    tt_buf_free(&feed->version);
+    tt_buf_free(&feed->next_page);
+    free(feed->path);
+}

@@ -1,0 +1,80 @@
+/*
+ * One kind of object, in one namespace or in all: a list, and then watches, each from the version
+ * at which the last one ended. The watcher decides when a feed may open its next request.
+ */
+#ifndef TASKTALLY_SOURCE_KUBERNETES_WATCH_FEED_H
+#define TASKTALLY_SOURCE_KUBERNETES_WATCH_FEED_H
+
+#include "source/kubernetes/access/api.h"
+#include "source/kubernetes/model/reader.h"
+#include "source/list_budget.h"
+
+enum tt_kube_feed_news {
+    TT_KUBE_LISTED,
+    TT_KUBE_LIST_FAILED,
+    TT_KUBE_WATCH_ENDED, /* in good order, or because its version has expired */
+    TT_KUBE_WATCH_FAILED,
+};
+
+struct tt_kube_feed;
+
+/* What the feeds of one watcher share. */
+struct tt_kube_feeding {
+    struct tt_kube_api *api;
+    struct tt_kube_cluster *cluster;
+    const struct tt_watch_settings *settings;
+    struct tt_health *health;
+    void (*tell)(void *context, struct tt_kube_feed *feed, enum tt_kube_feed_news news);
+    void *context;
+};
+
+struct tt_kube_feed {
+    const struct tt_kube_feeding *shared;
+    enum tt_kube_kind kind;
+    const char *namespace; /* NULL for all */
+    char *path;
+
+    enum { TT_KUBE_IDLE, TT_KUBE_LISTING, TT_KUBE_WATCHING } state;
+    struct tt_buf version;    /* up to which all has been read; empty after a gap */
+    uint64_t highest_version; /* of this history, gaps or not */
+    bool listed;  /* by this process; the state file does not hold all that a list tells */
+    bool behind;  /* there may be changes that it has yet to read */
+    bool settled; /* the watch has been open for long enough to be believed */
+    bool refused, watch_refused;
+    bool polls;       /* watches do not work, so it lives on lists */
+    bool silent;      /* the list under way counts nothing */
+    bool past_fault;  /* `version` is later than the last frame that could not be read */
+    unsigned objects; /* in the latest list */
+    struct tt_error failure;
+    struct tt_alarm trouble, bad_record;
+
+    /* These times are steady ones. */
+    int64_t due_at, opened_at, heard_at, read_at;
+    int64_t recheck_at; /* when a list should make up for a bad record; or 0 */
+    struct tt_backoff backoff;
+    struct tt_list_budget budget;
+    uint32_t mark;
+    bool damaged; /* the latest list had a bad record */
+    struct tt_buf next_page;
+    struct tt_kube_reader *reader;
+    struct tt_request *request;
+};
+
+/* The feed must not move afterwards. It starts from the version in the state file, if any. */
+void tt_kube_feed_init(struct tt_kube_feed *feed, const struct tt_kube_feeding *shared,
+                       enum tt_kube_kind kind, const char *namespace);
+void tt_kube_feed_free(struct tt_kube_feed *feed);
+
+/* Of an idle feed: whether its next request is a list, and when that request may start. */
+bool tt_kube_feed_needs_list(const struct tt_kube_feed *feed);
+int64_t tt_kube_feed_due_at(const struct tt_kube_feed *feed);
+void tt_kube_feed_open(struct tt_kube_feed *feed);
+
+/* Call it often. It settles a watch, or ends one when a list is due. */
+void tt_kube_feed_tick(struct tt_kube_feed *feed);
+
+/* Gives up the request under way. The second also forgets the version, so that a list follows. */
+void tt_kube_feed_interrupt(struct tt_kube_feed *feed);
+void tt_kube_feed_start_over(struct tt_kube_feed *feed);
+
+#endif

@@ -1,0 +1,25 @@
+/*
+ * How far each feed has been read, under its path in the tracker's key-value table. A feed is
+ * covered once it has been listed. Until then all that it shows is the past, and counts nothing.
+ */
+#ifndef TASKTALLY_SOURCE_KUBERNETES_WATCH_POSITIONS_H
+#define TASKTALLY_SOURCE_KUBERNETES_WATCH_POSITIONS_H
+
+#include "source/kubernetes/watch/feed.h"
+
+bool tt_kube_position_is_covered(struct tt_tracker *tracker, const char *path);
+void tt_kube_position_cover(struct tt_tracker *tracker, const char *path);
+void tt_kube_position_forget(struct tt_tracker *tracker, const char *path);
+
+/* The version that the tracker's contents match exactly, or 0. Only a covered feed has one. */
+uint64_t tt_kube_position_version(struct tt_tracker *tracker, const char *path);
+void tt_kube_position_save(struct tt_tracker *tracker, const char *path, uint64_t version);
+
+/*
+ * At a start, when --namespace may have changed. A feed of one namespace takes over from that of
+ * all. The positions of other feeds are forgotten, and so are the pods that are no longer watched.
+ */
+void tt_kube_positions_adopt(struct tt_kube_cluster *cluster, struct tt_kube_feed *feeds,
+                             size_t count);
+
+#endif

@@ -1,0 +1,132 @@
+#include "source/kubernetes/watch/probe.h"
+
+#include "source/kubernetes/decode/meta.h"
+#include "source/kubernetes/watch/positions.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+
+#define IDLE_LIMIT (15 * TT_SECOND)
+/* Pods are stamped by several API servers, whose clocks may differ by this much. */
+#define CLOCK_SLACK (5 * TT_MINUTE)
+
+/* The state file holds these words. */
+static const char topic[] = "cluster", identity[] = "identity", newest[] = "version";
+
+static struct tt_text metadata(const json_t *object, const char *key) {
+    return tt_text_of(json_string_value(json_object_get(json_object_get(object, "metadata"), key)));
+}
+
+static json_t *parse(const struct tt_reply *reply) {
+    return tt_reply_ok(reply) ? json_loadb(reply->body.data, reply->body.len, JSON_ALLOW_NUL, NULL)
+                              : NULL;
+}
+
+static bool is_refusal(const struct tt_reply *reply) {
+    return reply->status == 403 || reply->status == 404;
+}
+
+static void fail(struct tt_kube_probe *probe, const struct tt_reply *reply) {
+    struct tt_kube_probe_result *result = &probe->result;
+    result->failed = true;
+    result->busy = reply->status == 429;
+    result->retry_after = tt_reply_retry_after(reply);
+    tt_kube_api_note_failure(probe->api, reply, &result->why);
+    probe->done(probe->context);
+}
+
+static int64_t load(const struct tt_kube_probe *probe, const char *name) {
+    return tt_kv_get(tt_tracker_kv(probe->tracker), topic, tt_text_of(name));
+}
+
+static void save(struct tt_kube_probe *probe, const char *name, int64_t value) {
+    tt_kv_set(tt_tracker_kv(probe->tracker), topic, tt_text_of(name), value);
+}
+
+/* Pods are read in the order of their making, so one that is older than a known one is known. */
+static bool should_be_known(const struct tt_kube_probe *probe, const json_t *pod) {
+    const struct tt_kube_feed *feed = probe->pods;
+    char *uid = tt_text_copy(metadata(pod, "uid"));
+    int64_t created_at = 0;
+    bool known = false, is_older = false;
+    if (*uid && tt_time_parse(metadata(pod, "creationTimestamp"), &created_at) && created_at &&
+        feed->behind && !feed->recheck_at &&
+        tt_kube_position_is_covered(probe->tracker, feed->path))
+        TT_EACH (struct tt_unit, unit, tt_tracker_units(probe->tracker)) {
+            known |= tt_text_ends(tt_table_key(unit), uid);
+            is_older |=
+                unit->created_at > created_at + CLOCK_SLACK &&
+                (!feed->namespace || strcmp(feed->namespace, unit->group->job->namespace) == 0);
+        }
+    free(uid);
+    return is_older && !known;
+}
+
+static void compare_pods(struct tt_kube_probe *probe, const json_t *list) {
+    struct tt_kube_probe_result *result = &probe->result;
+    /* A list that names no version comes from the quorum, so it is never merely stale. */
+    uint64_t version = tt_kube_version_number(metadata(list, "resourceVersion"));
+    if (version && version < probe->least_version && !result->stranger)
+        result->stranger = "Kubernetes's resourceVersion has gone back, as after a restored backup "
+                           "or on another cluster";
+    if (!result->stranger && !result->knows_identity &&
+        should_be_known(probe, json_array_get(json_object_get(list, "items"), 0)))
+        result->stranger = "this is another Kubernetes cluster, with old pods that are not known";
+    /* This is saved only now, so that no state file has the new identity with the old pods. */
+    if (probe->identity)
+        save(probe, identity, probe->identity);
+    /* A feed forgets its version at a gap, so the highest is kept apart, for the probes after it.
+     */
+    if (probe->pods->behind || result->stranger)
+        save(probe, newest, (int64_t)(result->stranger ? version : probe->least_version));
+}
+
+static void on_pods(void *context, const struct tt_reply *reply) {
+    struct tt_kube_probe *probe = context;
+    if (!tt_reply_ok(reply) && !is_refusal(reply) && !probe->result.stranger) {
+        fail(probe, reply);
+        return;
+    }
+    json_t *list = parse(reply);
+    probe->result.may_list = tt_reply_ok(reply);
+    compare_pods(probe, list);
+    json_decref(list);
+    probe->done(probe->context);
+}
+
+static void ask(struct tt_kube_probe *probe, const char *path,
+                void (*on_done)(void *context, const struct tt_reply *reply)) {
+    struct tt_call call = {
+        .path = path, .idle_limit = IDLE_LIMIT, .on_done = on_done, .context = probe};
+    tt_kube_api_start(probe->api, call, &probe->request);
+}
+
+/* A cluster has no ID of its own, but this namespace is made with it and cannot be deleted. */
+static void on_namespace(void *context, const struct tt_reply *reply) {
+    struct tt_kube_probe *probe = context;
+    if (!tt_reply_ok(reply) && !is_refusal(reply)) {
+        fail(probe, reply);
+        return;
+    }
+    json_t *namespace = parse(reply);
+    struct tt_text uid = metadata(namespace, "uid");
+    if (uid.len) {
+        int64_t known = load(probe, identity), found = (int64_t)(tt_text_fingerprint(uid) >> 1);
+        probe->result.knows_identity = known != 0;
+        if (known && known != found)
+            probe->result.stranger = "this is another Kubernetes cluster";
+        probe->identity = found;
+    }
+    json_decref(namespace);
+    struct tt_buf path = {0};
+    tt_buf_printf(&path, "%s?limit=1", probe->pods->path);
+    ask(probe, tt_buf_string(&path), on_pods);
+    tt_buf_free(&path);
+}
+
+void tt_kube_probe_start(struct tt_kube_probe *probe, const struct tt_kube_feed *pods) {
+    probe->pods = pods;
+    probe->least_version = TT_MAX(pods->highest_version, (uint64_t)load(probe, newest));
+    probe->result = (struct tt_kube_probe_result){0};
+    ask(probe, "/api/v1/namespaces/kube-system", on_namespace);
+}

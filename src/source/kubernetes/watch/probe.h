@@ -1,0 +1,37 @@
+/*
+ * Two small requests that show whether the API server answers, and whether it is still the same
+ * cluster with the same history. One goes before any new connection is believed.
+ */
+#ifndef TASKTALLY_SOURCE_KUBERNETES_WATCH_PROBE_H
+#define TASKTALLY_SOURCE_KUBERNETES_WATCH_PROBE_H
+
+#include "source/kubernetes/watch/feed.h"
+
+struct tt_kube_probe_result {
+    bool failed;
+    bool busy; /* it failed with 429 */
+    int64_t retry_after;
+    struct tt_error why;
+    bool may_list;        /* the pods that were asked for */
+    bool knows_identity;  /* it was read, both now and before */
+    const char *stranger; /* why this is not the history that is known; or NULL */
+};
+
+/* Set the members up to `context`, and zero the rest. */
+struct tt_kube_probe {
+    struct tt_kube_api *api;
+    struct tt_tracker *tracker;
+    void (*done)(void *context);
+    void *context;
+
+    const struct tt_kube_feed *pods;
+    uint64_t least_version;
+    int64_t identity; /* as last read, or 0 */
+    struct tt_kube_probe_result result;
+    struct tt_request *request; /* NULL unless it is under way */
+};
+
+/* Asks for one pod of this feed. */
+void tt_kube_probe_start(struct tt_kube_probe *probe, const struct tt_kube_feed *pods);
+
+#endif
