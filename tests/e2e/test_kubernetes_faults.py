@@ -39,7 +39,7 @@ def pods_only(verb, resource, namespace):
     return resource == "pods"
 
 
-def test_the_first_list_is_silent_paged_and_after_the_evidence(api, watch, collector, expect, state):
+def test_the_first_list_is_silent_paged_and_last(api, watch, collector, expect, state):
     api.page_size = 2
     old = [api.put(pod(f"old-{n}")) for n in range(5)]
     api.put(failed(old[0]))

@@ -128,8 +128,10 @@ class FakeKubernetes(FakeServer):
             refuse(exchange, 403, f'{resource} is forbidden: User "u" cannot {verb} resource')
         elif verb == "get":
             exchange.reply(200, encode({"kind": "Namespace", "metadata": {"uid": self.identity}}))
+        elif verb == "watch":
+            self.serve_watch(exchange, resource, namespace)
         else:
-            (self.serve_watch if verb == "watch" else self.serve_list)(exchange, resource, namespace)
+            self.serve_list(exchange, resource, namespace)
 
     def serve_list(self, exchange, resource, namespace):
         query = exchange.query
@@ -140,7 +142,7 @@ class FakeKubernetes(FakeServer):
         if version > self.version:
             return refuse(exchange, 504, "Too large resource version", {"Retry-After": 1})
         items = sorted(self.snapshot(resource, namespace, version).values(),
-                       key=lambda item: (item["metadata"].get("namespace"), item["metadata"]["name"]))
+                       key=lambda item: item["metadata"]["name"])
         end = first + min(int(query["limit"]), self.page_size)
         more = {"continue": f"{version}/{end}"} if end < len(items) else {}
         body = encode({"kind": f"{KINDS[resource]}List", "apiVersion": "v1",

@@ -24,7 +24,8 @@ _port_claims = []
 
 def clean_environment(**extra):
     """Without the developer's own cluster, token, receiver or proxy."""
-    foreign = ("NOMAD_", "DD_", "TASKTALLY_", "INFLUX_", "STATE_DIRECTORY", "CONSUL_", "VAULT_")
+    foreign = ("NOMAD_", "DD_", "TASKTALLY_", "INFLUX_", "STATE_DIRECTORY", "CONSUL_", "VAULT_",
+               "KUBECONFIG", "KUBERNETES_")
     kept = {name: value for name, value in os.environ.items()
             if not name.startswith(foreign) and not name.lower().endswith("_proxy")}
     return kept | extra

@@ -59,7 +59,7 @@ static void report_stuck_pods(struct tt_check *check, struct tt_tracker *tracker
             ++count > MAX_PROBLEMS_SHOWN)
             continue;
         tt_check_report(check, TT_CHECK_WARN, "stuck pods", "%s/%s: %u %s (%s)",
-                        found->subject.job->namespace, found->subject.job->name, found->count,
+                        found->subject.job->namespace, found->subject.job->id, found->count,
                         tt_problem_kind_name(kind), found->reason ? found->reason : "unknown");
     }
     if (count > MAX_PROBLEMS_SHOWN)
