@@ -4,6 +4,6 @@
 
 #include "source/kubernetes/client.h"
 
-void tt_kube_check(void *client, struct tt_tracker *tracker, struct tt_check *check);
+void tt_kube_check(void *opened, struct tt_tracker *tracker, struct tt_check *check);
 
 #endif
