@@ -71,7 +71,7 @@ static const struct tt_option others[] = {
     OPTION("add-tag", LIST, schema.added, "TAG", "Also send job_type or region."),
     OPTION("meta-tag", LIST, schema.chosen[TT_SCOPE_JOB], "KEY", "Send this key of a Nomad job's meta as a tag."),
     OPTION("label-tag", LIST, schema.chosen[TT_SCOPE_TASK], "KEY",
-        "Send this label of a Mesos task or Kubernetes pod as a tag; image is its container's image."),
+        "Send this label of a Kubernetes pod or Mesos task as a tag; on Mesos, image is its container's image."),
     OPTION("node-tag", LIST, schema.chosen[TT_SCOPE_NODE], "[TAG=]KEY",
         "Send this meta key or attribute of a Nomad node, attribute of a Mesos agent, or label of a Kubernetes node, as a tag."),
     OPTION("host-tag", CHOICE, schema.host_tag, "WHO", "Datadog's host: sender, node or none.",

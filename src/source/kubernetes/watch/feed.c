@@ -26,7 +26,7 @@ static void set_text(struct tt_buf *buf, struct tt_text text) {
 
 /* Nodes and workloads count nothing, so their past is of no use after a restart. */
 static void save_version(struct tt_kube_feed *feed, bool valid) {
-    if (feed->kind >= TT_KUBE_JOB)
+    if (feed->kind == TT_KUBE_JOB || feed->kind == TT_KUBE_EVENT || feed->kind == TT_KUBE_POD)
         tt_kube_position_save(tracker_of(feed), feed->path,
                               valid ? tt_kube_version_number(tt_buf_text(&feed->version)) : 0);
 }
@@ -101,22 +101,18 @@ static void back_off(struct tt_kube_feed *feed, const struct tt_reply *reply) {
 static bool on_page_bytes(void *context, const struct tt_reply *reply, struct tt_text bytes) {
     (void)reply;
     struct tt_kube_feed *feed = context;
-    bool was_muted = tt_tracker_is_muted(tracker_of(feed));
     feed->heard_at = tt_clock_steady();
     /* What is known now differs from the saved version, unless this list is of that very one. */
     save_version(feed, false);
-    tt_tracker_mute(tracker_of(feed), was_muted || feed->silent);
+    feed->shared->cluster->lists_the_past = feed->silent;
     tt_kube_reader_feed(feed->reader, bytes);
-    tt_tracker_mute(tracker_of(feed), was_muted);
     return true;
 }
 
 static void remove_the_missing(struct tt_kube_feed *feed) {
-    bool was_muted = tt_tracker_is_muted(tracker_of(feed));
-    tt_tracker_mute(tracker_of(feed), was_muted || feed->silent);
-    size_t unseen = tt_kube_list_end(feed->shared->cluster, feed->kind, tt_text_of(feed->namespace),
-                                     feed->mark);
-    tt_tracker_mute(tracker_of(feed), was_muted);
+    struct tt_kube_cluster *cluster = feed->shared->cluster;
+    cluster->lists_the_past = feed->silent;
+    size_t unseen = tt_kube_list_end(cluster, feed->kind, tt_text_of(feed->namespace), feed->mark);
     if (unseen == 0 || feed->silent)
         return;
     feed->shared->health->dropped += unseen;
@@ -128,11 +124,14 @@ static void remove_the_missing(struct tt_kube_feed *feed) {
 
 static void end_list(struct tt_kube_feed *feed, struct tt_text version) {
     int64_t now = tt_clock_steady();
-    /* A pod that the list lacks may be the one that could not be read. */
-    if (!feed->damaged) {
+    /*
+     * A pod that the list lacks may be the one that could not be read. A silent list removes it all
+     * the same, or the next one would count the past's removals.
+     */
+    if (!feed->damaged || feed->silent)
         remove_the_missing(feed);
+    if (!feed->damaged)
         tt_alarm_clear(&feed->bad_record, "all records of %s can be read again", feed->path);
-    }
     feed->recheck_at = feed->damaged ? now + feed->shared->settings->resync_interval : 0;
     /* A list of a version that was known already shows the past, and the watch has the rest. */
     feed->behind &= tt_text_equal(version, tt_buf_text(&feed->version));

@@ -38,28 +38,11 @@ static void inherit(struct tt_tracker *tracker, const struct tt_kube_feed *feed)
     tt_buf_free(&of_all);
 }
 
-static void forget_unwatched_pods(struct tt_kube_cluster *cluster) {
-    struct tt_tracker *tracker = cluster->tracker;
-    struct tt_table namespaces = {0};
-    TT_EACH (struct tt_unit, unit, tt_tracker_units(tracker)) {
-        struct tt_text namespace = tt_text_of(unit->group->job->namespace);
-        if (!tt_kube_cluster_covers(cluster, namespace))
-            tt_table_ensure(&namespaces, namespace, sizeof(struct tt_entry));
-    }
-    bool was_muted = tt_tracker_is_muted(tracker);
-    tt_tracker_mute(tracker, true);
-    TT_EACH (struct tt_entry, namespace, &namespaces)
-        tt_kube_list_end(cluster, TT_KUBE_POD, tt_table_key(namespace),
-                         tt_kube_list_begin(cluster));
-    tt_tracker_mute(tracker, was_muted);
-    tt_table_clear(&namespaces);
-}
-
-void tt_kube_positions_adopt(struct tt_kube_cluster *cluster, struct tt_kube_feed *feeds,
+void tt_kube_positions_adopt(struct tt_tracker *tracker, const struct tt_kube_feed *feeds,
                              size_t count) {
-    struct tt_kv *kv = tt_tracker_kv(cluster->tracker);
+    struct tt_kv *kv = tt_tracker_kv(tracker);
     for (size_t i = 0; i < count; i++)
-        inherit(cluster->tracker, &feeds[i]);
+        inherit(tracker, &feeds[i]);
     TT_EACH (struct tt_kv_pair, pair, &kv->table) {
         bool kept = !tt_kv_is_about(pair, topic);
         for (size_t i = 0; i < count && !kept; i++)
@@ -67,5 +50,4 @@ void tt_kube_positions_adopt(struct tt_kube_cluster *cluster, struct tt_kube_fee
         if (!kept)
             tt_kv_remove(kv, pair);
     }
-    forget_unwatched_pods(cluster);
 }

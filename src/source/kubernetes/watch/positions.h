@@ -17,9 +17,9 @@ void tt_kube_position_save(struct tt_tracker *tracker, const char *path, uint64_
 
 /*
  * At a start, when --namespace may have changed. A feed of one namespace takes over from that of
- * all. The positions of other feeds are forgotten, and so are the pods that are no longer watched.
+ * all. The positions of other feeds are forgotten.
  */
-void tt_kube_positions_adopt(struct tt_kube_cluster *cluster, struct tt_kube_feed *feeds,
+void tt_kube_positions_adopt(struct tt_tracker *tracker, const struct tt_kube_feed *feeds,
                              size_t count);
 
 #endif

@@ -46,18 +46,19 @@ static void save(struct tt_kube_probe *probe, const char *name, int64_t value) {
 /* Pods are read in the order of their making, so one that is older than a known one is known. */
 static bool should_be_known(const struct tt_kube_probe *probe, const json_t *pod) {
     const struct tt_kube_feed *feed = probe->pods;
-    char *uid = tt_text_copy(metadata(pod, "uid"));
     int64_t created_at = 0;
+    tt_time_parse(metadata(pod, "creationTimestamp"), &created_at);
+    if (!created_at || !feed->behind || feed->recheck_at ||
+        !tt_kube_position_is_covered(probe->tracker, feed->path))
+        return false;
+    char *uid = tt_text_copy(metadata(pod, "uid"));
     bool known = false, is_older = false;
-    if (*uid && tt_time_parse(metadata(pod, "creationTimestamp"), &created_at) && created_at &&
-        feed->behind && !feed->recheck_at &&
-        tt_kube_position_is_covered(probe->tracker, feed->path))
-        TT_EACH (struct tt_unit, unit, tt_tracker_units(probe->tracker)) {
-            known |= tt_text_ends(tt_table_key(unit), uid);
-            is_older |=
-                unit->created_at > created_at + CLOCK_SLACK &&
-                (!feed->namespace || strcmp(feed->namespace, unit->group->job->namespace) == 0);
-        }
+    TT_EACH (struct tt_unit, unit, tt_tracker_units(probe->tracker)) {
+        known |= tt_text_ends(tt_table_key(unit), uid);
+        /* A unit with no version stands in for a Job, and did not come by this feed. */
+        is_older |= unit->version && unit->created_at > created_at + CLOCK_SLACK &&
+                    (!feed->namespace || strcmp(feed->namespace, unit->group->job->namespace) == 0);
+    }
     free(uid);
     return is_older && !known;
 }

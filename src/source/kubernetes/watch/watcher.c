@@ -46,28 +46,10 @@ static void begin_baseline(struct tt_kube_watcher *w) {
     }
 }
 
-/* The versions of what is known mean nothing in another history, so all of it is forgotten. */
 static void begin_history(struct tt_kube_watcher *w, const char *why) {
-    struct tt_tracker *tracker = w->source.tracker;
     tt_log(TT_WARN, "%s: taking a new silent baseline", why);
-    /* The pods that wait for evidence belong to the old history, and are counted here. */
-    struct tt_kube_scope scope = w->cluster.scope;
-    EACH_FEED (feed, w)
-        tt_kube_feed_interrupt(feed);
-    for (unsigned kind = 0; kind < TT_KUBE_JOB; kind++)
-        tt_kube_list_end(&w->cluster, kind, tt_text_of(""), tt_kube_list_begin(&w->cluster));
-    uint32_t generation = w->cluster.generation;
-    tt_kube_cluster_free(&w->cluster);
-    tt_kube_cluster_init(&w->cluster, tracker, scope, true);
-    w->cluster.generation = generation;
-
+    tt_tracker_begin_history(w->source.tracker);
     begin_baseline(w);
-    bool was_muted = tt_tracker_is_muted(tracker);
-    tt_tracker_mute(tracker, true);
-    for (unsigned kind = TT_KUBE_JOB; kind < TT_KUBE_KINDS; kind++)
-        tt_kube_list_end(&w->cluster, kind, tt_text_of(""), tt_kube_list_begin(&w->cluster));
-    tt_tracker_mute(tracker, was_muted);
-    tt_tracker_begin_history(tracker);
     w->after_outage = false;
 }
 
@@ -323,9 +305,10 @@ static bool is_repeat(const struct tt_names *names, size_t nth) {
 }
 
 static void add_feeds(struct tt_kube_watcher *w, const struct tt_names *namespaces) {
+    bool all = tt_kube_cluster_covers(&w->cluster, tt_text_of("*"));
     w->feeds = tt_alloc(TT_KUBE_KINDS * (namespaces->list.count + 1) * sizeof *w->feeds);
     for (unsigned kind = 0; kind < TT_KUBE_KINDS; kind++) {
-        size_t count = kind == TT_KUBE_NODE ? 0 : namespaces->list.count;
+        size_t count = all || kind == TT_KUBE_NODE ? 0 : namespaces->list.count;
         if (kind == TT_KUBE_POD)
             w->first_of_pods = w->feed_count;
         if (count == 0)
@@ -354,7 +337,7 @@ struct tt_source *tt_kube_watcher_new(struct tt_kube_client *client, struct tt_t
                                   .keys = &client->keys};
     tt_kube_cluster_init(&w->cluster, tracker, scope, true);
     add_feeds(w, scope.namespaces);
-    tt_kube_positions_adopt(&w->cluster, w->feeds, w->feed_count);
+    tt_kube_positions_adopt(tracker, w->feeds, w->feed_count);
     if (tt_baseline_is_due(tracker))
         begin_baseline(w);
     /* The wall clock is asked now, since it may step before the server first answers. */
