@@ -1,5 +1,6 @@
 #include "source/kubernetes/model/cluster.h"
 
+#include "source/baseline.h"
 #include "source/kubernetes/model/evidence.h"
 #include "source/kubernetes/model/jobs.h"
 #include "source/kubernetes/model/pods.h"
@@ -30,6 +31,10 @@ void tt_kube_cluster_free(struct tt_kube_cluster *cluster) {
     tt_kube_evidence_free(cluster->evidence);
     tt_kube_workloads_free(cluster->workloads);
     free(cluster->saved.namespace);
+}
+
+bool tt_kube_cluster_reads_the_past(const struct tt_kube_cluster *cluster) {
+    return cluster->live && (cluster->lists_the_past || tt_baseline_is_due(cluster->tracker));
 }
 
 bool tt_kube_cluster_covers(const struct tt_kube_cluster *cluster, struct tt_text namespace) {

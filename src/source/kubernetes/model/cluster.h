@@ -19,7 +19,9 @@ struct tt_kube_scope {
 struct tt_kube_cluster {
     struct tt_tracker *tracker;
     struct tt_kube_scope scope;
-    bool live;                   /* not a replay, so the machine's clocks mean something */
+    bool live;           /* not a replay, so the machine's clocks mean something */
+    bool lists_the_past; /* the watcher sets this while it reads a list that is the first of its
+                            kind */
     bool refused[TT_KUBE_KINDS]; /* the watcher sets this for the kinds that it may not read */
     uint32_t generation;         /* rises with each list; a `seen_in` holds one of these */
     int64_t aged_at;             /* steady time */
@@ -40,6 +42,9 @@ void tt_kube_cluster_init(struct tt_kube_cluster *cluster, struct tt_tracker *tr
 
 /* Counts the pods that still wait for evidence first, so the tracker must outlive it. */
 void tt_kube_cluster_free(struct tt_kube_cluster *cluster);
+
+/* Whether what is being read counts nothing, because it is part of a first look. */
+bool tt_kube_cluster_reads_the_past(const struct tt_kube_cluster *cluster);
 
 /* Whether --namespace lets it in. */
 bool tt_kube_cluster_covers(const struct tt_kube_cluster *cluster, struct tt_text namespace);

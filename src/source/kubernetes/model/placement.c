@@ -1,6 +1,5 @@
 #include "source/kubernetes/model/placement.h"
 
-#include "source/baseline.h"
 #include "source/kubernetes/decode/shortage.h"
 
 /* The state file holds this topic: since when each pod has waited, by its unit's ID. */
@@ -67,7 +66,7 @@ void tt_kube_placements_see(struct tt_kube_placements *placements, struct tt_uni
     int64_t since = pod->unschedulable_since ? pod->unschedulable_since : unit->created_at;
     add(placements, unit, since);
     tt_kv_set(tt_tracker_kv(tracker), unplaced_since, tt_table_key(unit), since);
-    if (placements->cluster->live && tt_baseline_is_due(tracker))
+    if (tt_kube_cluster_reads_the_past(placements->cluster))
         return;
     struct tt_transition failure = {.metric = TT_PLACEMENT_FAILED,
                                     .outcome = unit->group->shortage,

@@ -1,6 +1,5 @@
 #include "source/kubernetes/model/pods.h"
 
-#include "source/baseline.h"
 #include "source/kubernetes/model/containers.h"
 #include "source/kubernetes/model/jobs.h"
 #include "source/kubernetes/model/names.h"
@@ -259,8 +258,8 @@ void tt_kube_pods_apply(struct tt_kube_pods *pods, const struct tt_kube_pod *pod
                         enum tt_kube_news news) {
     struct tt_kube_cluster *cluster = pods->cluster;
     struct arrival arrival = {.news = news,
-                              .silent = cluster->live && news == TT_KUBE_LISTED &&
-                                        tt_baseline_is_due(cluster->tracker),
+                              .silent =
+                                  news == TT_KUBE_LISTED && tt_kube_cluster_reads_the_past(cluster),
                               .generation = cluster->generation};
     bool is_behind = pods->held && tt_table_find(&pods->held_of, id_of(pods, pod));
     if (is_behind || !take(pods, pod, arrival, cluster->live && !arrival.silent))
@@ -294,7 +293,7 @@ size_t tt_kube_pods_sweep(struct tt_kube_pods *pods, struct tt_text namespace, u
     /* Jobs and Events are listed before pods, and the list must be whole when it has ended. */
     release_all(pods);
     tt_kube_jobs_settle(cluster->jobs);
-    struct tt_sighting how = {.silent = cluster->live && tt_baseline_is_due(cluster->tracker),
+    struct tt_sighting how = {.silent = tt_kube_cluster_reads_the_past(cluster),
                               .position.by_absence = true,
                               .after_gap = true};
     size_t unseen_ends = 0;

@@ -1,7 +1,5 @@
 #include "source/kubernetes/model/rollouts.h"
 
-#include "source/baseline.h"
-
 /*
  * The state file holds this topic. Its value is a fingerprint of the latest rollout, whose lowest
  * bit is set while that is under way. It is 0 for a Deployment that has shown none.
@@ -12,7 +10,7 @@ enum { UNDER_WAY = 1 };
 static void count(struct tt_kube_cluster *cluster, struct tt_job *job, const char *status,
                   const struct tt_kube_rollout *rollout) {
     struct tt_tracker *tracker = cluster->tracker;
-    if (cluster->live && tt_baseline_is_due(tracker))
+    if (tt_kube_cluster_reads_the_past(cluster))
         return;
     struct tt_transition end = {.metric = TT_DEPLOYMENT_FINISHED,
                                 .outcome = status,

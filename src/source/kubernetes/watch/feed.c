@@ -106,6 +106,7 @@ static bool on_page_bytes(void *context, const struct tt_reply *reply, struct tt
     save_version(feed, false);
     feed->shared->cluster->lists_the_past = feed->silent;
     tt_kube_reader_feed(feed->reader, bytes);
+    feed->shared->cluster->lists_the_past = false;
     return true;
 }
 
@@ -113,6 +114,7 @@ static void remove_the_missing(struct tt_kube_feed *feed) {
     struct tt_kube_cluster *cluster = feed->shared->cluster;
     cluster->lists_the_past = feed->silent;
     size_t unseen = tt_kube_list_end(cluster, feed->kind, tt_text_of(feed->namespace), feed->mark);
+    cluster->lists_the_past = false;
     if (unseen == 0 || feed->silent)
         return;
     feed->shared->health->dropped += unseen;
