@@ -193,7 +193,7 @@ def test_what_cannot_work_is_named(serve, config, user, cluster, words):
 
 
 @pytest.mark.parametrize("text, words", [
-    (f"users:\n- user: {{token: {TOKEN}\n- x", "config:3: not valid YAML"),
+    (f"users:\n- user: {{token: {TOKEN}\n- x", "flow mapping from line 2"),
     (TOKEN, "is not a kubeconfig"), ("&a {<<: *a}", "no current-context")])
 def test_a_broken_file_is_not_quoted(tmp_path, text, words):
     (tmp_path / "config").write_text(text)

@@ -32,6 +32,9 @@ static bool parse(struct tt_kube_yaml_file *file, struct tt_text text, struct tt
     else if (!parsed)
         tt_fail(error, "%s:%zu: not valid YAML: %s", file->path, parser.problem_mark.line + 1,
                 problem);
+    if (!parsed && parser.context)
+        tt_fail(error, "%s, %s from line %zu", error->text, parser.context,
+                parser.context_mark.line + 1);
     yaml_parser_delete(&parser);
     return parsed;
 }
