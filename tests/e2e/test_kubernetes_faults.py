@@ -308,6 +308,13 @@ def test_a_server_that_is_down_fails_a_command(api, command):
     assert done.returncode == 1 and "the server is shutting down" in done.stdout + done.stderr
 
 
+def test_check_does_not_blame_rbac_for_a_wrong_address(api):
+    api.intercept = lambda exchange: exchange.reply(404, b"<html>")
+    done = check(api)
+    assert done.returncode == 1 and "HTTP 404: a web page" in done.stdout
+    assert "ClusterRole" not in done.stdout
+
+
 @pytest.mark.parametrize("options, words", [
     (["--ha"], "cannot go with Kubernetes"),
     (["--usage"], "cannot read usage from Kubernetes"),

@@ -22,10 +22,6 @@ static json_t *parse(const struct tt_reply *reply) {
                               : NULL;
 }
 
-static bool is_refusal(const struct tt_reply *reply) {
-    return reply->status == 403 || reply->status == 404;
-}
-
 static void fail(struct tt_kube_probe *probe, const struct tt_reply *reply) {
     struct tt_kube_probe_result *result = &probe->result;
     result->failed = true;
@@ -84,7 +80,7 @@ static void compare_pods(struct tt_kube_probe *probe, const json_t *list) {
 
 static void on_pods(void *context, const struct tt_reply *reply) {
     struct tt_kube_probe *probe = context;
-    if (!tt_reply_ok(reply) && !is_refusal(reply) && !probe->result.stranger) {
+    if (!tt_reply_ok(reply) && reply->status != 403 && !probe->result.stranger) {
         fail(probe, reply);
         return;
     }
@@ -105,7 +101,7 @@ static void ask(struct tt_kube_probe *probe, const char *path,
 /* A cluster has no ID of its own, but this namespace is made with it and cannot be deleted. */
 static void on_namespace(void *context, const struct tt_reply *reply) {
     struct tt_kube_probe *probe = context;
-    if (!tt_reply_ok(reply) && !is_refusal(reply)) {
+    if (!tt_reply_ok(reply) && reply->status != 403 && reply->status != 404) {
         fail(probe, reply);
         return;
     }
