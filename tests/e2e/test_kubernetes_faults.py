@@ -81,6 +81,27 @@ def test_after_an_outage_the_watch_resumes_with_no_list(api, watch, collector, e
     assert len(api.lists()) == 1 and daemon.log.count("blind") == 1
 
 
+def test_a_passing_refusal_loses_nothing(api, watch, collector, expect):
+    daemon = watch()
+    wait_for(lambda: own_metric(daemon, "streaming"), 1)
+    api.allows = lambda *_: False
+    api.cut()
+    daemon.wait_for_log("blind")
+    api.come_and_go("brief")
+    api.allows = lambda *_: True
+    expect(collector.lifecycle, CAME_AND_WENT)
+
+
+def test_a_watch_that_always_fails_gives_way_to_polling(api, watch, collector, expect):
+    api.intercept = lambda exchange: "watch" in exchange.query and refuse(exchange, 502)
+    daemon = watch()
+    api.put(pod("seen"))
+    expect(collector.lifecycle, {"start": 1})
+    api.intercept = None
+    wait_for(lambda: own_metric(daemon, "streaming"), 1)
+    assert "polled instead" in daemon.log
+
+
 def test_a_watch_that_dies_silently_is_replaced(api, watch, collector, expect):
     daemon = watch("--stream-timeout", "2s")
     wait_for(api.watches)

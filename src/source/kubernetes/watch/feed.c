@@ -144,8 +144,10 @@ static void end_list(struct tt_kube_feed *feed, struct tt_text version) {
     feed->listed = feed->past_fault = true;
     feed->refused = false;
     feed->read_at = now;
-    if (!feed->polls)
+    if (!feed->polls && !feed->doubts_watch)
         feed->backoff.failures = 0;
+    feed->doubts_watch = false;
+    feed->just_listed = true;
     conclude(feed, TT_KUBE_LISTED);
 }
 
@@ -252,21 +254,28 @@ static bool on_frames(void *context, const struct tt_reply *reply, struct tt_tex
     return seen->error_code == 0;
 }
 
+/*
+ * Polling gives up the version, and with it the pods that come and go. So it begins only when a
+ * list of that version has worked, and the watch has still failed twice after it.
+ */
 static void fail_watch(struct tt_kube_feed *feed, const struct tt_reply *reply, long status) {
     back_off(feed, reply);
     feed->settled = false;
     feed->watch_refused = status == 403 || status == 405;
     bool is_hopeless = feed->watch_refused ||
                        (feed->backoff.failures >= WATCH_TRIES && status != 429 && status != 401);
-    if (is_hopeless) {
+    if (is_hopeless && feed->just_listed) {
         int64_t interval =
             feed->kind == TT_KUBE_POD ? POLL_INTERVAL : feed->shared->settings->resync_interval;
         feed->due_at =
             TT_MAX(feed->read_at + interval, tt_clock_steady() + tt_reply_retry_after(reply));
+        if (feed->polls)
+            drop_version(feed);
         feed->polls = true;
-        drop_version(feed);
     } else {
         feed->behind = true;
+        feed->just_listed = false;
+        feed->doubts_watch = is_hopeless;
     }
     conclude(feed, TT_KUBE_WATCH_FAILED);
 }
@@ -324,7 +333,7 @@ static bool is_recheck_due(const struct tt_kube_feed *feed) {
 }
 
 bool tt_kube_feed_needs_list(const struct tt_kube_feed *feed) {
-    return !feed->listed || !feed->version.len || is_recheck_due(feed);
+    return !feed->listed || !feed->version.len || feed->doubts_watch || is_recheck_due(feed);
 }
 
 int64_t tt_kube_feed_due_at(const struct tt_kube_feed *feed) {
@@ -347,6 +356,7 @@ void tt_kube_feed_tick(struct tt_kube_feed *feed) {
     int64_t now = tt_clock_steady();
     if (now - feed->opened_at >= (feed->polls ? SETTLING_TIME_WHILE_POLLING : SETTLING_TIME)) {
         feed->settled = true;
+        feed->just_listed = false;
         feed->polls = feed->watch_refused = false;
         feed->read_at = now;
         /* A long catch-up is over when the frames pause. On a busy cluster they never may. */
@@ -362,7 +372,7 @@ void tt_kube_feed_interrupt(struct tt_kube_feed *feed) {
         drop_version(feed);
     close_request(feed);
     feed->behind = true;
-    feed->settled = false;
+    feed->settled = feed->just_listed = feed->doubts_watch = false;
     feed->backoff.failures = 0;
 }
 

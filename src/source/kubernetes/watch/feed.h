@@ -41,10 +41,12 @@ struct tt_kube_feed {
     bool behind;  /* there may be changes that it has yet to read */
     bool settled; /* the watch has been open for long enough to be believed */
     bool refused, watch_refused;
-    bool polls;       /* watches do not work, so it lives on lists */
-    bool silent;      /* the list under way counts nothing */
-    bool past_fault;  /* `version` is later than the last frame that could not be read */
-    unsigned objects; /* in the latest list */
+    bool doubts_watch; /* a list is to show whether only watches fail */
+    bool just_listed;  /* no watch has worked since */
+    bool polls;        /* watches do not work, so it lives on lists */
+    bool silent;       /* the list under way counts nothing */
+    bool past_fault;   /* `version` is later than the last frame that could not be read */
+    unsigned objects;  /* in the latest list */
     struct tt_error failure;
     struct tt_alarm trouble, bad_record;
 
