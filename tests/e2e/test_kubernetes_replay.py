@@ -132,3 +132,29 @@ def test_a_reboot_fails_a_container_that_may_not_restart():
 def test_nothing_is_passed_over_in_silence(content, status, words):
     done = run("replay", "-", stdin=content)
     assert done.returncode == status and words in done.stderr and "hunter2" not in done.stderr
+
+
+@pytest.mark.parametrize("message, tries, outcome", [
+    ('secret "tls" not found', 1, ("task.failed", "config")),
+    ("mount failed: exit status 32", 3, ("task.failed", "setup")),
+    ("mount failed: exit status 32", 1, ("task.complete", "stopped")),
+    ('object "shop"/"settings" not registered', 5, ("task.complete", "stopped"))])
+def test_only_a_lasting_mount_fault_fails_a_deleted_pod(message, tries, outcome):
+    events = json.loads((RECORDED / "missing_volume/events.json").read_text())
+    for event in events["items"]:
+        event.update(message=message, count=tries)
+    assert count(events, *frames("missing_volume")).by(outcome[0], "reason") == {outcome[1]: 1}
+
+
+@pytest.mark.parametrize("scenario, reason", [
+    ("job_deadline", "timeout"), ("job_onfailure_limit", "exit")])
+def test_a_job_that_fails_without_failure_target(scenario, reason):
+    job = frames(scenario, "jobs.ndjson")[-1]["object"]
+    job["status"]["conditions"] = [
+        each for each in job["status"]["conditions"] if each["type"] == "Failed"]
+    assert count(job, *frames(scenario)).by("task.failed", "reason") == {reason: 1}
+
+
+def test_a_failed_mount_is_known_from_the_last_frame_alone():
+    events = json.loads((RECORDED / "missing_volume/events.json").read_text())
+    assert count(events, frames("missing_volume")[-1]).by("task.failed", "reason") == {"config": 1}

@@ -59,7 +59,9 @@ static void interpret(struct tt_kube_event *event, struct tt_text reason, bool i
             (tt_text_has(message, "configmap \"") || tt_text_has(message, "secret \"") ||
              tt_text_has(message, "references non-existent")) &&
             !tt_text_has(message, "kube-root-ca.crt");
-        if (lacks_config || event->count >= TRIES_OF_A_LASTING_FAULT)
+        /* The kubelet says this of a pod that it has already let go. */
+        bool is_late = tt_text_has(message, "not registered");
+        if (lacks_config || (event->count >= TRIES_OF_A_LASTING_FAULT && !is_late))
             event->tells = TT_KUBE_SETUP_FAULT;
         event->cause = lacks_config ? TT_REASON_CONFIG : TT_REASON_SETUP;
     }

@@ -274,7 +274,9 @@ static enum tt_reason blocker_of(const struct story *s, struct tt_text *message)
         *message = state->message;
         return state->cause;
     }
-    if (of->asked_at || of->is_over || of->given->deleted)
+    const struct tt_unit *unit = of->given->unit;
+    bool was_seen_placed = unit && tt_table_key(unit->node).len;
+    if (was_seen_placed && (of->asked_at || of->is_over || of->given->deleted))
         return s->waited_for;
     if (of->has_run || of->pod->has_sandbox)
         return TT_REASON_NONE;
