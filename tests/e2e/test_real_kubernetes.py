@@ -1,0 +1,365 @@
+"""Counts on a real Kubernetes, against the ledger that its containers write.
+
+For speed there is one cluster, and all workloads start at once. Three copies of tasktally watch
+them, and each must get the same totals: the pod of contrib/kubernetes, a daemon with a kubeconfig
+and a state file, and a daemon whose token shows only pods.
+"""
+import json
+import os
+import re
+import signal
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+import pytest
+
+from harness.daemon import Daemon, run
+from harness.images import build_images
+from harness.kubernetes import PATIENCE, SHARED, Kubernetes
+from harness.receivers import Collector
+from harness.registry import Registry
+from harness.support import ROOT, wait_for
+from harness.workloads import Workload
+
+pytestmark = pytest.mark.sandboxed
+
+KUBELET_SYSCTLS = ["vm/overcommit_memory", "vm/panic_on_oom", "kernel/panic",
+                   "kernel/panic_on_oops", "kernel/keys/root_maxkeys", "kernel/keys/root_maxbytes"]
+
+
+def read_sysctls():
+    return {name: Path("/proc/sys", name).read_text() for name in KUBELET_SYSCTLS}
+
+
+def install_manifests(cluster):
+    """They are applied as shipped. A real cluster's storage class would make the volume."""
+    (cluster.shared / "volume").mkdir()
+    affinity = {"key": "kubernetes.io/hostname", "operator": "In", "values": ["node-0"]}
+    cluster.create({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "state"},
+                    "spec": {"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"},
+                             "local": {"path": f"{SHARED}/volume"},
+                             "nodeAffinity": {"required": {"nodeSelectorTerms": [
+                                 {"matchExpressions": [affinity]}]}}}})
+    cluster.kubectl("apply", "-k", ROOT / "contrib/kubernetes")
+
+
+def ask_service(cluster, path):
+    """Through the API server, which finds the Service's pod as kube-proxy would."""
+    return cluster.kubectl(
+        "get", "--raw", f"/api/v1/namespaces/tasktally/services/tasktally:http/proxy{path}")
+
+
+def grant_shipped_role(cluster):
+    cluster.kubectl("create", "clusterrolebinding", "reader", "--clusterrole=tasktally",
+                    "--user=reader")
+    return ["--kubeconfig", cluster.kubeconfig("reader")]
+
+
+def grant_pods_only(cluster):
+    cluster.kubectl("create", "serviceaccount", "pods")
+    cluster.kubectl("create", "clusterrole", "pods", "--verb=list,watch", "--resource=pods")
+    cluster.kubectl("create", "clusterrolebinding", "pods", "--clusterrole=pods",
+                    "--serviceaccount=default:pods")
+    token = cluster.folder / "pods.token"
+    token.write_text(cluster.kubectl("create", "token", "pods"))
+    return ["--kubernetes", cluster.url, "--kubernetes-token-file", token,
+            "--kubernetes-ca-cert", cluster.ca]
+
+
+class Copies:
+    """The three copies of tasktally, and what each has sent."""
+
+    def __init__(self, cluster, stack):
+        self.cluster, self.stack, self.daemons, self.settled = cluster, stack, {}, {}
+        self.sent = {"shipped": Collector(host=cluster.nodes[0].address, port=8125),
+                     "kubeconfig": Collector(), "pods only": Collector()}
+        for collector in self.sent.values():
+            stack.callback(collector.close)
+        install_manifests(cluster)
+        self.access = {"kubeconfig": grant_shipped_role(cluster),
+                       "pods only": grant_pods_only(cluster)}
+        for name in self.access:
+            self.start(name)
+        self.wait_until_in_sync()
+
+    def start(self, name):
+        state = self.cluster.folder / "state.db" if name == "kubeconfig" else "none"
+        self.daemons[name] = self.stack.enter_context(closing(Daemon(
+            self.cluster.folder, *self.access[name], "--statsd", self.sent[name].url,
+            "--state", state, "--gauge-interval", "2s")))
+
+    def wait_until_in_sync(self):
+        wait_for(lambda: ask_service(self.cluster, "/readyz"), timeout=PATIENCE)
+        for daemon in self.daemons.values():
+            wait_for(lambda: daemon.get("/readyz")[0], 200, PATIENCE)
+
+    def counts(self, workload):
+        return {name: workload.counts(lines) for name, lines in self.sent.items()}
+
+    def expect(self, workload, totals):
+        """The last totals of each workload are checked again when all tests are over."""
+        wait_for(lambda: self.counts(workload), dict.fromkeys(self.sent, totals), PATIENCE)
+        self.settled[workload] = totals
+
+    def confirm(self):
+        for daemon in self.daemons.values():
+            daemon.stop()
+        self.cluster.kubectl("delete", "statefulset/tasktally", "-n", "tasktally",
+                             "--cascade=foreground")
+        for collector in self.sent.values():
+            collector.drain()
+        for workload, totals in self.settled.items():
+            assert self.counts(workload) == dict.fromkeys(self.sent, totals), workload.namespace
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    before = read_sysctls()
+    with closing(Kubernetes()) as started:
+        started.start_nodes(build_images())
+        yield started
+    assert read_sysctls() == before
+
+
+@pytest.fixture(scope="module")
+def copies(cluster):
+    with ExitStack() as stack:
+        started = Copies(cluster, stack)
+        yield started
+        started.confirm()
+
+
+@pytest.fixture(autouse=True)
+def print_logs(copies):
+    yield
+    for name, daemon in copies.daemons.items():
+        print(f"--- {name}\n{daemon.log}")
+
+
+@pytest.fixture(scope="module")
+def missing_image(tmp_path_factory):
+    with closing(Registry(tmp_path_factory.mktemp("empty"))) as registry:
+        registry.hold("missing").decide(granted=False)
+        yield registry.image("missing")
+
+
+@pytest.fixture(scope="module")
+def staged(cluster, copies, missing_image):
+    """The workloads by namespace. They start after the baseline, which would count nothing."""
+    second = {"matchExpressions": [
+        {"key": "kubernetes.io/hostname", "operator": "In", "values": ["node-1"]}]}
+    quick_to_leave_second_node = {
+        "affinity": {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [
+            {"weight": 100, "preference": second}]}},
+        "tolerations": [{"key": "node.kubernetes.io/unreachable", "operator": "Exists",
+                         "effect": "NoExecute", "tolerationSeconds": 3}]}
+    crash_on_cue = ("await crash; finish 3", "serve")
+    workloads = [
+        Workload(cluster, "ttl-zero", "Job", "finish 3", spec={"ttlSecondsAfterFinished": 0}),
+        Workload(cluster, "crash-loop", "Deployment", *["finish 3"] * 3, "serve"),
+        Workload(cluster, "oom", "Deployment", "outgrow", "serve",
+                 container={"resources": {"limits": {"memory": "48Mi"}}}),
+        Workload(cluster, "update", "Deployment", "serve", spec={"replicas": 2}),
+        Workload(cluster, "cron", "CronJob", "await end; finish 0",
+                 spec={"schedule": "* * * * *", "concurrencyPolicy": "Forbid"}),
+        Workload(cluster, "lost", "Deployment", "serve", pod=quick_to_leave_second_node),
+        Workload(cluster, "bad-image", "Deployment", "serve",
+                 container={"image": missing_image, "imagePullPolicy": "Always"}),
+        Workload(cluster, "no-config", "Deployment", "serve",
+                 container={"envFrom": [{"configMapRef": {"name": "absent"}}]}),
+        Workload(cluster, "too-big", "Deployment", "serve",
+                 container={"resources": {"requests": {"cpu": "4000"}}}),
+        Workload(cluster, "api-down", "Deployment", *crash_on_cue),
+        Workload(cluster, "killed", "Deployment", *crash_on_cue),
+        Workload(cluster, "replaced", "Deployment", *crash_on_cue),
+    ]
+    cluster.create(*(manifest for workload in workloads for manifest in workload.manifests))
+    return {workload.namespace: workload for workload in workloads}
+
+
+def problems(done):
+    assert done.returncode == 0, done.stderr
+    return {found.get("namespace") or found.get("node"): (found["kind"], found.get("reason"))
+            for found in json.loads(done.stdout)["problems"]}
+
+
+def problems_of(daemon):
+    return problems(run("status", "--from", f"http://127.0.0.1:{daemon.port}", "--format", "json"))
+
+
+def check(copies, name):
+    done = run("check", *copies.access[name], "--statsd", "none")
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_a_failed_job_with_a_ttl_of_zero_is_counted_although_nothing_is_left_of_it(copies, staged):
+    job = staged["ttl-zero"]
+    job.wait_for_ledger({"start": 1, "exit-3": 1})
+    wait_for(job.pods, [], PATIENCE)
+    copies.expect(job, {"start": 1, "failed/exit": 1, "destroy": 1})
+
+
+def test_an_oom_kill(copies, staged):
+    staged["oom"].wait_for_ledger({"start": 2, "oom": 1})
+    copies.expect(staged["oom"], {"start": 2, "restart/oom": 1, "oom": 1})
+
+
+def test_a_rolling_update_is_no_failure_although_the_old_containers_exit_with_143(copies, staged):
+    service = staged["update"]
+    service.wait_for_ledger({"start": 2})
+    service.kubectl("rollout restart")
+    service.wait_for_ledger({"start": 4, "stopped": 2})
+    copies.expect(service, {"start": 4, "complete/stopped": 2, "destroy": 2})
+    for gauge in ("group.desired", "group.running"):
+        wait_for(lambda: copies.sent["kubeconfig"].last(gauge, namespace="update"), 2)
+    wait_for(lambda: "update" not in problems_of(copies.daemons["kubeconfig"]))
+
+
+def test_pods_that_cannot_start_show_in_gauges_status_and_check(copies, staged):
+    for lines in copies.sent.values():
+        for gauge, tags in [("task.blocked", {"namespace": "bad-image", "reason": "driver"}),
+                            ("task.blocked", {"namespace": "no-config", "reason": "config"}),
+                            ("group.unplaced", {"namespace": "too-big"})]:
+            wait_for(lambda: lines.last(gauge, job="work", group="deployment", **tags), 1, PATIENCE)
+    stuck = {"bad-image": ("blocked", "driver"), "no-config": ("blocked", "config"),
+             "too-big": ("unplaced", "cpu")}
+
+    def among(found):
+        return {namespace: found.get(namespace) for namespace in stuck}
+
+    for name, daemon in copies.daemons.items():
+        wait_for(lambda: among(problems_of(daemon)), stuck, PATIENCE)
+        assert among(problems(run("status", *copies.access[name], "--format", "json"))) == stuck
+    report = check(copies, "kubeconfig")
+    for namespace, (kind, reason) in stuck.items():
+        assert f"{namespace}/work: 1 {kind} ({reason})" in report
+
+    for namespace, end in [("bad-image", "failed/driver"), ("no-config", "failed/config"),
+                           ("too-big", "complete/stopped")]:
+        staged[namespace].kubectl("delete")
+        copies.expect(staged[namespace], {end: 1, "destroy": 1})
+        assert not staged[namespace].ledger()
+    wait_for(lambda: among(problems_of(copies.daemons["kubeconfig"])), dict.fromkeys(stuck))
+
+
+def test_the_shipped_role_lacks_nothing_and_a_token_for_pods_alone_is_told_what_it_lacks(copies):
+    warnings = re.findall(r"^warn +(.+?)  ", check(copies, "kubeconfig"), re.MULTILINE)
+    assert set(warnings) <= {"stuck pods"}
+    assert "may not list" not in copies.daemons["kubeconfig"].log
+
+    report, log = check(copies, "pods only"), copies.daemons["pods only"].log
+    assert re.search(r"^ok +pods ", report, re.MULTILINE), report
+    for kind in ("nodes", "jobs", "events", "cronjobs", "deployments"):
+        assert re.search(rf"^warn +{kind} +cannot be listed", report, re.MULTILINE), report
+        assert re.search(rf"may not list .*\b{kind}\b", log)
+
+
+def test_a_lost_node(cluster, copies, staged):
+    service, node, lines = staged["lost"], cluster.nodes[1], copies.sent["kubeconfig"]
+    copies.expect(service, {"start": 1})
+    assert [pod["spec"]["nodeName"] for pod in service.pods()] == [node.name]
+    node.power_off()
+    service.wait_for_ledger({"start": 2})
+    copies.expect(service, {"start": 2, "lost": 1})
+    assert lines.by("task.lost", "node") == {node.name: 1}
+    wait_for(lambda: lines.last("node.state", node=node.name, state="down"), 1)
+    wait_for(lambda: problems_of(copies.daemons["kubeconfig"]).get(node.name), ("node_down", None))
+
+    node.power_on()
+    copies.expect(service, {"start": 2, "lost": 1, "complete/stopped": 1, "destroy": 1})
+    wait_for(lambda: lines.last("node.state", node=node.name, state="ready"), 1, PATIENCE)
+
+
+def test_a_crash_loop(copies, staged):
+    staged["crash-loop"].wait_for_ledger({"start": 4, "exit-3": 3})
+    copies.expect(staged["crash-loop"], {"start": 4, "restart/exit": 3})
+    for lines in copies.sent.values():
+        wait_for(lambda: lines.last("task.crash_looping", namespace="crash-loop"), 1)
+        assert lines.named("job.problem_age", namespace="crash-loop", kind="crash_loop")
+
+
+def test_a_run_of_a_cron_job_counts_under_the_cron_jobs_name(copies, staged):
+    cron, lines = staged["cron"], copies.sent["kubeconfig"]
+    cron.wait_for_ledger({"start": 1})
+    cron.kubectl("patch", "--patch", '{"spec": {"suspend": true}}')
+    cron.cue("end")
+    cron.wait_for_ledger({"start": 1, "exit-0": 1})
+    copies.expect(cron, {"start": 1, "complete/finished": 1})
+    wait_for(lambda: lines.last("job.missed_runs", namespace="cron", job="work"), 0)
+    assert lines.named("job.last_success_age", namespace="cron", job="work")
+
+
+def crash(service):
+    service.cue("crash")
+    service.wait_for_ledger({"start": 2, "exit-3": 1})
+
+
+def wait_until_the_api_shows_the_restart(service):
+    wait_for(lambda: [(status["restartCount"], status["ready"]) for pod in service.pods()
+                      for status in pod["status"]["containerStatuses"]], [(1, True)], PATIENCE)
+
+
+def test_after_kill_9_the_state_file_gives_what_happened_meanwhile(copies, staged):
+    service = staged["killed"]
+    copies.expect(service, {"start": 1})
+    copies.daemons["kubeconfig"].kill()
+    crash(service)
+    wait_until_the_api_shows_the_restart(service)
+    copies.start("kubeconfig")
+    copies.expect(service, {"start": 2, "restart/exit": 1})
+
+
+def shipped_processes():
+    """Their folders in /proc. The other copies were started by their whole path."""
+    found = set()
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if (process / "cmdline").read_bytes().startswith(b"tasktally\0run\0"):
+                found.add(process)
+    return found
+
+
+def test_the_shipped_pod_is_confined_and_serves_the_page_and_metrics(cluster, copies, staged):
+    copies.expect(staged["replaced"], {"start": 1})
+    assert "<title>" in ask_service(cluster, "/")
+    starts = re.compile(r'(?m)^tasktally_task_start_total\{.*namespace="replaced".*\} (.+)')
+    wait_for(lambda: starts.findall(ask_service(cluster, "/metrics")), ["1"])
+
+    process, = shipped_processes()
+    status = dict(line.split(":\t") for line in (process / "status").read_text().splitlines())
+    assert set(status["Uid"].split()) == {"65532"}
+    assert (int(status["CapBnd"], 16), status["NoNewPrivs"], status["Seccomp"]) == (0, "1", "2")
+    mounts = [line.split() for line in (process / "mounts").read_text().splitlines()]
+    assert [mount[3].split(",")[0] for mount in mounts if mount[1] == "/"] == ["ro"]
+    wait_for(lambda: cluster.get("statefulsets", "tasktally")[0]["status"].get("readyReplicas"), 1)
+
+
+def test_the_shipped_pods_successor_waits_for_it_and_resumes_from_the_volume(
+        cluster, copies, staged):
+    service = staged["replaced"]
+    copies.expect(service, {"start": 1})
+    old, = shipped_processes()
+    # Frozen, it misses the crash, and lingers for the whole grace period.
+    os.kill(int(old.name), signal.SIGSTOP)
+    crash(service)
+    wait_until_the_api_shows_the_restart(service)
+    cluster.kubectl("delete", "pod/tasktally-0", "-n", "tasktally", "--grace-period=8",
+                    "--wait=false")
+    wait_for(lambda: shipped_processes() - {old}, timeout=PATIENCE)
+    assert old not in shipped_processes()
+    copies.expect(service, {"start": 2, "restart/exit": 1})
+
+
+def test_a_crash_while_the_api_server_is_down_is_counted_once_it_is_back(cluster, copies, staged):
+    service = staged["api-down"]
+    copies.expect(service, {"start": 1})
+    cluster.api_server.kill()
+    for daemon in copies.daemons.values():
+        wait_for(lambda: daemon.get("/readyz")[0], 503)
+    crash(service)
+    cluster.start_api_server()
+    cluster.wait_for_api_server()
+    copies.wait_until_in_sync()
+    copies.expect(service, {"start": 2, "restart/exit": 1})
+    wait_for(lambda: copies.sent["kubeconfig"].last("self.connected"), 1)
