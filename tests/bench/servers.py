@@ -6,7 +6,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -117,13 +117,16 @@ def free_port() -> int:
         return int(server.getsockname()[1])
 
 
+def daemon(bench: Bench, nomad: FakeNomad, **options: Any) -> AbstractContextManager[Daemon]:
+    return run_daemon(bench, nomad=f"http://127.0.0.1:{nomad.port}",
+                      statsd=f"unixgram://{nomad.statsd}", **options)
+
+
 @contextmanager
-def daemon(bench: Bench, nomad: FakeNomad, listen: bool = False,
-           **options: Any) -> Iterator[Daemon]:
+def run_daemon(bench: Bench, listen: bool = False, **options: Any) -> Iterator[Daemon]:
     """The checkpoint is always on. With `listen`, so is the Prometheus endpoint."""
     port, log = free_port(), bench.new_path("log")
     settings = {
-        "nomad": f"http://127.0.0.1:{nomad.port}", "statsd": f"unixgram://{nomad.statsd}",
         "state": log.with_name("state.db"),
         **({"listen": f"127.0.0.1:{port}"} if listen else {}),
         **({"flush_interval": "100ms"} if bench.smoke else {}), **options,

@@ -14,9 +14,23 @@ static void add_namespace(struct tt_buf *command, const struct tt_advice *advice
     tt_advice_add_word(command, advice->namespace);
 }
 
-/* A unit's ID is namespace/name/uid, and kubectl takes only the name. */
-static void add_pod(struct tt_buf *command, const char *unit_id) {
-    const char *slash = strchr(unit_id, '/'), *start = slash ? slash + 1 : unit_id;
+/*
+ * A unit's ID is namespace/name/uid, and kubectl takes only the name. The unit that stands in for a
+ * failed Job whose pods are gone is namespace/Job/name, and has no logs.
+ */
+static void read_unit(const struct tt_advice *advice, struct tt_buf *command) {
+    const char *slash = strchr(advice->unit_id, '/'), *start = slash ? slash + 1 : advice->unit_id;
+    bool is_job = tt_text_starts(tt_text_of(start), "Job/");
+    bool wants_logs = advice->step == TT_READ_LOGS && !is_job;
+    start += is_job ? strlen("Job/") : 0;
+    tt_buf_puts(command, wants_logs ? "kubectl logs"
+                         : is_job   ? "kubectl describe job"
+                                    : "kubectl describe pod");
+    add_namespace(command, advice);
+    if (wants_logs && advice->task) {
+        tt_buf_puts(command, " -c");
+        tt_advice_add_word(command, advice->task);
+    }
     char *name = tt_text_copy((struct tt_text){start, strcspn(start, "/")});
     add_name(command, name);
     free(name);
@@ -41,14 +55,7 @@ void tt_kube_advise(const struct tt_advice *advice, struct tt_buf *command) {
     switch (advice->step) {
     case TT_READ_LOGS:
     case TT_READ_EVENTS:
-        tt_buf_puts(command,
-                    advice->step == TT_READ_LOGS ? "kubectl logs" : "kubectl describe pod");
-        add_namespace(command, advice);
-        if (advice->step == TT_READ_LOGS && advice->task) {
-            tt_buf_puts(command, " -c");
-            tt_advice_add_word(command, advice->task);
-        }
-        add_pod(command, advice->unit_id);
+        read_unit(advice, command);
         break;
     case TT_READ_JOB:
         describe_job(advice, command);

@@ -1,0 +1,298 @@
+"""Kubernetes's nodes, workloads, schedules and unplaced pods, through `replay`."""
+import json
+from datetime import datetime, timedelta
+
+import pytest
+
+from harness.daemon import replay, run
+from harness.support import recordings
+
+# This is a Monday.
+START = datetime(2026, 6, 1)
+HOUR, DAY = 60, 24 * 60
+
+
+def at(minutes):
+    return (START + timedelta(minutes=minutes)).isoformat() + "Z"
+
+
+def recorded(scenario, name):
+    return recordings("kubernetes") / "1.34.3" / scenario / name
+
+
+def make(kind, name, spec=None, status=None, **metadata):
+    api = {"Pod": "v1", "Node": "v1", "CronJob": "batch/v1"}.get(kind, "apps/v1")
+    return {"kind": kind, "apiVersion": api, "spec": spec or {}, "status": status or {},
+            "metadata": {"name": name, "uid": f"uid-{name}", "creationTimestamp": at(0),
+                         **({} if kind == "Node" else {"namespace": "shop"}), **metadata}}
+
+
+def deleted(item):
+    return {"type": "DELETED", "object": item}
+
+
+def listing(kind, *items):
+    return {"kind": f"{kind}List", "apiVersion": "v1", "metadata": {"resourceVersion": "9999"},
+            "items": items}
+
+
+def clock(minutes):
+    """A replay's present is the latest time in its input."""
+    return pod("clock", minutes, namespace="elsewhere", ownerReferences=[])
+
+
+def stream(records):
+    """Each object becomes a frame, with a later version than the one before."""
+    lines = []
+    for version, record in enumerate(records, 1):
+        frame = {"type": "MODIFIED", "object": record} if "spec" in record else record
+        frame.get("object", frame)["metadata"]["resourceVersion"] = str(version)
+        lines.append(json.dumps(frame) + "\n")
+    return "".join(lines).encode()
+
+
+def play(*records, options=()):
+    return replay(*options, "-", stdin=stream(records))
+
+
+def problems(lines):
+    return [(line.tags["kind"], line.tags.get("reason")) for line in lines
+            if line.name.endswith(".problem_age")]
+
+
+def node(name="n1", ready="True", labels=None, **spec):
+    conditions = [{"type": "DiskPressure", "status": "False"}, {"type": "Ready", "status": ready}]
+    return make("Node", name, spec, {"conditions": conditions if ready else []}, labels=labels)
+
+
+def pod(name, minutes=0, owner=("ReplicaSet", "web-abc"), state=None, restarts=0, **metadata):
+    state = state or {"state": {"running": {"startedAt": at(minutes)}}}
+    ended = state["state"].get("terminated")
+    return make(
+        "Pod", name,
+        {"nodeName": "n1", "containers": [{"name": "main"}],
+         "restartPolicy": "Never" if owner[0] == "Job" else "Always"},
+        {"phase": "Running" if not ended else "Failed" if ended["exitCode"] else "Succeeded",
+         "containerStatuses": [{"name": "main", "restartCount": restarts, **state}]},
+        **{"creationTimestamp": at(minutes), "labels": {"pod-template-hash": "abc"},
+           "ownerReferences": [{"kind": owner[0], "name": owner[1], "uid": f"uid-{owner[1]}",
+                                "controller": True}], **metadata})
+
+
+def ending(minutes, code):
+    return {"terminated": {"exitCode": code, "startedAt": at(minutes), "finishedAt": at(minutes),
+                           "containerID": f"containerd://{minutes}"}}
+
+
+def crash_loop(name, minutes, **options):
+    return [pod(name, minutes, restarts=n, **options, state={
+        "state": {"waiting": {"reason": "CrashLoopBackOff"}}, "lastState": ending(minutes + n, 1)})
+        for n in range(4)]
+
+
+@pytest.mark.parametrize("record, state, problem", [
+    (node(), "ready", []),
+    (node(ready=None), "ineligible", []),
+    (node(unschedulable=True), "ineligible", []),
+    (node(taints=[{"key": "gpu"}]), "ready", []),
+    (node(taints=[{"key": "karpenter.sh/disrupted"}, {"key": "gpu"}]), "draining", []),
+    (node(ready="False"), "down", [("node_down", None)]),
+    (node(ready="Unknown"), "down", [("node_down", None)]),
+    (node(ready="Unknown", unschedulable=True), "down", []),
+    (node(ready="Unknown", taints=[{"key": "ToBeDeletedByClusterAutoscaler"}]), "down", []),
+])
+def test_a_node_is_a_problem_only_if_it_went_down_in_service(record, state, problem):
+    lines = play(record)
+    assert lines.by("node.state", "state", node="n1") == {state: 1}
+    assert problems(lines) == problem
+
+
+def test_a_recorded_node_goes_down_and_comes_back():
+    frames = recorded("node_blip", "nodes.ndjson").read_bytes().splitlines(keepends=True)
+    down = next(n for n, frame in enumerate(frames) if b"NodeStatusUnknown" in frame)
+    for end, state in (down + 1, "down"), (len(frames), "ready"):
+        lines = replay("-", stdin=b"".join(frames[:end]))
+        assert lines.by("node.state", "state", node="node-1") == {state: 1}
+
+
+def test_a_zone_answers_for_its_nodes_and_labels_become_tags():
+    def member(name, zone, ready):
+        return node(name, ready, {"topology.kubernetes.io/zone": zone, "example.com/rack": name})
+
+    lines = play(member("n1", "a", "Unknown"), member("n2", "a", "False"),
+                 member("n3", "b", "True"), options=["--node-tag", "rack=example.com/rack"])
+    assert problems(lines) == [("node_down", None)]
+    assert lines.named("domain.problem_age", domain="datacenter", datacenter="a")
+    assert lines.by("node.state", "rack") == {"n1": 1, "n2": 1, "n3": 1}
+
+
+@pytest.mark.parametrize("removal", [deleted(node(ready="Unknown")), listing("Node", node("n2"))])
+def test_a_node_that_is_gone_is_no_problem(removal):
+    assert problems(play(node(ready="Unknown"), removal)) == []
+
+
+def test_workloads_give_their_desired_counts():
+    lines = play(make("Deployment", "web", {"replicas": 9}),
+                 make("Deployment", "web", {"replicas": 2}), pod("web-abc-1"),
+                 make("StatefulSet", "web", {"replicas": 0}, {"replicas": 4}),
+                 make("DaemonSet", "agent", {}, {"desiredNumberScheduled": 3}))
+    assert {(line.tags["job"], line.tags["group"]): line.value
+            for line in lines.named("group.desired")} == {
+        ("web", "deployment"): 2, ("web", "statefulset"): 0, ("agent", "daemonset"): 3}
+    assert problems(lines) == [("below_strength", None)] * 2
+
+
+def test_a_recorded_manifest_gives_its_count():
+    manifest = json.loads(recorded("statefulset", "workload.json").read_text())["items"][-1]
+    manifest["metadata"]["namespace"] = "statefulset"
+    assert play(manifest).total("group.desired", job="work") == manifest["spec"]["replicas"]
+
+
+def test_workloads_that_share_a_job_label_add_up():
+    def member(name, replicas):
+        template = {"spec": {}, "metadata": {"labels": {"tier": "x", "app": "shopfront"}}}
+        return make("Deployment", name, {"template": template, "replicas": replicas})
+
+    lines = play(member("blue", 2), member("green", 3), member("old", 7), deleted(member("old", 7)),
+                 options=["--kubernetes-job-label", "app"])
+    assert lines.by("group.desired", "job") == {"shopfront": 5}
+
+
+@pytest.mark.parametrize("kind, gauge", [
+    ("Deployment", "group.desired"), ("StatefulSet", "group.desired"),
+    ("DaemonSet", "group.desired"), ("CronJob", "job.missed_runs")])
+def test_a_workload_that_is_gone_has_no_gauges(kind, gauge):
+    web, other = (make(kind, name, {"schedule": "@daily"}) for name in ("web", "other"))
+    assert play(web).named(gauge, job="web")
+    for removal in deleted(web), listing(kind, other):
+        lines = play(web, other, removal)
+        assert {line.tags["job"] for line in lines if "job" in line.tags} == {"other"}
+
+
+def rollout(replica_set, reason, minutes=0, revision=2):
+    return make("Deployment", "web", {"replicas": 1}, {"conditions": [
+        {"type": "Progressing", "reason": reason, "lastUpdateTime": at(minutes),
+         "message": f'ReplicaSet "web-{replica_set}" is so.'},
+        {"type": "Available", "reason": "MinimumReplicasAvailable"}]},
+        annotations={"deployment.kubernetes.io/revision": str(revision)})
+
+
+ROLLING, DONE, LATE = "ReplicaSetUpdated", "NewReplicaSetAvailable", "ProgressDeadlineExceeded"
+
+
+@pytest.mark.parametrize("steps, ends, has_failed", [
+    ([("a", ROLLING), ("a", DONE), ("a", DONE)], {"successful": 1}, False),
+    ([("a", ROLLING), ("a", LATE), ("a", LATE)], {"failed": 1}, True),
+    ([("a", LATE), ("a", ROLLING), ("a", DONE)], {"failed": 1}, False),
+    ([("a", ROLLING), ("b", ROLLING), ("b", DONE)], {"cancelled": 1, "successful": 1}, False),
+    ([("a", DONE), ("b", LATE), ("a", DONE)], {"failed": 1, "successful": 2}, False),
+])
+def test_each_rollout_ends_once(steps, ends, has_failed):
+    lines = play(pod("web-abc-1"), *(rollout(*step) for step in steps))
+    assert lines.by("deployment.finished", "status", job="web") == ends
+    assert problems(lines) == [("failed_deployment", None)] * has_failed
+
+
+@pytest.mark.parametrize("revision, pod_made, problem", [
+    (2, 11, ("failed_deployment", None)), (2, 9, ("crash_loop", "exit")),
+    (1, 11, ("crash_loop", "exit"))])
+def test_only_the_new_pods_of_an_update_fail_its_deployment(revision, pod_made, problem):
+    lines = play(rollout("abc", ROLLING, 10, revision), *crash_loop("web-abc-1", pod_made))
+    assert problems(lines) == [problem]
+
+
+def test_a_daemon_set_has_a_crash_loop():
+    lines = play(make("DaemonSet", "agent", {}, {"desiredNumberScheduled": 1}),
+                 *crash_loop("agent-1", 0, owner=("DaemonSet", "agent")))
+    assert problems(lines) == [("crash_loop", "exit")]
+
+
+def cron_job(schedule, **spec):
+    return make("CronJob", "report", {"schedule": schedule, **spec})
+
+
+def cron_run(minutes, code):
+    scheduled = int((START - datetime(1970, 1, 1)).total_seconds()) // 60 + minutes
+    return pod(f"report-{minutes}", minutes, ("Job", f"report-{scheduled}"),
+               {"state": ending(minutes, code)})
+
+
+@pytest.mark.parametrize("schedule, spec, launches", [
+    ("0 0 * * *", {}, 14), ("@midnight", {}, 14), ("@weekly", {}, 2),
+    ("*/90 */24 * * *", {}, 14),
+    ("0 0 * * 01", {}, 2), ("0 0 * * 0-0", {}, 2), ("0 0 ? JUN Mon-fri/2", {}, 6),
+    ("0 0 5 * 2", {}, 3), ("0 0 */1 * 2", {}, 2), ("0 0 ?/2 * 2", {}, 8), ("0 0 10/2 * *", {}, 3),
+    ("0 6 15 * *", {}, 0), ("0 6 15 * *", {"timeZone": "Asia/Tokyo"}, 1),
+    ("CRON_TZ=Asia/Tokyo 0 6 15 * *", {}, 1),
+    ("0 0 * * *", {"suspend": True}, 0),
+])
+def test_the_launches_of_a_schedule_are_missed_after_the_last_success(schedule, spec, launches):
+    lines = play(cron_job(schedule, **spec), cron_run(1, 0), clock(14 * DAY + HOUR))
+    assert lines.last("job.missed_runs", job="report") == launches
+    assert problems(lines) == [("missed_runs", None)] * bool(launches)
+
+
+def test_a_schedule_that_cannot_be_followed_is_named():
+    done = run("replay", "--statsd", "-", "-", stdin=stream([cron_job("@every 90m")]))
+    assert 'gets no job.missed_runs: cannot read the cron expression "@every 90m"' in done.stderr
+    assert "job.missed_runs" not in done.stdout and "job.failed_runs" in done.stdout
+
+
+def test_failed_runs_count_until_one_succeeds():
+    runs = [cron_job("0 * * * *"), cron_run(HOUR, 0), cron_run(2 * HOUR, 1), cron_run(3 * HOUR, 1)]
+    for more, failed in ([], 2), ([cron_run(4 * HOUR, 0)], 0):
+        lines = play(*runs, *more)
+        assert (lines.last("job.failed_runs"), lines.last("job.missed_runs")) == (failed, failed)
+
+
+def test_the_time_before_an_edit_has_no_misses():
+    resumed = cron_job("0 * * * *")
+    resumed["metadata"]["managedFields"] = [{"time": at(8 * HOUR + 5)},
+                                            {"time": at(10 * HOUR), "subresource": "status"}]
+    assert play(resumed, cron_run(HOUR, 0), clock(10 * HOUR + 5)).last("job.missed_runs") == 2
+
+
+def waiting(name, message):
+    item = pod(name)
+    del item["spec"]["nodeName"]
+    return item | {"status": {"phase": "Pending", "conditions": [{
+        "type": "PodScheduled", "status": "False", "reason": "Unschedulable",
+        "lastTransitionTime": at(0), "message": message}]}}
+
+
+@pytest.mark.parametrize("clauses, reason", [
+    ("2 Insufficient cpu, 10 Insufficient memory.", "memory"),
+    ("1 Insufficient cpu, 8 node(s) didn't match Pod's node affinity/selector.", "cpu"),
+    ("9 Insufficient nvidia.com/gpu.", "devices"),
+    ("9 Insufficient ephemeral-storage.", "disk"),
+    ("pod has unbound immediate PersistentVolumeClaims.", "disk"),
+    ("9 Too many pods.", "capacity"),
+    ("9 node(s) didn't have free ports for the requested pod ports.", "network"),
+    ("1 node(s) were unschedulable, 8 node(s) had untolerated taint {a: b}.", "constraint"),
+    ("9 node(s) had untolerated taint {node.kubernetes.io/unreachable: }.", "no_nodes"),
+    ("9 node(s) didn't match pod anti-affinity rules. preemption: 0/9 nodes are available: "
+     "9 Insufficient cpu.", "constraint"),
+    ("9 something new.", "unknown"),
+])
+def test_an_unschedulable_pod_has_a_reason(clauses, reason):
+    lines = play(waiting("web-abc-1", f"0/9 nodes are available: {clauses}"), clock(HOUR))
+    assert lines.by("placement.failed", "reason") == {reason: 1}
+    assert problems(lines) == [("unplaced", reason)]
+
+
+def test_each_unschedulable_pod_counts_once_and_is_unplaced_while_it_waits():
+    first = [waiting(f"web-abc-{n}", "no nodes available to schedule pods") for n in range(4)]
+    lines = play(*first, waiting("web-abc-0", "0/1 nodes are available: 1 Insufficient cpu."),
+                 pod("web-abc-1"), deleted(waiting("web-abc-2", "")))
+    assert lines.by("placement.failed", "reason") == {"no_nodes": 4}
+    assert lines.by("group.unplaced", "job") == {"web": 2}
+    assert {line.tags["node"] for line in lines.named("node.outlier")} == {"n1"}
+
+
+def test_a_recorded_pod_fits_nowhere():
+    frames = recorded("unschedulable", "watch.ndjson").read_bytes().splitlines(keepends=True)
+    waits = replay("-", stdin=b"".join(frames[:2]))
+    assert (waits.last("group.unplaced"), problems(waits)) == (1, [("unplaced", "cpu")])
+    whole = replay("-", stdin=b"".join(frames))
+    assert whole.by("placement.failed", "reason") == {"cpu": 1}
+    assert whole.last("group.unplaced") is None
