@@ -1,11 +1,12 @@
-"""Kubernetes's nodes, workloads, schedules and unplaced pods, through `replay`."""
+"""Kubernetes's nodes, workloads, schedules and unplaced pods."""
 import json
 from datetime import datetime, timedelta
 
 import pytest
 
 from harness.daemon import replay, run
-from harness.support import recordings
+from harness.fake_kubernetes import FakeKubernetes, stamp
+from harness.support import recordings, wait_for
 
 # This is a Monday.
 START = datetime(2026, 6, 1)
@@ -31,11 +32,6 @@ def deleted(item):
     return {"type": "DELETED", "object": item}
 
 
-def listing(kind, *items):
-    return {"kind": f"{kind}List", "apiVersion": "v1", "metadata": {"resourceVersion": "9999"},
-            "items": items}
-
-
 def clock(minutes):
     """A replay's present is the latest time in its input."""
     return pod("clock", minutes, namespace="elsewhere", ownerReferences=[])
@@ -46,7 +42,7 @@ def stream(records):
     lines = []
     for version, record in enumerate(records, 1):
         frame = {"type": "MODIFIED", "object": record} if "spec" in record else record
-        frame.get("object", frame)["metadata"]["resourceVersion"] = str(version)
+        frame["object"]["metadata"]["resourceVersion"] = str(version)
         lines.append(json.dumps(frame) + "\n")
     return "".join(lines).encode()
 
@@ -126,9 +122,8 @@ def test_a_zone_answers_for_its_nodes_and_labels_become_tags():
     assert lines.by("node.state", "rack") == {"n1": 1, "n2": 1, "n3": 1}
 
 
-@pytest.mark.parametrize("removal", [deleted(node(ready="Unknown")), listing("Node", node("n2"))])
-def test_a_node_that_is_gone_is_no_problem(removal):
-    assert problems(play(node(ready="Unknown"), removal)) == []
+def test_a_node_that_is_deleted_is_no_problem():
+    assert problems(play(node(ready="Unknown"), deleted(node(ready="Unknown")))) == []
 
 
 def test_workloads_give_their_desired_counts():
@@ -164,9 +159,8 @@ def test_workloads_that_share_a_job_label_add_up():
 def test_a_workload_that_is_gone_has_no_gauges(kind, gauge):
     web, other = (make(kind, name, {"schedule": "@daily"}) for name in ("web", "other"))
     assert play(web).named(gauge, job="web")
-    for removal in deleted(web), listing(kind, other):
-        lines = play(web, other, removal)
-        assert {line.tags["job"] for line in lines if "job" in line.tags} == {"other"}
+    lines = play(web, other, deleted(web))
+    assert {line.tags["job"] for line in lines if "job" in line.tags} == {"other"}
 
 
 def rollout(replica_set, reason, minutes=0, revision=2):
@@ -296,3 +290,78 @@ def test_a_recorded_pod_fits_nowhere():
     whole = replay("-", stdin=b"".join(frames))
     assert whole.by("placement.failed", "reason") == {"cpu": 1}
     assert whole.last("group.unplaced") is None
+
+
+@pytest.fixture
+def api(own):
+    return own(FakeKubernetes())
+
+
+@pytest.fixture
+def watch(api, start, collector, state):
+    return lambda: start("--kubernetes", api.url, "--statsd", collector.url, "--state", state)
+
+
+def put(api, item, **options):
+    return api.put(item, item["kind"].lower() + "s", **options)
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_what_a_new_list_lacks_is_gone(api, watch, restarts):
+    def names():
+        lines = [line for line in daemon.get("/metrics")[1].splitlines()
+                 if line.startswith(("tasktally_node_state", "tasktally_group_desired",
+                                     "tasktally_job_last_success_age")) and not line.endswith(" 0")]
+        return sorted("old" if '"old-' in line else "new" for line in lines)
+
+    items = {age: [node(f"{age}-node"), make("Deployment", f"{age}-web"),
+                   make("CronJob", f"{age}-report", {"schedule": "@daily"})]
+             for age in ("old", "new")}
+    for item in items["old"] + items["new"]:
+        put(api, item)
+    daemon = watch()
+    wait_for(names, ["new"] * 3 + ["old"] * 3)
+    if restarts:
+        daemon.stop()
+    with api.changed:
+        for item in items["old"]:
+            put(api, item, deleted=True)
+        api.compact()
+        api.cut()
+    daemon = watch() if restarts else daemon
+    wait_for(names, ["new"] * 3)
+
+
+def test_placements_and_rollouts_count_once_through_a_restart(api, watch, collector, expect):
+    def counts():
+        return (collector.lines.by("placement.failed", "reason"),
+                collector.lines.by("deployment.finished", "status"))
+
+    put(api, rollout("a", DONE))
+    put(api, waiting("web-abc-0", "0/1 nodes are available: 1 Too many pods."))
+    daemon = watch()
+    put(api, rollout("b", LATE))
+    put(api, waiting("web-abc-1", "0/1 nodes are available: 1 Insufficient cpu."))
+    wait_for(counts, ({"cpu": 1}, {"failed": 1}))
+    daemon.stop()
+    put(api, rollout("c", DONE))
+    put(api, waiting("web-abc-2", "0/1 nodes are available: 1 Insufficient cpu."))
+    daemon = watch()
+    expect(counts, ({"cpu": 2}, {"failed": 1, "successful": 1}))
+    wait_for(lambda: collector.lines.last("group.unplaced"), 3)
+
+
+def suggestions(api):
+    status = json.loads(run("status", "--kubernetes", api.url, "--format", "json").stdout)
+    return sorted(problem["next"] for problem in status["problems"])
+
+
+def test_status_suggests_kubectl_commands(api):
+    put(api, node("n2", "Unknown"))
+    put(api, make("StatefulSet", "db"))
+    put(api, waiting("web-abc-1", ""))
+    loop = crash_loop("agent-1", 0, owner=("DaemonSet", "agent"))[-1]
+    put(api, json.loads(json.dumps(loop).replace(at(3), stamp())))
+    assert suggestions(api) == [
+        "kubectl describe node n2", "kubectl describe pod -n shop web-abc-1",
+        "kubectl describe statefulset -n shop db", "kubectl logs -n shop -c main agent-1"]
