@@ -160,6 +160,7 @@ void tt_kube_describe_batch(const struct tt_unit *unit, int64_t submitted_at) {
     if (unit->run || !tt_job_is_batch(job) || job->recurring)
         return;
     job->described = true;
+    job->stopped = false;
     job->submitted_at = TT_MAX(job->submitted_at, submitted_at);
 }
 

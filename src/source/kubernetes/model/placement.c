@@ -53,7 +53,7 @@ void tt_kube_placements_forget(struct tt_kube_placements *placements, const stru
 }
 
 void tt_kube_placements_see(struct tt_kube_placements *placements, struct tt_unit *unit,
-                            const struct tt_kube_pod *pod) {
+                            const struct tt_kube_pod *pod, bool silent) {
     if (!pod->unschedulable || pod->node.len || pod->meta.deleted_at || pod->failed) {
         tt_kube_placements_forget(placements, unit);
         return;
@@ -66,7 +66,7 @@ void tt_kube_placements_see(struct tt_kube_placements *placements, struct tt_uni
     int64_t since = pod->unschedulable_since ? pod->unschedulable_since : unit->created_at;
     add(placements, unit, since);
     tt_kv_set(tt_tracker_kv(tracker), unplaced_since, tt_table_key(unit), since);
-    if (tt_kube_cluster_reads_the_past(placements->cluster))
+    if (silent)
         return;
     struct tt_transition failure = {.metric = TT_PLACEMENT_FAILED,
                                     .outcome = unit->group->shortage,

@@ -16,7 +16,7 @@ void tt_kube_placements_init(struct tt_kube_placements *placements,
 void tt_kube_placements_free(struct tt_kube_placements *placements);
 
 void tt_kube_placements_see(struct tt_kube_placements *placements, struct tt_unit *unit,
-                            const struct tt_kube_pod *pod);
+                            const struct tt_kube_pod *pod, bool silent);
 void tt_kube_placements_forget(struct tt_kube_placements *placements, const struct tt_unit *unit);
 
 #endif

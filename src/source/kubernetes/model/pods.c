@@ -145,7 +145,7 @@ static void place(struct tt_kube_pods *pods, struct tt_unit *unit, struct tt_tex
 /* What the state file does not keep, and so must be learnt from a record that is no news too. */
 static void introduce(struct tt_kube_pods *pods, struct tt_unit *unit,
                       const struct tt_kube_pod *pod, struct tt_kube_known_job *job,
-                      uint32_t generation) {
+                      struct arrival arrival) {
     if (!unit->group->job->type) {
         tt_kube_name_pod(&pods->name, pod);
         tt_text_store(&unit->group->job->type, tt_text_of(pods->name.type));
@@ -154,8 +154,8 @@ static void introduce(struct tt_kube_pods *pods, struct tt_unit *unit,
         tt_kube_jobs_see_pod(pods->cluster->jobs, job, unit, unit->seen_in == 0);
     else if (pod->meta.owner_kind.len == 0 && pod->policy != TT_KUBE_ALWAYS)
         tt_kube_describe_batch(unit, unit->created_at);
-    unit->seen_in = TT_MAX(unit->seen_in, generation);
-    tt_kube_workloads_see_pod(pods->cluster->workloads, unit, pod);
+    unit->seen_in = TT_MAX(unit->seen_in, arrival.generation);
+    tt_kube_workloads_see_pod(pods->cluster->workloads, unit, pod, arrival.silent);
 }
 
 /* A live list is the present even at a lower version, as after etcd has been restored. */
@@ -191,7 +191,7 @@ static bool take(struct tt_kube_pods *pods, const struct tt_kube_pod *pod, struc
         for (size_t i = 0; labels.len && version == unit->version && i < unit->task_count; i++)
             tt_tracker_relabel(cluster->tracker, &unit->tasks[i], labels);
         if (version == unit->version)
-            introduce(pods, unit, pod, job, arrival.generation);
+            introduce(pods, unit, pod, job, arrival);
         else if (unit->seen_in)
             unit->seen_in = TT_MAX(unit->seen_in, arrival.generation);
         return true;
@@ -217,7 +217,7 @@ static bool take(struct tt_kube_pods *pods, const struct tt_kube_pod *pod, struc
     place(pods, unit, pod->node);
     struct tt_sighting how = {.silent = arrival.silent, .position = {version, version}};
     tt_tracker_observe(cluster->tracker, unit, seen, how);
-    introduce(pods, unit, pod, job, arrival.generation);
+    introduce(pods, unit, pod, job, arrival);
     if (arrival.news == TT_KUBE_DELETED) {
         tt_kube_jobs_settle(cluster->jobs);
         tt_kube_jobs_record_run(cluster->jobs, unit);

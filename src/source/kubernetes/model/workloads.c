@@ -63,8 +63,8 @@ void tt_kube_workloads_sweep(struct tt_kube_workloads *workloads, enum tt_kube_k
 }
 
 void tt_kube_workloads_see_pod(struct tt_kube_workloads *workloads, struct tt_unit *unit,
-                               const struct tt_kube_pod *pod) {
-    tt_kube_placements_see(&workloads->placements, unit, pod);
+                               const struct tt_kube_pod *pod, bool silent) {
+    tt_kube_placements_see(&workloads->placements, unit, pod, silent);
 }
 
 void tt_kube_workloads_forget_pod(struct tt_kube_workloads *workloads, struct tt_unit *unit) {

@@ -22,7 +22,7 @@ void tt_kube_workloads_sweep(struct tt_kube_workloads *workloads, enum tt_kube_k
 
 /* After each record of a pod, also one that a list repeats; and before its unit is removed. */
 void tt_kube_workloads_see_pod(struct tt_kube_workloads *workloads, struct tt_unit *unit,
-                               const struct tt_kube_pod *pod);
+                               const struct tt_kube_pod *pod, bool silent);
 void tt_kube_workloads_forget_pod(struct tt_kube_workloads *workloads, struct tt_unit *unit);
 
 #endif
