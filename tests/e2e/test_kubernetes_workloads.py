@@ -334,8 +334,8 @@ def test_what_a_new_list_lacks_is_gone(api, watch, restarts):
 
 def test_placements_and_rollouts_count_once_through_a_restart(api, watch, collector, expect):
     def counts():
-        return (collector.lines.by("placement.failed", "reason"),
-                collector.lines.by("deployment.finished", "status"))
+        return (collector.by("placement.failed", "reason"),
+                collector.by("deployment.finished", "status"))
 
     put(api, rollout("a", DONE))
     put(api, waiting("web-abc-0", "0/1 nodes are available: 1 Too many pods."))
@@ -348,7 +348,7 @@ def test_placements_and_rollouts_count_once_through_a_restart(api, watch, collec
     put(api, waiting("web-abc-2", "0/1 nodes are available: 1 Insufficient cpu."))
     daemon = watch()
     expect(counts, ({"cpu": 2}, {"failed": 1, "successful": 1}))
-    wait_for(lambda: collector.lines.last("group.unplaced"), 3)
+    wait_for(lambda: collector.last("group.unplaced"), 3)
 
 
 def suggestions(api):
