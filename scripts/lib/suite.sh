@@ -109,7 +109,10 @@ test_with_servers() {
         -m 'not alone and not sandboxed and not gameday'
     alongside stage game-day run_pytest -n 4 -m gameday
     # The tests of one file share a cluster, so each file stays with one worker.
-    alongside stage containers run_pytest_in_sandbox -n 2 --dist loadfile -m sandboxed
+    alongside stage containers run_pytest_in_sandbox -n 2 --dist loadfile \
+        -m sandboxed -k 'not kubernetes'
+    # The kubelets get a sandbox of their own, apart from Docker's cgroups and networks.
+    alongside stage kubernetes run_pytest_in_sandbox -m sandboxed -k kubernetes
 }
 
 test_alone() {
