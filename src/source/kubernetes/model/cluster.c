@@ -54,7 +54,8 @@ uint32_t tt_kube_list_begin(struct tt_kube_cluster *cluster) {
 size_t tt_kube_list_end(struct tt_kube_cluster *cluster, enum tt_kube_kind kind,
                         struct tt_text namespace, uint32_t mark) {
     if (kind == TT_KUBE_POD)
-        return tt_kube_pods_sweep(cluster->pods, namespace, mark, UINT64_MAX);
+        return tt_kube_pods_sweep(cluster->pods, namespace, mark,
+                                  cluster->exact_version ? cluster->exact_version : UINT64_MAX);
     if (kind == TT_KUBE_JOB)
         tt_kube_jobs_sweep(cluster->jobs, namespace, mark);
     else if (kind != TT_KUBE_EVENT)

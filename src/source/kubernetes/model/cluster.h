@@ -19,7 +19,9 @@ struct tt_kube_scope {
 struct tt_kube_cluster {
     struct tt_tracker *tracker;
     struct tt_kube_scope scope;
-    bool live;           /* not a replay, so the machine's clocks mean something */
+    bool live; /* not a replay, so the machine's clocks mean something */
+    /* The watcher sets this for a list of one past version, else 0. Newer pods may be known. */
+    uint64_t exact_version;
     bool lists_the_past; /* the watcher sets this while it reads a list that is the first of its
                             kind */
     bool refused[TT_KUBE_KINDS]; /* the watcher sets this for the kinds that it may not read */

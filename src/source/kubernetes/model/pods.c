@@ -163,8 +163,9 @@ static bool is_repeat(const struct tt_kube_pods *pods, const struct tt_unit *uni
                       enum tt_kube_news news) {
     if (version == 0 || news == TT_KUBE_DELETED)
         return false;
-    return version == unit->version ||
-           (version < unit->version && !(pods->cluster->live && news == TT_KUBE_LISTED));
+    bool is_present =
+        pods->cluster->live && news == TT_KUBE_LISTED && !pods->cluster->exact_version;
+    return version == unit->version || (version < unit->version && !is_present);
 }
 
 static bool lacks_evidence(const struct tt_kube_pods *pods, const struct tt_unit *unit,

@@ -26,9 +26,13 @@ static void set_text(struct tt_buf *buf, struct tt_text text) {
 
 /* Nodes and workloads count nothing, so their past is of no use after a restart. */
 static void save_version(struct tt_kube_feed *feed, bool valid) {
-    if (feed->kind == TT_KUBE_JOB || feed->kind == TT_KUBE_EVENT || feed->kind == TT_KUBE_POD)
-        tt_kube_position_save(tracker_of(feed), feed->path,
-                              valid ? tt_kube_version_number(tt_buf_text(&feed->version)) : 0);
+    if (feed->kind != TT_KUBE_JOB && feed->kind != TT_KUBE_EVENT && feed->kind != TT_KUBE_POD)
+        return;
+    uint64_t version = valid ? tt_kube_version_number(tt_buf_text(&feed->version)) : 0;
+    /* A frame that waits for evidence is only in memory, so it must come again after a crash. */
+    uint64_t held =
+        version && feed->kind == TT_KUBE_POD ? tt_kube_oldest_held(feed->shared->cluster) : 0;
+    tt_kube_position_save(tracker_of(feed), feed->path, held ? TT_MIN(version, held - 1) : version);
 }
 
 static void take_version(struct tt_kube_feed *feed, struct tt_text version) {
@@ -105,13 +109,16 @@ static bool on_page_bytes(void *context, const struct tt_reply *reply, struct tt
     /* What is known now differs from the saved version, unless this list is of that very one. */
     save_version(feed, false);
     feed->shared->cluster->lists_the_past = feed->silent;
+    feed->shared->cluster->exact_version = tt_kube_version_number(tt_buf_text(&feed->version));
     tt_kube_reader_feed(feed->reader, bytes);
     feed->shared->cluster->lists_the_past = false;
     return true;
 }
 
-static void remove_the_missing(struct tt_kube_feed *feed) {
+static void remove_the_missing(struct tt_kube_feed *feed, struct tt_text version) {
     struct tt_kube_cluster *cluster = feed->shared->cluster;
+    bool is_exact = tt_text_equal(version, tt_buf_text(&feed->version));
+    cluster->exact_version = is_exact ? tt_kube_version_number(version) : 0;
     cluster->lists_the_past = feed->silent;
     size_t unseen = tt_kube_list_end(cluster, feed->kind, tt_text_of(feed->namespace), feed->mark);
     cluster->lists_the_past = false;
@@ -131,7 +138,7 @@ static void end_list(struct tt_kube_feed *feed, struct tt_text version) {
      * the same, or the next one would count the past's removals.
      */
     if (!feed->damaged || feed->silent)
-        remove_the_missing(feed);
+        remove_the_missing(feed, version);
     if (!feed->damaged)
         tt_alarm_clear(&feed->bad_record, "all records of %s can be read again", feed->path);
     feed->recheck_at = feed->damaged ? now + feed->shared->settings->resync_interval : 0;
@@ -351,6 +358,9 @@ void tt_kube_feed_open(struct tt_kube_feed *feed) {
 }
 
 void tt_kube_feed_tick(struct tt_kube_feed *feed) {
+    /* The frames that held the saved version back may have been counted by now. */
+    if (feed->kind == TT_KUBE_POD && feed->listed && feed->state != TT_KUBE_LISTING)
+        save_version(feed, true);
     if (feed->state != TT_KUBE_WATCHING)
         return;
     int64_t now = tt_clock_steady();
