@@ -3,6 +3,7 @@
 #include "checks/allowances.h"
 #include "checks/promises.h"
 #include "checks/receiver.h"
+#include "model.h"
 #include "nomad/api.h"
 #include "nomad/workload.h"
 #include "random.h"
@@ -54,6 +55,10 @@ static const struct {
     [NEW_NAMESPACE] = {"new namespace", STREAMS, MAY_MISS_NEWS},
     [RESTORE] = {"restore", HISTORY, SEES_ALL},
     [REBUILD] = {"rebuild", HISTORY, SEES_ALL},
+    [THROTTLED] = {"throttled", SERVER, IS_BLIND},
+    [PODS_FORBIDDEN] = {"pods forbidden", TOKEN, IS_BLIND},
+    [ONLY_PODS_ALLOWED] = {"only pods allowed", TOKEN, MAY_MISS_NEWS},
+    [SHORT_HISTORY] = {"short history", HISTORY, MAY_MISS_NEWS},
 };
 
 struct incident {
@@ -65,6 +70,7 @@ struct incident {
 
 static struct incident incidents[PART_COUNT][MAX_COPIES];
 static struct sim_event clients_reconnect;
+static bool pages_are_short;
 
 static bool strikes(const struct incident *incident, const struct copy *copy) {
     return !incident->copy || incident->copy == copy;
@@ -87,16 +93,6 @@ static void restore(bool rebuilt) {
     workload.held_until = now() + CLIENTS_RECONNECT_TIME + 1;
     clients_reconnect.fire = reconnect_clients;
     schedule(&clients_reconnect, CLIENTS_RECONNECT_TIME);
-}
-
-static void add_namespace(void) {
-    static const char *const names[MAX_NAMESPACES] = {NULL,    NULL,    "team2", "team3",
-                                                      "team4", "team5", "team6", "team7"};
-    if (cluster.namespace_count == MAX_NAMESPACES)
-        return;
-    int namespace = cluster.namespace_count++;
-    cluster.namespaces[namespace] = names[namespace];
-    job_run((struct job_spec){.name = "newcomer", .namespace = namespace});
 }
 
 static void strike_process(enum fault fault, struct copy *copy, int64_t duration) {
@@ -123,49 +119,13 @@ static void set_machine_fault(enum fault fault, struct copy *copy, bool on) {
 static void set_fault(const struct incident *incident, bool on) {
     if (incident->copy)
         set_machine_fault(incident->fault, incident->copy, on);
-    switch (incident->fault) {
-    case RECEIVER_DOWN:
+    if (incident->fault == RECEIVER_DOWN) {
         allow_for_receiver(on);
         receiver_is_down = on;
-        break;
-    case BROKER_OFF:
-        api.broker_is_off = on;
-        break;
-    case SERVER_DOWN:
-        api.is_down[0] = on;
-        break;
-    case SERVER_LEADERLESS:
-        api.is_leaderless[0] = on;
-        break;
-    case TOKEN_REFUSED:
-        api.token_is_refused = on;
-        break;
-    case HIDDEN_NAMESPACE:
-        api.hidden_namespace = on ? HIDEABLE_NAMESPACE : NO_NAMESPACE;
-        break;
-    case BAD_PAGES:
-        api.spoiled_percent = on ? 50 : 0;
-        break;
-    case SHORT_PAGES:
-        api.page_limit = on ? 1 : 0;
-        break;
-    default:
-        break;
     }
-}
-
-/* What a fault does once, as it begins. */
-static void strike(enum fault fault) {
-    if (fault == CUT_STREAMS || fault == BROKER_OFF || fault == SERVER_DOWN)
-        stream_end_all(fault == SERVER_DOWN ? 0 : ANY_SERVER, BY_CUTTING);
-    else if (fault == SILENT_STREAMS)
-        stream_end_all(ANY_SERVER, BY_SILENCE);
-    else if (fault == CLOSED_SUBSCRIPTIONS || kinds[fault].part == TOKEN)
-        stream_end_all(ANY_SERVER, BY_CLOSING_SUBSCRIPTION);
-    else if (fault == NEW_NAMESPACE)
-        add_namespace();
-    else if (kinds[fault].part == HISTORY)
-        cluster_take_snapshot();
+    if (incident->fault == SHORT_PAGES)
+        pages_are_short = on;
+    model->set_fault(incident->fault, on);
 }
 
 static bool must_say_blind(const struct incident *incident, const struct copy *copy) {
@@ -211,14 +171,14 @@ static void heal(void *context) {
     set_fault(incident, false);
     if (fault == SERVER_LEADERLESS)
         stream_replay(0);
-    else if (kinds[fault].part == HISTORY)
+    else if (fault == RESTORE || fault == REBUILD)
         restore(fault == REBUILD);
 }
 
 /* A list in 256 parts over a slow route would keep the next one away for hours, as it should. */
 static bool would_make_lists_crawl(enum fault fault) {
     bool any_slow = copies[0].route == ROUTE_SLOW || copies[1].route == ROUTE_SLOW;
-    return (fault == SLOW_ROUTE && api.page_limit) || (fault == SHORT_PAGES && any_slow);
+    return (fault == SLOW_ROUTE && pages_are_short) || (fault == SHORT_PAGES && any_slow);
 }
 
 bool begin_fault(enum fault fault, struct copy *copy, int64_t duration) {
@@ -242,7 +202,7 @@ bool begin_fault(enum fault fault, struct copy *copy, int64_t duration) {
     if (part == PROCESS)
         strike_process(fault, copy, duration);
     set_fault(incident, true);
-    strike(fault);
+    model->strike(fault);
     return true;
 }
 

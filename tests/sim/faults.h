@@ -32,6 +32,12 @@ enum fault {
     NEW_NAMESPACE,
     RESTORE, /* a snapshot is taken at the start, and restored at the end */
     REBUILD, /* the same, into a new cluster whose index goes on from the snapshot's */
+
+    /* These are for Kubernetes alone. There SERVER_DOWN is a restart, which empties the history. */
+    THROTTLED, /* every request gets 429 */
+    PODS_FORBIDDEN,
+    ONLY_PODS_ALLOWED,
+    SHORT_HISTORY, /* the watches are cut, and versions and continue tokens soon expire */
     FAULT_COUNT
 };
 

@@ -19,10 +19,23 @@ static const char usage[] =
     "       sim seeds FIRST COUNT [SECONDS]  run seeds in order, for at most that long\n"
     "       sim scenario NAME [OPTION...]    run one, with a trace\n"
     "       sim seed N [OPTION...]           run one, with a trace\n"
+    "For Kubernetes in place of Nomad, say kubernetes-seeds and kubernetes-seed.\n"
     "Options: --requests  trace every request too\n";
 
 static const struct scenario *const lists[] = {nomad_fault_scenarios, restart_scenarios,
-                                               time_rule_scenarios, two_copy_scenarios};
+                                               time_rule_scenarios, two_copy_scenarios,
+                                               kubernetes_scenarios};
+
+/* Each model has seeds of its own, so that a change to one leaves the other's days as they are. */
+struct seed_kind {
+    const char *one, *many; /* the commands */
+    void (*run_day)(void);
+};
+
+static const struct seed_kind seed_kinds[] = {
+    {"seed", "seeds", run_nomad_day},
+    {"kubernetes-seed", "kubernetes-seeds", run_kubernetes_day},
+};
 
 static const char *program;
 
@@ -108,15 +121,16 @@ static int run_scenario(const char *name) {
     return 2;
 }
 
-static int run_seeds(unsigned long first, unsigned long count, unsigned long seconds) {
+static int run_seeds(const struct seed_kind *kind, unsigned long first, unsigned long count,
+                     unsigned long seconds) {
     time_t began = time(NULL);
     unsigned long ran = 0, failed = 0;
     for (; ran < count && (!seconds || time(NULL) - began < (time_t)seconds); ran++) {
         struct tt_buf output = {0};
-        if (run_apart(run_seeded_day, first + ran, &output) != EXIT_SUCCESS) {
+        if (run_apart(kind->run_day, first + ran, &output) != EXIT_SUCCESS) {
             failed++;
-            printf("FAILED: seed %lu\n%sReplay it with: %s seed %lu\n", first + ran,
-                   tt_buf_string(&output), program, first + ran);
+            printf("FAILED: seed %lu\n%sReplay it with: %s %s %lu\n", first + ran,
+                   tt_buf_string(&output), program, kind->one, first + ran);
         }
         tt_buf_free(&output);
     }
@@ -145,8 +159,10 @@ int main(int argc, char **argv) {
         give_up("mmap");
     if (argc == 2 && strcmp(argv[1], "scenarios") == 0)
         return run_scenarios();
-    if ((argc == 4 || argc == 5) && strcmp(argv[1], "seeds") == 0)
-        return run_seeds(number(argv[2]), number(argv[3]), argc == 5 ? number(argv[4]) : 0);
+    for (size_t i = 0; i < TT_COUNT_OF(seed_kinds); i++)
+        if ((argc == 4 || argc == 5) && strcmp(argv[1], seed_kinds[i].many) == 0)
+            return run_seeds(&seed_kinds[i], number(argv[2]), number(argv[3]),
+                             argc == 5 ? number(argv[4]) : 0);
     trace_level = TRACE_STORY;
     for (int i = 3; i < argc; i++) {
         if (strcmp(argv[i], "--requests") == 0)
@@ -156,7 +172,8 @@ int main(int argc, char **argv) {
     }
     if (argc >= 3 && strcmp(argv[1], "scenario") == 0)
         return run_scenario(argv[2]);
-    if (argc >= 3 && strcmp(argv[1], "seed") == 0)
-        return run_apart(run_seeded_day, number(argv[2]), NULL);
+    for (size_t i = 0; i < TT_COUNT_OF(seed_kinds); i++)
+        if (argc >= 3 && strcmp(argv[1], seed_kinds[i].one) == 0)
+            return run_apart(seed_kinds[i].run_day, number(argv[2]), NULL);
     return refuse_usage();
 }

@@ -3,13 +3,14 @@
 #include "checks/allowances.h"
 #include "checks/promises.h"
 #include "machine/disk.h"
-#include "nomad/workload.h"
+#include "model.h"
 #include "trace.h"
 
 #include <sys/stat.h>
 
 #define LONGEST_STOP (20 * TT_SECOND)
 
+const struct model *model = &nomad_model;
 struct settings settings;
 struct copy copies[MAX_COPIES] = {{.name = "a"}, {.name = "b"}};
 
@@ -22,8 +23,8 @@ static void on_end(struct process *process) {
 
 void start_copy(struct copy *copy) {
     struct tt_buf flags = {0};
-    tt_buf_printf(&flags, "--nomad http://nomad0%s --statsd unixgram:///receiver --listen 9102",
-                  settings.two_servers ? ",http://nomad1" : "");
+    model->add_flags(&flags);
+    tt_buf_puts(&flags, " --statsd unixgram:///receiver --listen 9102");
     tt_buf_printf(&flags, " --copy %s --flush-interval %s --gauge-interval %s", copy->name,
                   tt_duration_format(settings.flush_interval).text,
                   tt_duration_format(settings.gauge_interval).text);
@@ -53,10 +54,10 @@ struct copy *start_world(struct settings wanted) {
     settings = wanted;
     settings.flush_interval = wanted.flush_interval ? wanted.flush_interval : TT_SECOND;
     settings.gauge_interval = wanted.gauge_interval ? wanted.gauge_interval : 10 * TT_SECOND;
-    cluster.version = wanted.version;
+    model = wanted.kubernetes ? &kubernetes_model : &nomad_model;
     process_setup();
     disk_setup();
-    workload_start();
+    model->start();
     /* Whatever a scenario has run before this is the past. */
     set_duty(0, now(), MUST_NOT_COUNT);
     for (int i = 0; i < copy_count(); i++) {

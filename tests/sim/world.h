@@ -1,4 +1,4 @@
-/* Puts a run together: the model Nomad, the receiver, and one or two copies of the daemon. */
+/* Puts a run together: a model scheduler, the receiver, and one or two copies of the daemon. */
 #ifndef TASKTALLY_SIM_WORLD_H
 #define TASKTALLY_SIM_WORLD_H
 
@@ -15,6 +15,7 @@ enum { MAX_COPIES = 2 };
 
 /* What is left out takes the daemon's default. */
 struct settings {
+    bool kubernetes; /* in place of Nomad */
     enum version version;
     bool state;       /* --state */
     bool two_copies;  /* --ha */

@@ -77,7 +77,7 @@ static int64_t sent_up_to(const struct gap *gap) {
     return is_open(gap) ? gap->since : one_flush_ago();
 }
 
-static int64_t sent_by_all_up_to(void) {
+int64_t sent_by_all_up_to(void) {
     return TT_MIN(sent_up_to(&gaps[0]), sent_up_to(&gaps[1]));
 }
 

@@ -21,6 +21,9 @@ bool any_copy_is_in_gap(void);
 /* When the last gap will be over, if no fault is still under way. */
 int64_t gaps_end_at(void);
 
+/* All that happened before this time has been sent. */
+int64_t sent_by_all_up_to(void);
+
 /* Sets the duty for all that happens in that time. */
 void set_duty(int64_t from, int64_t to, enum duty duty);
 

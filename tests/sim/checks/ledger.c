@@ -14,8 +14,8 @@ struct account {
 };
 
 const char *const counter_names[COUNTER_COUNT] = {
-    "task.start",   "task.restart", "task.complete", "task.failed",     "task.lost",
-    "task.destroy", "alloc.start",  "alloc.destroy", "alloc.reschedule"};
+    "task.start",   "task.restart", "task.complete", "task.failed",      "task.lost",
+    "task.destroy", "alloc.start",  "alloc.destroy", "alloc.reschedule", "task.oom"};
 
 struct ledger_totals totals;
 
@@ -39,26 +39,28 @@ struct fact *ledger_facts(size_t *count) {
     return facts.items;
 }
 
+struct fact *ledger_add(enum counter counter, const struct account_tags *tags, unsigned serial) {
+    struct account *account = account_of(counter, tags);
+    account->happened++;
+    totals.happened[counter]++;
+    trace(TRACE_STORY, "happens: %s (allocation %u)", name_of(account), serial);
+    struct fact *fact = TT_PUSH(facts);
+    *fact =
+        (struct fact){.account = account, .counter = counter, .allocation = serial, .time = now()};
+    return fact;
+}
+
 struct fact *ledger_record(const struct allocation *allocation, int task, enum counter counter) {
     const struct job_spec *job = &allocation->job->spec;
     char node[MAX_NAME];
     snprintf(node, sizeof node, "node%d", allocation->node);
-    struct account *account = account_of(
-        counter, &(struct account_tags){tt_text_of(cluster.namespaces[job->namespace]),
-                                        tt_text_of(job->name), tt_text_of(job->group),
-                                        tt_text_of(task == WHOLE_ALLOCATION ? "" : task_name(task)),
-                                        tt_text_of(node)});
-    account->happened++;
-    totals.happened[counter]++;
-    trace(TRACE_STORY, "happens: %s (allocation %u)", name_of(account), allocation->serial);
-    struct fact *fact = TT_PUSH(facts);
-    *fact = (struct fact){account,
-                          counter,
-                          allocation->serial,
-                          job->namespace,
-                          now(),
-                          MUST_COUNT,
-                          counter == COUNT_DESTROY || counter == COUNT_ALLOC_DESTROY};
+    struct account_tags tags = {tt_text_of(cluster.namespaces[job->namespace]),
+                                tt_text_of(job->name), tt_text_of(job->group),
+                                tt_text_of(task == WHOLE_ALLOCATION ? "" : task_name(task)),
+                                tt_text_of(node)};
+    struct fact *fact = ledger_add(counter, &tags, allocation->serial);
+    fact->namespace = job->namespace;
+    fact->is_removal = counter == COUNT_DESTROY || counter == COUNT_ALLOC_DESTROY;
     return fact;
 }
 

@@ -14,6 +14,7 @@ enum counter {
     COUNT_ALLOC_START,
     COUNT_ALLOC_DESTROY,
     COUNT_RESCHEDULE,
+    COUNT_OOM,
     COUNTER_COUNT
 };
 
@@ -44,13 +45,17 @@ struct fact {
 /* The facts since the last audit, the oldest first. */
 struct fact *ledger_facts(size_t *count);
 
-/* The result is valid until the next call. */
-struct fact *ledger_record(const struct allocation *allocation, int task, enum counter counter);
-
 /* The tags that tell one account from another. */
 struct account_tags {
     struct tt_text namespace, job, group, task, node;
 };
+
+/* Notes what happens now, to the allocation or pod of that serial. The result is valid until the
+ * next call. */
+struct fact *ledger_add(enum counter counter, const struct account_tags *tags, unsigned serial);
+
+/* The same, with the tags of a Nomad allocation. */
+struct fact *ledger_record(const struct allocation *allocation, int task, enum counter counter);
 
 /* Fails at once if the count is more than has happened. */
 void ledger_receive(enum counter counter, const struct account_tags *tags, int amount);

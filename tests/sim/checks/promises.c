@@ -2,8 +2,8 @@
 
 #include "../faults.h"
 #include "../machine/disk.h"
+#include "../model.h"
 #include "../nomad/api.h"
-#include "../nomad/workload.h"
 #include "../trace.h"
 #include "../world.h"
 #include "allowances.h"
@@ -15,9 +15,6 @@
 
 /* An old process may keep buffers at their largest, and the series of its own rarer counters. */
 enum { SPARE_BLOCKS = 60, SPARE_BYTES = 512 << 10 };
-
-/* The file always has some notes, such as the last list's index. A day has made thousands. */
-enum { MAX_RECORDS_OF_AN_EMPTY_CLUSTER = 24 };
 
 /* Series and the allocations of a former history last an hour, by a clock that may be set back. */
 #define TIME_TO_FORGET (TT_HOUR + MOST_CLOCK_LAG + 10 * TT_MINUTE)
@@ -68,7 +65,8 @@ static void expect_health(struct copy *copy) {
     EXPECT_EQUAL(process_get(copy->process, "/readyz", NULL), 200);
     EXPECT_EQUAL(own_gauge(copy, "self.connected"), 1);
     EXPECT_EQUAL(own_gauge(copy, "self.streaming"), 1);
-    EXPECT_EQUAL(own_gauge(copy, "self.hidden_namespaces"), 0);
+    if (model == &nomad_model)
+        EXPECT_EQUAL(own_gauge(copy, "self.hidden_namespaces"), 0);
     if (settings.state)
         EXPECT_EQUAL(own_gauge(copy, "self.checkpoint_behind"), 0);
 }
@@ -78,7 +76,7 @@ void audit(void) {
     while (any_fault_is_under_way())
         run_for(TT_SECOND);
     int64_t rest = TT_MAX(gaps_end_at() - now(), 90 * TT_SECOND) + settings.gauge_interval;
-    workload.held_until = now() + rest + 1;
+    model->hold_until(now() + rest + 1);
     run_for(rest);
 
     trace(TRACE_STORY, "audit");
@@ -91,14 +89,14 @@ void audit(void) {
         copies[i].log.len = 0;
     }
     EXPECT_EQUAL(gauge("self.leader", NULL), 1);
-    EXPECT_EQUAL(TT_MAX(gauge("task.running", NULL), 0), running_task_count());
+    EXPECT_EQUAL(TT_MAX(gauge("task.running", NULL), 0), model->running_task_count());
     run_for(1);
 }
 
 static void restart_and_count_records(struct copy *copy) {
     EXPECT_EQUAL(own_gauge(copy, "self.tracked_tasks"), 0);
     stop_copy(copy);
-    if (settings.state && disk_count_records(copy) > MAX_RECORDS_OF_AN_EMPTY_CLUSTER)
+    if (settings.state && disk_count_records(copy) > model->most_records_when_empty)
         fail("the state file of %s has %d records for an empty cluster", copy->name,
              disk_count_records(copy));
     run_for(5 * TT_SECOND); /* so that the other copy, if any, takes over */
@@ -118,13 +116,7 @@ static void expect_level_heap(const struct copy *copy, struct heap_use old) {
 }
 
 void expect_level_memory_and_state(void) {
-    for (size_t i = 0; i < cluster.jobs.count; i++)
-        job_stop(cluster.jobs.items[i]);
-    run_for(5 * TT_MINUTE);
-    while (cluster.allocations.count) {
-        run_for(TT_MINUTE);
-        collect_garbage(10 * TT_SECOND);
-    }
+    model->empty();
     audit();
     /* A total that nobody has read is kept for a day. */
     for (int i = 0; i < copy_count(); i++)

@@ -10,7 +10,7 @@
  */
 void audit(void);
 
-/* A copy that has been unable to read Nomad for this long must say so in all three ways. */
+/* A copy that has been unable to read its scheduler for this long must say so in all three ways. */
 int64_t time_to_notice_blindness(void);
 void expect_to_say_blind(struct copy *copy);
 

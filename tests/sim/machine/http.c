@@ -1,7 +1,7 @@
-/* Stands in for src/net/http.c: carries requests to the model Nomad, over each copy's route. */
+/* Stands in for src/net/http.c: carries requests to the model scheduler, over each copy's route. */
 #include "net/http.h"
 
-#include "../nomad/api.h"
+#include "../model.h"
 #include "../random.h"
 #include "../trace.h"
 #include "connection.h"
@@ -56,7 +56,7 @@ static int64_t latency(const struct copy *copy) {
 static void dispose(void *context) {
     struct tt_request *request = context;
     struct connection *connection = &request->connection;
-    stream_forget(connection);
+    model->forget(connection);
     unschedule(&request->delivery);
     free(connection->path);
     free(connection->body);
@@ -154,7 +154,7 @@ static void arrive(void *context) {
     if (connection->client->route == ROUTE_REFUSED)
         connection->failure = "Connection refused";
     else
-        api_serve(connection);
+        model->serve(connection);
     tt_buf_string(&connection->headers);
     connection_send(connection);
 }
@@ -170,7 +170,7 @@ void tt_http_start(struct tt_http *http, const struct tt_call *call, struct tt_r
         .process = running,
         .call = *call,
         .connection = {.client = running->copy,
-                       .server = api_server_named(call->server->host),
+                       .server = model->server_named(call->server->host),
                        .is_write = call->body.data != NULL,
                        .path = tt_strdup(call->path),
                        .body = call->body.data ? tt_text_copy(call->body) : NULL},

@@ -20,25 +20,8 @@ int api_server_named(const char *host) {
     return host[strlen("nomad")] - '0';
 }
 
-struct tt_text api_parameter(const struct connection *connection, const char *name) {
-    size_t len = strlen(name);
-    for (const char *at = strchr(connection->path, '?'); at; at = strchr(at, '&')) {
-        at++;
-        if (strncmp(at, name, len) != 0 || !strchr("=&", at[len]))
-            continue;
-        at += len + (at[len] == '=');
-        return (struct tt_text){at, strcspn(at, "&")};
-    }
-    return (struct tt_text){0};
-}
-
-uint64_t api_number(const struct connection *connection, const char *name) {
-    struct tt_text value = api_parameter(connection, name);
-    return value.len ? strtoull(value.data, NULL, 10) : 0;
-}
-
 int api_namespace(const struct connection *connection) {
-    struct tt_text name = api_parameter(connection, "namespace");
+    struct tt_text name = connection_parameter(connection, "namespace");
     if (tt_text_is(name, "*") || tt_text_is(name, "%2A"))
         return ALL_NAMESPACES;
     for (int i = 0; i < cluster.namespace_count; i++)
@@ -47,17 +30,10 @@ int api_namespace(const struct connection *connection) {
     return name.len ? MAX_NAMESPACES : 0;
 }
 
-void api_reply(struct connection *connection, long status, const char *body) {
-    connection->status = status;
-    connection->unread.len = 0;
-    tt_buf_puts(&connection->unread, body);
-    connection->complete = true;
-}
-
 static void begin_list(struct connection *connection, uint64_t index) {
     tt_buf_printf(&connection->headers,
                   "X-Nomad-Index: %" PRIu64 "\r\nX-Nomad-Knownleader: true\r\n", index);
-    api_reply(connection, 200, "[");
+    connection_reply(connection, 200, "[");
 }
 
 static struct tt_buf *next_element(struct connection *connection) {
@@ -78,14 +54,14 @@ static void spoil(struct connection *connection) {
     case SPOIL_STALE:
         connection->headers.len = 0;
         tt_buf_puts(&connection->headers, "X-Nomad-Index: 0\r\nX-Nomad-Knownleader: false\r\n");
-        api_reply(connection, 200, "[]");
+        connection_reply(connection, 200, "[]");
         break;
     case SPOIL_BUSY:
         tt_buf_puts(&connection->headers, "Retry-After: 20\r\n");
-        api_reply(connection, 429, "Your IP is issuing too many concurrent connections");
+        connection_reply(connection, 429, "Your IP is issuing too many concurrent connections");
         break;
     case SPOIL_ERROR:
-        api_reply(connection, 500, "rpc error: EOF");
+        connection_reply(connection, 500, "rpc error: EOF");
         break;
     case SPOIL_ONE_RECORD:
         /* The newest allocation gets a negative index. */
@@ -136,9 +112,10 @@ static int compare_ids(const void *a, const void *b) {
 
 static void list_allocations(struct connection *connection, int namespace) {
     static TT_VECTOR(struct allocation *) found;
-    struct tt_text prefix = api_parameter(connection, "prefix"),
-                   token = api_parameter(connection, "next_token");
-    bool by_id = prefix.len, slim = tt_text_is(api_parameter(connection, "task_states"), "false");
+    struct tt_text prefix = connection_parameter(connection, "prefix"),
+                   token = connection_parameter(connection, "next_token");
+    bool by_id = prefix.len,
+         slim = tt_text_is(connection_parameter(connection, "task_states"), "false");
     found.count = 0;
     for (size_t i = 0; i < cluster.allocations.count; i++) {
         struct allocation *allocation = cluster.allocations.items[i];
@@ -149,7 +126,8 @@ static void list_allocations(struct connection *connection, int namespace) {
     if (by_id && found.count)
         qsort(found.items, found.count, sizeof *found.items, compare_ids);
 
-    size_t asked = api_number(connection, "per_page"), room = asked ? asked : SIZE_MAX, at = 0;
+    size_t asked = connection_number(connection, "per_page"), room = asked ? asked : SIZE_MAX,
+           at = 0;
     room = api.page_limit ? TT_MIN(room, (size_t)api.page_limit) : room;
     while (at < found.count && is_before_token(found.items[at], by_id, token))
         at++;
@@ -186,12 +164,12 @@ static void list_jobs(struct connection *connection, int namespace) {
 static void read_job(struct connection *connection, int namespace) {
     const char *start = connection->path + strlen("/v1/job/");
     struct tt_text name = {start, strcspn(start, "?")};
-    api_reply(connection, 404, "job not found");
+    connection_reply(connection, 404, "job not found");
     for (size_t i = 0; i < cluster.jobs.count; i++) {
         const struct job *job = cluster.jobs.items[i];
         if (!is_listed(job, namespace) || job->purged || !tt_text_is(name, job->name))
             continue;
-        api_reply(connection, 200, "");
+        connection_reply(connection, 200, "");
         render_job(job, true, &connection->unread);
     }
 }
@@ -218,13 +196,13 @@ void api_serve(struct connection *connection) {
     else if (tt_text_starts(path, "/v1/event/stream"))
         stream_serve(connection);
     else if (api.is_leaderless[connection->server])
-        api_reply(connection, 500, "No cluster leader");
+        connection_reply(connection, 500, "No cluster leader");
     else if (tt_text_starts(path, "/v1/var/"))
         lock_serve(connection);
     else if (tt_text_starts(path, "/v1/nodes"))
         list_nodes(connection);
     else if (api.token_is_refused || namespace == api.hidden_namespace)
-        api_reply(connection, 403, "Permission denied");
+        connection_reply(connection, 403, "Permission denied");
     else if (tt_text_starts(path, "/v1/allocations"))
         list_allocations(connection, namespace);
     else if (tt_text_starts(path, "/v1/jobs"))

@@ -38,11 +38,8 @@ extern struct api api;
 int api_server_named(const char *host);
 void api_serve(struct connection *connection);
 
-/* For the routes in stream.c and lock.c. A parameter that is absent has no `data`. */
-struct tt_text api_parameter(const struct connection *connection, const char *name);
-uint64_t api_number(const struct connection *connection, const char *name);
+/* The namespace that the request asks for. */
 int api_namespace(const struct connection *connection);
-void api_reply(struct connection *connection, long status, const char *body);
 
 enum stream_end {
     BY_CUTTING,

@@ -44,7 +44,7 @@ struct job_spec {
     int namespace; /* its place in cluster.namespaces */
     int count;
     bool batch, sidecar;
-    int64_t period;   /* a periodic job launches a child this often */
+    int64_t period;   /* a periodic job launches a child this often, in whole minutes */
     int64_t run_time; /* of each attempt; 0 is for ever */
     bool run_time_varies;
     int failure_percent; /* of a batch job's attempts; a service that exits has always failed */

@@ -40,7 +40,7 @@ struct copy *lock_holder(void) {
 }
 
 static void reply_with_variable(struct connection *connection, bool with_lock) {
-    api_reply(connection, 200, "{");
+    connection_reply(connection, 200, "{");
     if (with_lock)
         tt_buf_printf(&connection->unread, "\"Lock\":{\"ID\":\"%s\"},", variable.lock_id);
     tt_buf_printf(&connection->unread, "\"Items\":%s,\"ModifyIndex\":%" PRIu64 "}", variable.items,
@@ -66,7 +66,7 @@ static void acquire(struct connection *connection, const json_t *request) {
     static unsigned locks_ever;
     if (variable.holder) {
         cluster.raft_index++;
-        api_reply(connection, 409, "{}");
+        connection_reply(connection, 409, "{}");
         return;
     }
     EXPECT(tt_duration_parse(lock_member(request, "TTL"), &variable.ttl));
@@ -81,11 +81,11 @@ static void acquire(struct connection *connection, const json_t *request) {
 
 /* Once the lock has lapsed, any ID may write. Only the index can stop that. */
 static void write_items(struct connection *connection, const json_t *request, bool is_holder) {
-    bool index_differs = api_parameter(connection, "cas").data &&
-                         api_number(connection, "cas") != variable.modify_index;
+    bool index_differs = connection_parameter(connection, "cas").data &&
+                         connection_number(connection, "cas") != variable.modify_index;
     if (index_differs || (variable.holder && !is_holder)) {
         cluster.raft_index++;
-        api_reply(connection, 409, "{}");
+        connection_reply(connection, 409, "{}");
         return;
     }
     store_items(request);
@@ -94,16 +94,16 @@ static void write_items(struct connection *connection, const json_t *request, bo
 
 static void serve_write(struct connection *connection, const json_t *request) {
     bool is_holder = variable.holder && strcmp(lock_member(request, "ID"), variable.lock_id) == 0;
-    bool renews = api_parameter(connection, "lock-renew").data,
-         releases = api_parameter(connection, "lock-release").data;
-    if (api_parameter(connection, "lock-acquire").data) {
+    bool renews = connection_parameter(connection, "lock-renew").data,
+         releases = connection_parameter(connection, "lock-release").data;
+    if (connection_parameter(connection, "lock-acquire").data) {
         acquire(connection, request);
     } else if (!renews && !releases) {
         write_items(connection, request, is_holder);
     } else if (!variable.modify_index) {
-        api_reply(connection, 404, "variable doesn't exist");
+        connection_reply(connection, 404, "variable doesn't exist");
     } else if (!is_holder || (renews && now() > expires_at())) {
-        api_reply(connection, 409, "attempting to use a lock that is not held");
+        connection_reply(connection, 409, "attempting to use a lock that is not held");
     } else {
         if (renews)
             variable.renewed_at = now();
@@ -123,7 +123,7 @@ void lock_serve(struct connection *connection) {
     } else if (variable.modify_index) {
         reply_with_variable(connection, false);
     } else {
-        api_reply(connection, 404, "variable not found");
+        connection_reply(connection, 404, "variable not found");
     }
 }
 

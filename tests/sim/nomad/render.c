@@ -91,8 +91,11 @@ void render_job(const struct job *job, bool with_groups, struct tt_buf *out) {
     tt_buf_printf(out, "{\"ID\":\"%s\",\"Namespace\":\"%s\",\"Type\":\"%s\",\"Stop\":%s,",
                   job->name, cluster.namespaces[job->spec.namespace], type_of(job),
                   boolean(job->stopped));
-    if (job->spec.period)
-        tt_buf_puts(out, with_groups ? "\"Periodic\":{\"Enabled\":true}," : "\"Periodic\":true,");
+    if (job->spec.period && with_groups)
+        tt_buf_printf(out, "\"Periodic\":{\"Enabled\":true,\"Spec\":\"*/%" PRId64 " * * * *\"},",
+                      job->spec.period / TT_MINUTE);
+    else if (job->spec.period)
+        tt_buf_puts(out, "\"Periodic\":true,");
     if (with_groups)
         tt_buf_printf(out, "\"TaskGroups\":[{\"Name\":\"%s\",\"Count\":%d}],", job->spec.group,
                       job->spec.count);

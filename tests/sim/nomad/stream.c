@@ -88,10 +88,11 @@ void stream_serve(struct connection *connection) {
     int namespace = api_namespace(connection);
     if (api.broker_is_off || is_denied(namespace)) {
         if (cluster.version == NOMAD_1_11)
-            api_reply(connection, 200, "");
+            connection_reply(connection, 200, "");
         else
-            api_reply(connection, 500,
-                      api.broker_is_off ? "EventBroker not configured" : "Permission denied");
+            connection_reply(connection, 500,
+                             api.broker_is_off ? "EventBroker not configured"
+                                               : "Permission denied");
         return;
     }
     struct subscription *subscription = connection->subscription = tt_alloc(sizeof *subscription);
@@ -102,7 +103,7 @@ void stream_serve(struct connection *connection) {
     DL_APPEND(subscriptions, subscription);
     connection->status = 200;
     beat(subscription);
-    send_buffer(subscription, api_number(connection, "index"));
+    send_buffer(subscription, connection_number(connection, "index"));
 }
 
 void stream_publish(const char *topic, int namespace, struct tt_text payload) {
