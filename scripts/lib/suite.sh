@@ -75,9 +75,11 @@ test_units() {
 }
 
 # Usage: simulate SEEDS
+# The seeds are a count, since a time limit would let a busy machine run fewer.
 simulate() {
     tests/sim/sim scenarios
     tests/sim/sim seeds 1 "$1"
+    tests/sim/sim kubernetes-seeds 1 $(($1 / 3))
 }
 
 choose_python() {
