@@ -164,6 +164,18 @@ def test_a_restart_counts_what_came_and_went_meanwhile(api, watch, collector, ex
     expect(collector.lifecycle, {"start": 2, "failed": 2, "destroy": 1})
 
 
+def test_a_list_that_fails_after_a_restart_loses_nothing(api, watch, collector, expect):
+    api.page_size = 1
+    api.put(pod("first"))
+    api.put(pod("second"))
+    watch().stop()
+    api.come_and_go("meanwhile")
+    api.intercept = lambda exchange: "continue" in exchange.query and refuse(exchange, 500)
+    watch(ready=False).wait_for_log("blind")
+    api.intercept = None
+    expect(collector.lifecycle, CAME_AND_WENT)
+
+
 def test_a_restart_after_the_history_has_gone_counts_from_a_list(api, watch, collector, expect):
     watch().stop()
     api.put(failed(api.put(pod("meanwhile"))))

@@ -106,12 +106,17 @@ static bool on_page_bytes(void *context, const struct tt_reply *reply, struct tt
     (void)reply;
     struct tt_kube_feed *feed = context;
     feed->heard_at = tt_clock_steady();
-    /* What is known now differs from the saved version, unless this list is of that very one. */
     save_version(feed, false);
     feed->shared->cluster->lists_the_past = feed->silent;
     feed->shared->cluster->exact_version = tt_kube_version_number(tt_buf_text(&feed->version));
     tt_kube_reader_feed(feed->reader, bytes);
     feed->shared->cluster->lists_the_past = false;
+    /* The version still describes what is known only if this list is of that very one. */
+    const struct tt_kube_seen *seen = tt_kube_reader_seen(feed->reader);
+    if ((seen->version.len || seen->objects[feed->kind]) &&
+        !tt_text_equal(tt_buf_text(&seen->version), tt_buf_text(&feed->version)))
+        feed->version.len = 0;
+    save_version(feed, true);
     return true;
 }
 
@@ -167,9 +172,6 @@ static void fail_list(struct tt_kube_feed *feed, const struct tt_reply *reply, l
         conclude(feed, TT_KUBE_WATCH_ENDED);
         return;
     }
-    /* Once records have been taken in, the version may no longer describe what is known. */
-    if (feed->heard_at > feed->opened_at || feed->next_page.len)
-        drop_version(feed);
     feed->refused = status == 403 || status == 404;
     back_off(feed, reply);
     if (feed->refused && feed->kind != TT_KUBE_POD)
@@ -378,8 +380,6 @@ void tt_kube_feed_tick(struct tt_kube_feed *feed) {
 }
 
 void tt_kube_feed_interrupt(struct tt_kube_feed *feed) {
-    if (feed->state == TT_KUBE_LISTING && (feed->heard_at > feed->opened_at || feed->next_page.len))
-        drop_version(feed);
     close_request(feed);
     feed->behind = true;
     feed->settled = feed->just_listed = feed->doubts_watch = false;
