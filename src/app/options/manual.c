@@ -6,7 +6,7 @@
 enum { HELP_INDENT = 32, HELP_WIDTH = 100 };
 
 static const char summary[] =
-    "count the task starts, restarts and failures of a Nomad or Mesos cluster";
+    "count the task starts, restarts and failures of a Nomad, Kubernetes or Mesos cluster";
 
 static const char *const commands[][3] = {
     {"run", "[run]", "Watch and send until SIGTERM or SIGINT."},
