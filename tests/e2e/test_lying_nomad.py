@@ -38,7 +38,8 @@ def test_nothing_falls_between_the_stream_and_the_first_list(fake, watch, collec
     expect(collector.lifecycle, {"start": 1, "complete": 1, "failed": 1})
 
 
-@pytest.mark.parametrize("lie", ["leaderless", "cut", "bad record", "second page fails", "html"])
+@pytest.mark.parametrize("lie", ["leaderless", "cut", "bad record", "no ID", "second page fails",
+                                 "html"])
 def test_a_lying_list_destroys_nothing(fake, watch, collector, lie, expect):
     kept, collected = fake.put(allocation("kept", "running")), fake.put(allocation("collected"))
     daemon = watch("--resync-interval", "200ms")
@@ -53,6 +54,8 @@ def test_a_lying_list_destroys_nothing(fake, watch, collector, lie, expect):
             return fake.answer(exchange, [], 0, **{"X-Nomad-Knownleader": "false"})
         if lie == "bad record":
             return fake.answer(exchange, [kept, collected | {"ModifyIndex": "soon"}])
+        if lie == "no ID":
+            return fake.answer(exchange, [kept, collected | {"ID": 7}])
         if lie == "second page fails":
             return exchange.reply(500) if "prefix" in exchange.query else fake.answer(
                 exchange, [kept], **{"X-Nomad-NextToken": "1"})

@@ -113,7 +113,7 @@ static void print_markdown(const struct tt_options *options, FILE *out, struct t
             continue;
         }
         put_synopsis(text, option);
-        fprintf(out, "| `%s` | ", tt_buf_string(text));
+        print_escaped(out, "| `", tt_buf_string(text), "|", "` | ");
         put_meaning(text, option);
         print_escaped(out, "", tt_buf_string(text), "<*$", " |\n");
     }
