@@ -127,6 +127,13 @@ void lock_serve(struct connection *connection) {
     }
 }
 
+void lock_set_foreign_watermarks(void) {
+    snprintf(variable.items, sizeof variable.items, "%s",
+             "{\"state\":\"released\",\"holder\":\"x\",\"changes\":\"9000000\",\"absences\":"
+             "\"9000000\"}");
+    variable.modify_index = ++cluster.raft_index;
+}
+
 void lock_take_snapshot(void) {
     in_snapshot = variable;
 }

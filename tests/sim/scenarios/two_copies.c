@@ -149,6 +149,18 @@ static void a_handover_after_a_rebuild_loses_nothing(void) {
     audit();
 }
 
+static void watermarks_beyond_the_index_hide_nothing(void) {
+    struct copy *holder = start_world(pair);
+    struct job *web = job_run((struct job_spec){.name = "web", .count = 5, .attempts = 100});
+    run_for(TT_MINUTE);
+    begin_fault(KILL, holder, TT_HOUR);
+    lock_set_foreign_watermarks();
+    run_for(2 * TT_MINUTE);
+    job_fail_tasks(web);
+    run_for(10 * TT_SECOND);
+    EXPECT_EQUAL(counted("task.restart", NULL), 5);
+}
+
 /* The restore sets the watermarks back, below what the holder has sent and the standby holds. */
 static void a_handover_after_a_restore_doubles_nothing(void) {
     start_world(pair);
@@ -313,6 +325,7 @@ const struct scenario two_copy_scenarios[] = {
     SCENARIO(a_holder_that_restarts_at_once_loses_nothing),
     SCENARIO(a_holder_that_crashes_and_restarts_leaves_the_lock_to_the_standby),
     SCENARIO(a_handover_after_a_rebuild_loses_nothing),
+    SCENARIO(watermarks_beyond_the_index_hide_nothing),
     SCENARIO(a_handover_after_a_restore_doubles_nothing),
     SCENARIO(an_overdue_acquisition_admits_what_it_drops),
     SCENARIO(a_holder_records_nothing_once_its_lease_is_over),
