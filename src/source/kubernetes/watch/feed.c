@@ -369,7 +369,7 @@ void tt_kube_feed_tick(struct tt_kube_feed *feed) {
     if (now - feed->opened_at >= (feed->polls ? SETTLING_TIME_WHILE_POLLING : SETTLING_TIME)) {
         feed->settled = true;
         feed->just_listed = false;
-        feed->polls = feed->watch_refused = false;
+        feed->polls = feed->watch_refused = feed->refused = false;
         feed->read_at = now;
         /* A long catch-up is over when the frames pause. On a busy cluster they never may. */
         if (now - feed->heard_at >= SETTLING_TIME || now - feed->opened_at >= TT_SECOND)
