@@ -9,6 +9,7 @@
 # --meta-tag, stays on the alert for routing.
 #
 # The `page` annotation links to the alert's evidence on tasktally's own page.
+# A Nomad job's name may hold any character, so the commands in `next` escape it for the shell.
 groups:
   - name: tasktally-jobs
     rules:
@@ -23,7 +24,8 @@ groups:
           next: >-
             No node is to blame. If the reason is exit, signal or health, read the task's logs.
             If not, it may have left none, so read its events{{ if eq $labels.scheduler "nomad" }}:
-            `nomad job status -namespace {{ $labels.namespace }} {{ $labels.job_name }}` lists
+            `nomad job status -namespace {{ $labels.namespace }}
+            {{ reReplaceAll `[^\w./:@-]` `\$0` $labels.job_name }}` lists
             allocations for `nomad alloc status`{{ else if eq $labels.scheduler "kubernetes" }}:
             `kubectl get pods -n {{ $labels.namespace }}` lists
             pods for `kubectl describe pod`{{ end }}.
@@ -105,7 +107,8 @@ groups:
           next: >-
             Add capacity, ask for less, or mend the constraint that rules out the
             nodes.{{ if eq $labels.scheduler "nomad" }} The details are under "Placement Failure" in
-            `nomad job status -namespace {{ $labels.namespace }} {{ $labels.job_name }}`.{{ else if eq $labels.scheduler "kubernetes" }}
+            `nomad job status -namespace {{ $labels.namespace }}
+            {{ reReplaceAll `[^\w./:@-]` `\$0` $labels.job_name }}`.{{ else if eq $labels.scheduler "kubernetes" }}
             The details are in
             `kubectl get events -n {{ $labels.namespace }} --field-selector reason=FailedScheduling`.{{ end }}
             `tasktally status` says how long it has waited.
@@ -122,7 +125,8 @@ groups:
           next: >-
             Nothing is crashing, stuck or waiting for room. Look for a copy that ended and was not
             replaced{{ if eq $labels.scheduler "nomad" }}, and try
-            `nomad job eval -force-reschedule -namespace {{ $labels.namespace }} {{ $labels.job_name }}`{{ else if eq $labels.scheduler "kubernetes" }},
+            `nomad job eval -force-reschedule -namespace {{ $labels.namespace }}
+            {{ reReplaceAll `[^\w./:@-]` `\$0` $labels.job_name }}`{{ else if eq $labels.scheduler "kubernetes" }},
             and for a quota or a webhook that refuses new pods in
             `kubectl get events -n {{ $labels.namespace }} --field-selector reason=FailedCreate`{{ end }}.
             `tasktally status` shows what else is wrong.
@@ -152,7 +156,8 @@ groups:
           next: >-
             Read the logs of a run that failed, or stop one that hangs. Then run it
             again{{ if eq $labels.scheduler "nomad" }} with
-            `nomad job periodic force -namespace {{ $labels.namespace }} {{ $labels.job_name }}`{{ else if eq $labels.scheduler "kubernetes" }}
+            `nomad job periodic force -namespace {{ $labels.namespace }}
+            {{ reReplaceAll `[^\w./:@-]` `\$0` $labels.job_name }}`{{ else if eq $labels.scheduler "kubernetes" }}
             with `kubectl create job -n {{ $labels.namespace }} --from=cronjob/{{ $labels.job_name }} {{ $labels.job_name }}-again`{{ end }}.
             `tasktally status` shows what else is wrong.
           page: *page

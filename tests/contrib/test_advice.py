@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 import yaml
@@ -24,9 +25,9 @@ KUBECTL = {
 }
 
 
-def prometheus_advice(folder, monitor, scheduler):
+def prometheus_advice(folder, monitor, scheduler, job="web"):
     """promtool shows an annotation only by failing, so the alert is expected without it."""
-    labels = f'scheduler="{scheduler}", namespace="shop", job_name="web", node="n1"'
+    labels = f'scheduler="{scheduler}", namespace="shop", job_name="{job}", node="n1"'
     rule = {"alert": "A", "expr": "up",
             "annotations": {"next": ALERTS[alert_name(monitor)]["annotations"]["next"]}}
     (folder / "rules.yml").write_text(json.dumps({"groups": [{"name": "one", "rules": [rule]}]}))
@@ -52,3 +53,13 @@ def test_the_advice_fits_the_scheduler(monitor, tmp_path):
                      datadog_advice(monitor, scheduler)):
             assert set(re.findall(r"`(\w+) ", text)) == tools | {"tasktally"}
             assert (f"`{KUBECTL[monitor]}`" in text) == (scheduler == "kubernetes")
+
+
+@pytest.mark.parametrize("monitor", ["crash-loop", "unplaced", "below-strength", "late-cron"])
+@pytest.mark.parametrize("job", ["web-1.b/c", "a;b$(c)'d*"])
+def test_a_pasted_command_gets_the_job_as_one_word(monitor, job, tmp_path):
+    # promtool shows the text as a quoted string, with each backslash doubled.
+    text = prometheus_advice(tmp_path, monitor, "nomad", job).replace("\\\\", "\\")
+    word = re.search(r"`nomad job [^`]* -namespace shop ([^`]*)`", text)[1]
+    shell = subprocess.run(["sh", "-c", f"printf '[%s]' {word}"], capture_output=True, text=True)
+    assert shell.stdout == f"[{job}]"
