@@ -202,6 +202,23 @@ static void a_holder_records_nothing_once_its_lease_is_over(void) {
     }
 }
 
+/* The backlog arrives with less of the lease left than a write takes, and renewals are as slow. */
+static void a_holder_records_nothing_near_the_end_of_its_lease(void) {
+    start_world(pair);
+    struct job *web = job_run((struct job_spec){.name = "web", .attempts = 1000});
+    for (int i = 0; i < 30; i++) {
+        run_for(TT_MINUTE + i * 100 * TT_MILLISECOND);
+        struct copy *holder = lock_holder();
+        begin_fault(SILENT_ROUTE, holder, 5 * TT_SECOND + i % 6 * 500 * TT_MILLISECOND);
+        run_for(2 * TT_SECOND);
+        job_fail_tasks(web);
+        holder->write_delay = 2500 * TT_MILLISECOND;
+        run_for(10 * TT_SECOND);
+        holder->write_delay = 0;
+        expect_no_loss();
+    }
+}
+
 /* The write arrives, so the standby takes its counts as sent. */
 static void a_record_that_is_never_answered_is_admitted(void) {
     struct copy *holder = start_world(pair);
@@ -329,6 +346,7 @@ const struct scenario two_copy_scenarios[] = {
     SCENARIO(a_handover_after_a_restore_doubles_nothing),
     SCENARIO(an_overdue_acquisition_admits_what_it_drops),
     SCENARIO(a_holder_records_nothing_once_its_lease_is_over),
+    SCENARIO(a_holder_records_nothing_near_the_end_of_its_lease),
     SCENARIO(a_record_that_is_never_answered_is_admitted),
     SCENARIO(a_record_that_is_answered_late_in_a_stop_is_sent),
     SCENARIO(a_holder_that_is_briefly_cut_off_admits_what_it_drops),
