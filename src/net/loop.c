@@ -7,11 +7,14 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#define MOMENT (5 * TT_MILLISECOND)
+
 struct tt_timer {
     struct event *event;
     void (*fire)(void *context);
     void *context;
     int64_t due;
+    bool gave_way;
 };
 
 /* Left to itself, libevent writes to standard error in a form of its own. */
@@ -87,7 +90,8 @@ static void on_timeout(evutil_socket_t unused, short what, void *context) {
 
 struct tt_timer *tt_timer_new(struct event_base *loop, void (*fire)(void *context), void *context) {
     struct tt_timer *timer = tt_alloc(sizeof *timer);
-    *timer = (struct tt_timer){tt_need(evtimer_new(loop, on_timeout, timer)), fire, context, 0};
+    *timer = (struct tt_timer){
+        .event = tt_need(evtimer_new(loop, on_timeout, timer)), .fire = fire, .context = context};
     return timer;
 }
 
@@ -110,6 +114,13 @@ void tt_timer_hasten(struct tt_timer *timer, int64_t delay) {
 void tt_timer_hold_back(struct tt_timer *timer, int64_t delay) {
     if (tt_timer_is_set(timer) && timer->due < tt_clock_steady() + delay)
         tt_timer_set(timer, delay);
+}
+
+bool tt_timer_gives_way(struct tt_timer *timer) {
+    timer->gave_way = !timer->gave_way && tt_clock_steady() - timer->due > MOMENT;
+    if (timer->gave_way)
+        tt_timer_set(timer, MOMENT);
+    return timer->gave_way;
 }
 
 void tt_timer_stop(struct tt_timer *timer) {

@@ -312,6 +312,8 @@ static bool cut_off_a_laggard(struct tt_server *server) {
 /* Answerers may remember what they have shown, so one is called only when its reply can go out. */
 static void take_turn(void *context) {
     struct tt_server *server = context;
+    if (tt_timer_gives_way(server->next_turn))
+        return;
     reap(server);
     struct client *client = next_in_line(server);
     if (!client)

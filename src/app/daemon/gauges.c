@@ -34,6 +34,8 @@ static void log_outliers(struct tt_tracker *tracker) {
 
 void tt_daemon_gauge_round(void *context) {
     struct tt_daemon *daemon = context;
+    if (tt_timer_gives_way(daemon->gauge_timer))
+        return;
     struct tt_outputs *outputs = &daemon->app.outputs;
     tt_timer_set(daemon->gauge_timer, daemon->options->watch.gauge_interval);
     int64_t began = outputs->now = tt_clock_steady();
