@@ -81,7 +81,7 @@ static double share_of_failures(const struct search *s, const enum tt_standing *
     double theirs = 0;
     for (size_t i = 0; i < s->tally->nodes.count; i++)
         theirs += standings[i] != s->standings[i] ? s->tally->nodes.items[i].failures : 0;
-    return theirs / (double)s->tally->failures.count;
+    return theirs / (double)s->tally->failed_trials;
 }
 
 /*

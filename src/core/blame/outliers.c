@@ -166,7 +166,7 @@ void tt_outliers_conclude(struct tt_outliers *outliers) {
     add_batch(outliers);
     for (size_t i = 0; i < outliers->tally.nodes.count; i++) {
         struct tt_node_tally *node = &outliers->tally.nodes.items[i];
-        node->node->busy |= node->successes || node->last_failure;
+        node->node->busy |= node->successes || node->failed_trials.count;
         /* A time that lies ahead was saved before the clock was set back. */
         int64_t up_to = tt_kv_get(outliers->kv, forgiven, tt_table_key(node->node));
         node->forgiven_up_to = up_to > 0 && up_to < outliers->now ? (uint32_t)up_to : 0;

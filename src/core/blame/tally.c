@@ -45,13 +45,12 @@ static void add_trial(struct tt_tally *tally, const struct tt_trial *trial) {
     widen_span(tally, job, trial->node->number);
     if (trial->failure) {
         job->failures++;
-        *TT_PUSH(tally->failures) = (struct tt_failure){.job = trial->job->number,
-                                                        .at = trial->at,
-                                                        .earlier = node->last_failure,
-                                                        .reason = trial->failure,
-                                                        .running = trial->running,
-                                                        .was_old = trial->was_old};
-        node->last_failure = (uint32_t)tally->failures.count;
+        tally->failed_trials++;
+        *TT_PUSH(node->failed_trials) = (struct tt_failed_trial){.job = trial->job->number,
+                                                                 .at = trial->at,
+                                                                 .reason = trial->failure,
+                                                                 .running = trial->running,
+                                                                 .was_old = trial->was_old};
         return;
     }
     job->successes++;
@@ -76,8 +75,8 @@ void tt_tally_add(struct tt_tally *tally, const struct tt_trial *trials, size_t 
 static void sum_node(struct tt_tally *tally, struct tt_node_tally *node) {
     node->first_cell = (uint32_t)tally->cells.count;
     node->failures = node->running_again = node->failed_at = node->lone_successes = 0;
-    for (uint32_t link = node->last_failure; link; link = tally->failures.items[link - 1].earlier) {
-        const struct tt_failure *failure = &tally->failures.items[link - 1];
+    for (size_t i = node->failed_trials.count; i--;) {
+        const struct tt_failed_trial *failure = &node->failed_trials.items[i];
         if (failure->at <= node->forgiven_up_to)
             continue;
         struct tt_job_tally *job = &tally->jobs.items[failure->job];
@@ -111,9 +110,10 @@ void tt_tally_sum(struct tt_tally *tally) {
 }
 
 void tt_tally_free(struct tt_tally *tally) {
+    for (size_t i = 0; i < tally->nodes.count; i++)
+        free(tally->nodes.items[i].failed_trials.items);
     free(tally->jobs.items);
     free(tally->nodes.items);
-    free(tally->failures.items);
     free(tally->cells.items);
     *tally = (struct tt_tally){0};
 }

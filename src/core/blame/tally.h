@@ -30,32 +30,32 @@ struct tt_cell {
     uint8_t reason; /* of one of them */
 };
 
+struct tt_failed_trial {
+    uint32_t job, at;
+    uint8_t reason;
+    bool running, was_old;
+};
+
 struct tt_node_tally {
     /* Each trial touches these, so they share a cache line. */
     uint32_t successes;
-    uint32_t last_failure; /* 1 + its place in the tally's `failures`, or 0 */
     uint32_t proven_at[2]; /* when the two newest of its lasting successes began or ended */
+    TT_VECTOR(struct tt_failed_trial) failed_trials;
 
     struct tt_node *node;
     struct tt_domain *domains[TT_DOMAIN_KINDS]; /* NULL where it has no value */
-    uint32_t failures;
+    uint32_t failures;                          /* those that are not forgiven */
     uint32_t lone_successes; /* of jobs other than services that ran nowhere else */
     uint32_t first_cell, cell_count;
     uint32_t failed_at, forgiven_up_to;
     uint32_t running_again; /* of those that failed */
 };
 
-struct tt_failure {
-    uint32_t job, at, earlier; /* `earlier` links those of one node, like `last_failure` */
-    uint8_t reason;
-    bool running, was_old;
-};
-
 struct tt_tally {
     TT_VECTOR(struct tt_job_tally) jobs;   /* by the job's number */
     TT_VECTOR(struct tt_node_tally) nodes; /* by the node's number */
-    TT_VECTOR(struct tt_failure) failures;
-    TT_VECTOR(struct tt_cell) cells; /* those of one node stand together */
+    TT_VECTOR(struct tt_cell) cells;       /* those of one node stand together */
+    uint32_t failed_trials;                /* forgiven ones too */
     uint32_t possible_spans;
     uint32_t since;         /* when the window began */
     uint32_t lasting_since; /* a running trial that began after this has yet to prove itself */

@@ -2,19 +2,19 @@
 
 #include "core/judgement/condition.h"
 
+#include <stdlib.h>
+
 /* Default policies give a batch job eight attempts, after which it has failed. */
 enum { BATCH_LOOP_STREAK = 10 };
 
 #define LEAST_SETTLING (30 * TT_SECOND)
 #define USUAL_STEP (15 * TT_SECOND) /* of a download or a prestart task */
-#define USUAL_SILENCE                                                                              \
-    (60 * TT_SECOND) /* of a wait with no known cause, such as a restart delay                     \
-                      */
+/* This is for a wait with no known cause, such as a restart delay. */
+#define USUAL_SILENCE (60 * TT_SECOND)
 #define FAILED_DEPLOYMENT_LIFE (24 * TT_HOUR)
 
 /* What the units of one group show. */
 struct symptoms {
-    struct tt_entry entry; /* keyed like the group */
     struct tt_finding of_kind[TT_PROBLEM_KINDS];
     uint32_t excused; /* vacancies that a node answers for */
     bool on_bad_node;
@@ -22,13 +22,17 @@ struct symptoms {
 
 struct search {
     struct tt_problems *problems;
-    struct tt_table symptoms;
+    TT_VECTOR(struct symptoms) symptoms;
     const bool *node_at_fault;
     int64_t now;
 };
 
 static struct symptoms *symptoms_of(struct search *s, const struct tt_unit *unit) {
-    return tt_table_ensure(&s->symptoms, tt_table_key(unit->group), sizeof(struct symptoms));
+    if (!unit->group->census.symptoms) {
+        *TT_PUSH(s->symptoms) = (struct symptoms){0};
+        unit->group->census.symptoms = (uint32_t)s->symptoms.count;
+    }
+    return &s->symptoms.items[unit->group->census.symptoms - 1];
 }
 
 /* The longest streak makes the best example, and among equals the oldest. */
@@ -213,9 +217,10 @@ static void judge_job(struct search *s, struct tt_job *job) {
     static const struct symptoms none;
     bool has_own_problem = false, on_bad_node = false, deployment_shows = false;
     for (struct tt_group *group = job->groups; group; group = group->next_of_job) {
-        const struct symptoms *symptoms = tt_table_find(&s->symptoms, tt_table_key(group));
-        struct tt_finding finding = diagnose(group, symptoms ? symptoms : &none);
-        on_bad_node |= symptoms && symptoms->on_bad_node;
+        const struct symptoms *symptoms =
+            group->census.symptoms ? &s->symptoms.items[group->census.symptoms - 1] : &none;
+        struct tt_finding finding = diagnose(group, symptoms);
+        on_bad_node |= symptoms->on_bad_node;
         if (finding.count == 0)
             continue;
         finding.subject.group = group;
@@ -243,5 +248,5 @@ void tt_job_problems_find(struct tt_problems *problems, const struct tt_director
     TT_EACH (struct tt_job, job, &directory->jobs)
         if (!job->stopped)
             judge_job(&s, job);
-    tt_table_clear(&s.symptoms);
+    free(s.symptoms.items);
 }

@@ -20,8 +20,7 @@ void tt_vacancies_confirm(struct tt_units *candidates);
 /* True if the scheduler is expected to fill the vacancy by itself. */
 bool tt_vacancy_will_be_filled(const struct tt_unit *unit, int64_t now);
 
-/* How many units a group should have, once the vacancies are counted. False if there is no telling.
- */
+/* How many units a group should have, once the vacancies are counted. False if unknown. */
 bool tt_group_desired(const struct tt_group *group, uint32_t *desired);
 
 #endif

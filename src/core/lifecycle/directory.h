@@ -121,8 +121,9 @@ struct tt_group {
     int64_t unplaced_since;
     struct {
         uint32_t live, running;
-        uint32_t wanted; /* live, and neither a canary nor on its way out */
-        uint32_t vacant; /* places left by failed or lost units */
+        uint32_t wanted;   /* live, and neither a canary nor on its way out */
+        uint32_t vacant;   /* places left by failed or lost units */
+        uint32_t symptoms; /* while problems are sought: 1 + the place of its own, or 0 */
         int64_t pending_since;
     } census;
 };
