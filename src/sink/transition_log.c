@@ -48,8 +48,7 @@ static size_t first_line_size(const struct transition_log *log) {
     return (size_t)(newline + 1 - log->waiting.data);
 }
 
-/* A line that was begun in a file that has gone is written again, unless only its end is lacking.
- */
+/* A line begun in a file that has gone is written again, unless only its end is lacking. */
 static void start_afresh(struct transition_log *log) {
     if (log->begun && log->begun + 1 == first_line_size(log))
         tt_buf_drop_front(&log->waiting, log->begun + 1);

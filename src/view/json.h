@@ -11,8 +11,7 @@ enum { TT_MAX_FAILURES_LISTED = 10000 };
 /* A flag for jansson, without which a score of 3.1 is written 3.1000000000000001. */
 #define TT_VIEW_PRECISION JSON_REAL_PRECISION(10)
 
-/* With a job in the filter, it has that job's tasks and failures in place of the nodes and the map.
- */
+/* With a job in the filter, that job's tasks and failures replace the nodes and the map. */
 json_t *tt_view_status_json(const struct tt_scene *scene, const struct tt_view_filter *filter);
 
 /* Calls `take` for each that matches, the newest first, until it returns false or the limit is

@@ -1,5 +1,4 @@
-/* The view's jobs and nodes, their failures in the last hour, and the map of one against the other.
- */
+/* The view's jobs and nodes, their failures in the last hour, and the map of the two. */
 #include "view/view.h"
 
 #include "core/blame/outliers.h"

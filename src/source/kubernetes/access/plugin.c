@@ -88,8 +88,7 @@ static off_t size_of(int descriptor) {
     return fstat(descriptor, &facts) == 0 ? facts.st_size : 0;
 }
 
-/* The last line of its complaints says why it failed. A long word may be a secret, and is blanked.
- */
+/* Its last line of errors says why it failed. A long word may be a secret, and is blanked. */
 static void explain_failure(const struct tt_kube_plugin *plugin, int status,
                             struct tt_error *error) {
     char tail[COMPLAINT_SIZE + 1] = "";

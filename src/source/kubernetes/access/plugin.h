@@ -1,5 +1,4 @@
-/* One run of a kubeconfig's exec plugin. It has no shell and no terminal, and nobody waits for it.
- */
+/* One run of a kubeconfig's exec plugin. It has no shell or terminal, and nobody waits for it. */
 #ifndef TASKTALLY_SOURCE_KUBERNETES_ACCESS_PLUGIN_H
 #define TASKTALLY_SOURCE_KUBERNETES_ACCESS_PLUGIN_H
 

@@ -319,8 +319,7 @@ static void on_watch_end(void *context, const struct tt_reply *reply) {
     conclude(feed, TT_KUBE_WATCH_ENDED);
 }
 
-/* There are no heartbeats, so the server is asked to end the watch before it would count as dead.
- */
+/* There are no heartbeats, so the server is asked to end the watch before it counts as dead. */
 static void start_watch(struct tt_kube_feed *feed) {
     int64_t limit = feed->shared->settings->stream_timeout,
             seconds = TT_MAX(limit / 5 * 4 / TT_SECOND, 1);

@@ -162,13 +162,14 @@ static void leave(void *context, const struct tt_split_span *span) {
         tt_splitter_complain(
             reader->splitter,
             "an object has no \"Events\" and is none of Nomad's events, allocations, jobs, nodes, "
-            "evaluations or deployments, nor a state, event or task of Mesos");
+            "evaluations or deployments, nor a state, event or task of Mesos, nor an object of "
+            "Kubernetes");
 }
 
 struct tt_nomad_saved_reader *
 tt_nomad_saved_reader_new(const struct tt_nomad_saved_reading *reading) {
     static const struct tt_split_handler handler = {
-        rules, TT_COUNT_OF(rules), "JSON from Nomad or Mesos", enter, take, leave};
+        rules, TT_COUNT_OF(rules), "JSON from Nomad, Mesos or Kubernetes", enter, take, leave};
     struct tt_nomad_saved_reader *reader = tt_alloc(sizeof *reader);
     reader->reading = *reading;
     reader->record =

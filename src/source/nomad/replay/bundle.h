@@ -12,8 +12,7 @@
 size_t tt_nomad_bundle_visit(const char *folder, void (*visit)(void *context, const char *path),
                              void *context);
 
-/* A bundle's lists have one record a line, so an empty list is an empty file. True for their paths.
- */
+/* True for the path of a bundle's list. It has one record a line, so it may be an empty file. */
 bool tt_nomad_bundle_may_leave_empty(const char *path);
 
 #endif
