@@ -67,6 +67,20 @@ static void submit(const char *cron) {
     submit_as(cron, (struct tt_timetable){.kind = TT_ON_SCHEDULE});
 }
 
+TEST(a_job_that_appears_in_the_middle_of_a_census_waits_for_the_next) {
+    tt_census_count(cluster.tracker, cluster.now);
+    submit("0 * * * *");
+    struct unit unit = run_unit("first", 1, TT_STATUS_COMPLETE, TT_REASON_FINISHED);
+    tt_tracker_find(cluster.tracker, unit.seen.id)->group->has_desired = true;
+    long values[TT_METRIC_COUNT] = {
+        [TT_JOB_LAST_SUCCESS_AGE] = ABSENT, [TT_GROUP_RUNNING] = ABSENT};
+    tt_census_report(cluster.tracker, cluster.now, &(struct tt_outlet){keep_value, values});
+    assert_int_equal(values[TT_JOB_LAST_SUCCESS_AGE], ABSENT);
+    assert_int_equal(values[TT_GROUP_RUNNING], ABSENT);
+    assert_int_equal(gauge(TT_JOB_LAST_SUCCESS_AGE), 0);
+    assert_int_equal(gauge(TT_GROUP_RUNNING), 0);
+}
+
 static void go_to(int hour, int minute) {
     cluster.now = (1000 + hour) * TT_HOUR + minute * TT_MINUTE;
 }
@@ -390,6 +404,7 @@ int main(void) {
         STORY(a_run_that_is_stopped_is_no_success),
         STORY(a_run_succeeds_once_its_failed_unit_is_rescheduled),
         STORY(the_last_success_is_the_newest_and_outlives_its_unit),
+        STORY(a_job_that_appears_in_the_middle_of_a_census_waits_for_the_next),
         STORY(failures_rise_outlive_their_units_and_end_with_a_success),
         STORY(a_launch_that_never_comes_is_missed_after_a_minute),
         STORY(a_run_that_hangs_or_is_unplaced_is_missed_when_the_next_is_due),

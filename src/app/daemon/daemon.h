@@ -13,6 +13,7 @@ struct tt_watched {
     enum tt_role role;
     struct tt_tracker *tracker;
     struct tt_source *source; /* NULL until it starts, and once it has stopped */
+    bool surveyed;            /* as its source was when the latest gauge round began */
 };
 
 struct tt_daemon {
@@ -22,11 +23,11 @@ struct tt_daemon {
     size_t watched_count;
     struct tt_store *store;           /* or NULL */
     struct tt_leadership *leadership; /* or NULL; with one, only one scheduler is watched */
-    struct tt_timer *flush_timer, *gauge_timer;
+    struct tt_timer *flush_timer, *gauge_timer, *report_timer;
     char host[256];
     struct tt_error trouble;
     /* All in steady time. */
-    int64_t started_at, announced_at;
+    int64_t started_at, announced_at, round_began_at;
     int64_t postponed_since; /* the flush has waited for nodes since then; or 0 */
     int64_t rests_until;     /* no early flush before then */
     bool was_leading, was_ready, stopping;
@@ -50,13 +51,17 @@ void tt_daemon_deliver(void *context, struct tt_transitions *transitions);
 void tt_daemon_commit_and_send(struct tt_daemon *daemon, bool totals_only);
 
 /*
- * A flush and a gauge round can each take 200 ms. This pauses after either, so that the loop reads
- * its sockets, and lets the other one go next. It gives the end of the pause.
+ * A flush and each half of a gauge round can take 100 ms or more. This pauses after one, so that
+ * the loop reads its sockets, and lets the other one go next. It gives the end of the pause.
  */
 int64_t tt_daemon_rest(int64_t began, struct tt_timer *done, struct tt_timer *other);
 
-/* Sends every gauge once. It sets the timer for the next round. */
-void tt_daemon_gauge_round(void *context);
+/*
+ * A gauge round takes two turns of the loop, since on a large cluster one would be a stall. The
+ * first takes the census, and the second sends every gauge. Each sets the timer for the other.
+ */
+void tt_daemon_begin_gauge_round(void *context);
+void tt_daemon_finish_gauge_round(void *context);
 
 /* NULL when every source is in sync, or else what is wrong; valid until the next call. */
 const char *tt_daemon_trouble(struct tt_daemon *daemon);

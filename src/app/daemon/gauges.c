@@ -32,13 +32,34 @@ static void log_outliers(struct tt_tracker *tracker) {
         log_verdict(&node->verdict, "node", tt_node_name(node));
 }
 
-void tt_daemon_gauge_round(void *context) {
+/* A standby takes the census too: it keeps the outliers and last successes ready. */
+void tt_daemon_begin_gauge_round(void *context) {
     struct tt_daemon *daemon = context;
     if (tt_timer_gives_way(daemon->gauge_timer))
         return;
+    daemon->round_began_at = tt_clock_steady();
+    TT_EACH_WATCHED (watched, daemon) {
+        struct tt_source *source = watched->source;
+        watched->surveyed = source && source->health.surveyed;
+        if (watched->role != TT_ROLE_CLUSTER || !watched->surveyed)
+            continue;
+        tt_tracker_directory(watched->tracker)->blind = !source->health.synced;
+        tt_census_count(watched->tracker, tt_clock_wall());
+        log_outliers(watched->tracker);
+    }
+    tt_timer_set(daemon->report_timer, 0);
+    daemon->rests_until =
+        tt_daemon_rest(daemon->round_began_at, daemon->report_timer, daemon->flush_timer);
+}
+
+void tt_daemon_finish_gauge_round(void *context) {
+    struct tt_daemon *daemon = context;
+    if (tt_timer_gives_way(daemon->report_timer))
+        return;
     struct tt_outputs *outputs = &daemon->app.outputs;
-    tt_timer_set(daemon->gauge_timer, daemon->options->watch.gauge_interval);
     int64_t began = outputs->now = tt_clock_steady();
+    tt_timer_hasten(daemon->gauge_timer,
+                    daemon->round_began_at + daemon->options->watch.gauge_interval - began);
     bool leads = tt_daemon_leads(daemon), all_surveyed = true;
     bool announce = !daemon->announced_at || leads != daemon->was_leading ||
                     outputs->now - daemon->announced_at > ANNOUNCE_INTERVAL;
@@ -47,21 +68,19 @@ void tt_daemon_gauge_round(void *context) {
         daemon->announced_at = outputs->now;
         tt_self_emit_counters(daemon, true);
     }
-    /* A standby takes the census too: it keeps the outliers and last successes ready. */
     const struct tt_outlet *outlet = leads ? &outputs->outlet : &tt_nowhere;
     TT_EACH_WATCHED (watched, daemon) {
         struct tt_source *source = watched->source;
         if (!source)
             continue;
+        /* The census is void if the tracker has been emptied since. */
+        bool surveyed = watched->surveyed && source->health.surveyed;
         if (watched->role == TT_ROLE_CLUSTER && announce && leads)
             announce_counters(daemon, watched);
-        if (watched->role == TT_ROLE_CLUSTER && source->health.surveyed) {
-            tt_tracker_directory(watched->tracker)->blind = !source->health.synced;
-            tt_census_take(watched->tracker, tt_clock_wall(), outlet);
-            log_outliers(watched->tracker);
-        }
+        if (watched->role == TT_ROLE_CLUSTER && surveyed)
+            tt_census_report(watched->tracker, tt_clock_wall(), outlet);
         source->emit_gauges(source, outlet);
-        all_surveyed &= source->health.surveyed;
+        all_surveyed &= surveyed;
     }
     tt_self_emit_gauges(daemon);
     tt_outputs_end_round(outputs, !leads         ? TT_ABSENT_ELSEWHERE

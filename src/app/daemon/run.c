@@ -154,6 +154,7 @@ static void stop(struct tt_daemon *daemon) {
     tt_daemon_flush(daemon);
     tt_timer_stop(daemon->flush_timer);
     tt_timer_stop(daemon->gauge_timer);
+    tt_timer_stop(daemon->report_timer);
     if (daemon->leadership)
         tt_leadership_finish(daemon->leadership);
     tt_outputs_drain(&daemon->app.outputs, daemon->app.loop, DRAIN_LIMIT);
@@ -165,7 +166,8 @@ static void serve(void *context) {
     struct tt_daemon *daemon = context;
     struct event_base *loop = daemon->app.loop;
     daemon->flush_timer = tt_timer_new(loop, tt_daemon_flush, daemon);
-    daemon->gauge_timer = tt_timer_new(loop, tt_daemon_gauge_round, daemon);
+    daemon->gauge_timer = tt_timer_new(loop, tt_daemon_begin_gauge_round, daemon);
+    daemon->report_timer = tt_timer_new(loop, tt_daemon_finish_gauge_round, daemon);
     struct tt_error error;
     if (start(daemon, &error)) {
         tt_loop_run(loop);
@@ -180,6 +182,7 @@ static void serve(void *context) {
         tt_tracker_free(watched->tracker);
     tt_timer_free(daemon->flush_timer);
     tt_timer_free(daemon->gauge_timer);
+    tt_timer_free(daemon->report_timer);
 }
 
 static void catch_up_log(void *context) {

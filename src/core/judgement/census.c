@@ -18,8 +18,10 @@ const struct tt_outlet tt_nowhere = {discard, NULL};
 static void reset(struct tt_directory *directory) {
     TT_EACH (struct tt_workload, workload, &directory->workloads)
         memset(&workload->census, 0, sizeof workload->census);
-    TT_EACH (struct tt_group, group, &directory->groups)
+    TT_EACH (struct tt_group, group, &directory->groups) {
         memset(&group->census, 0, sizeof group->census);
+        group->census.is_taken = true;
+    }
     TT_EACH (struct tt_node, node, &directory->nodes) {
         node->busy = false;
         node->casualty = NULL;
@@ -116,7 +118,7 @@ static void prefetch_after(const struct tt_unit *unit) {
         __builtin_prefetch((const char *)unit + AHEAD + line * LINE);
 }
 
-void tt_census_take(struct tt_tracker *tracker, int64_t now, const struct tt_outlet *outlet) {
+void tt_census_count(struct tt_tracker *tracker, int64_t now) {
     struct tt_directory *directory = tt_tracker_directory(tracker);
     struct tt_outliers *outliers = tt_tracker_outliers(tracker);
     struct tt_job_evidence evidence = {0};
@@ -141,6 +143,14 @@ void tt_census_take(struct tt_tracker *tracker, int64_t now, const struct tt_out
     find_problems(tracker, &evidence, now);
     free(evidence.troubled.list.items);
     free(evidence.vacancies.list.items);
+}
+
+void tt_census_report(struct tt_tracker *tracker, int64_t now, const struct tt_outlet *outlet) {
     tt_gauges_emit(tracker, now, outlet);
-    tt_directory_prune(directory);
+    tt_directory_prune(tt_tracker_directory(tracker));
+}
+
+void tt_census_take(struct tt_tracker *tracker, int64_t now, const struct tt_outlet *outlet) {
+    tt_census_count(tracker, now);
+    tt_census_report(tracker, now, outlet);
 }

@@ -31,6 +31,8 @@ static void emit_groups(const struct tt_directory *directory, int64_t now,
                         const struct tt_outlet *outlet) {
     struct tt_point point;
     TT_EACH (struct tt_group, group, &directory->groups) {
+        if (!group->census.is_taken)
+            continue;
         uint32_t desired;
         bool has_desired = tt_group_desired(group, &desired);
         bool awaited = has_desired && group->census.vacant;

@@ -15,6 +15,7 @@ struct tt_runs {
     struct tt_run_list list; /* only during a round */
     uint32_t round;
     bool success_is_listed;
+    bool is_judged;     /* a census has looked at its runs */
     bool is_watched;    /* without a break, since its misses were last brought up to date */
     int64_t known_from; /* if it is not watched: when we saw it being submitted, or 0 */
     int64_t submitted_at;

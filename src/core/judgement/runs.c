@@ -192,6 +192,7 @@ void tt_runs_conclude(struct tt_tracker *tracker, int64_t now) {
         bool is_active = !job->stopped && runs->timetable != TT_SCHEDULE_SUSPENDED;
         job->missed_runs = is_active ? tt_misses_count(&runs->misses) : 0;
         job->failed_runs = is_active ? (uint32_t)TT_MIN(runs->failures, INT32_MAX) : 0;
+        runs->is_judged = true;
         choose_bad_run(tracker, job);
         end_round(tt_tracker_kv(tracker), job);
     }
@@ -202,7 +203,7 @@ void tt_runs_emit(struct tt_tracker *tracker, int64_t now, const struct tt_outle
     struct tt_point point;
     TT_EACH (struct tt_job, job, &directory->jobs) {
         const struct tt_runs *runs = job->runs;
-        if (!runs || job->stopped)
+        if (!runs || !runs->is_judged || job->stopped)
             continue;
         tt_directory_describe(directory, (struct tt_subject){.job = job}, &point);
         int64_t success = runs->succeeded_at ? runs->succeeded_at : runs->born_at;

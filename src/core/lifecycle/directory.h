@@ -120,6 +120,7 @@ struct tt_group {
     const char *shortage; /* why some are unplaced; static */
     int64_t unplaced_since;
     struct {
+        bool is_taken; /* false if the group is newer than the census */
         uint32_t live, running;
         uint32_t wanted;   /* live, and neither a canary nor on its way out */
         uint32_t vacant;   /* places left by failed or lost units */
