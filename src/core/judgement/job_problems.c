@@ -2,6 +2,7 @@
 
 #include "core/judgement/condition.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* Default policies give a batch job eight attempts, after which it has failed. */
@@ -213,12 +214,19 @@ static void judge_runs(struct search *s, struct tt_job *job) {
         tt_problems_report(s->problems, finding);
 }
 
-static void judge_job(struct search *s, struct tt_job *job) {
+static const struct symptoms *symptoms_found(const struct search *s, const struct tt_group *group) {
     static const struct symptoms none;
+    if (!group->census.symptoms)
+        return &none;
+    /* The census clears every group before a search, so the place is one that this search gave. */
+    assert(s->symptoms.items && group->census.symptoms <= s->symptoms.count);
+    return &s->symptoms.items[group->census.symptoms - 1];
+}
+
+static void judge_job(struct search *s, struct tt_job *job) {
     bool has_own_problem = false, on_bad_node = false, deployment_shows = false;
     for (struct tt_group *group = job->groups; group; group = group->next_of_job) {
-        const struct symptoms *symptoms =
-            group->census.symptoms ? &s->symptoms.items[group->census.symptoms - 1] : &none;
+        const struct symptoms *symptoms = symptoms_found(s, group);
         struct tt_finding finding = diagnose(group, symptoms);
         on_bad_node |= symptoms->on_bad_node;
         if (finding.count == 0)
