@@ -113,6 +113,24 @@ def test_only_running_copies_with_checks_are_polled_and_the_troubled_first(fake,
     assert max(counts[each] for each in sound) == 1 and not counts.keys() & spared
 
 
+@pytest.mark.parametrize("shared", ["JobID", "NodeID"])
+def test_each_group_and_node_is_sampled_and_then_the_peers_of_a_failure(fake, start, shared):
+    """Thirty groups on one node, or one group on thirty nodes, with six copies each."""
+    jobs = [f"web{i}" for i in range(30)] if shared == "JobID" else ["web"]
+    for job in jobs:
+        fake.add_job(job, 180 // len(jobs), "service", Services=services("nomad"))
+    copies = [allocation(jobs[i // 6 % len(jobs)], "running", CreateTime=time.time_ns() - HOUR,
+                         node=f"n{i // 6 if shared == 'NodeID' else 0}") for i in range(180)]
+    fake.put(*copies)
+    sick = {copy["ID"] for copy in copies[90:96]}
+    fake.checks |= {copy["ID"]: "failure" if copy["ID"] in sick else "success" for copy in copies}
+    start("--nomad", fake.url, "--check-rate", 40)
+    wait_for(lambda: len(asked(fake)) >= 60)
+    order = list(asked(fake))[:60]
+    assert len({fake.allocations[each][shared] for each in order}) == 30
+    assert sick <= set(order)
+
+
 @pytest.mark.parametrize("status, body", [(500, b""), (403, b""), (200, b'{"a":{}}')])
 def test_what_is_known_stands_without_an_answer(fake, start, status, body):
     first, _ = add_old_copies(fake, "web", 2)

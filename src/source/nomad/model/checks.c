@@ -2,8 +2,6 @@
 
 #include "source/nomad/model/jobs.h"
 
-#include <utlist.h>
-
 /* An allocation that goes on trial later than this after its start was updated in place. */
 #define JUST_STARTED (30 * TT_SECOND)
 
@@ -39,19 +37,10 @@ static bool should_serve(const struct tt_unit *unit) {
     return true;
 }
 
-void tt_nomad_checks_enqueue(struct tt_nomad_checks *checks, struct tt_nomad_copy *copy,
-                             enum tt_check_queue queue) {
-    if (copy->queue)
-        DL_DELETE(checks->queues[copy->queue], copy);
-    copy->queue = queue;
-    if (queue)
-        DL_APPEND(checks->queues[queue], copy);
-}
-
 static void forget(struct tt_nomad_checks *checks, struct tt_nomad_copy *copy) {
     if (!copy)
         return;
-    tt_nomad_checks_enqueue(checks, copy, TT_QUEUE_NONE);
+    tt_check_queues_put(&checks->queues, copy, TT_QUEUE_NONE);
     tt_table_remove(&checks->copies, copy);
 }
 
@@ -118,13 +107,15 @@ static struct tt_nomad_copy *follow(struct tt_nomad_checks *checks, const struct
     checks->has_new_in_consul |= is_in_consul && !copy->is_in_consul;
     copy->is_in_consul = is_in_consul;
     if (!plan->in_nomad || !checks->reads_nomad) {
-        tt_nomad_checks_enqueue(checks, copy, TT_QUEUE_NONE);
+        tt_check_queues_put(&checks->queues, copy, TT_QUEUE_NONE);
         copy->due_at = copy->unanswered = 0;
     } else if (!copy->queue && !copy->due_at) {
+        copy->peers[TT_PEERS_IN_GROUP].shared = unit->group;
+        copy->peers[TT_PEERS_ON_NODE].shared = unit->node;
         bool is_new = tt_nomad_time_running(unit, tt_clock_wall()) < TT_NOMAD_USUAL_START;
         bool is_troubled = unit->checks == TT_CHECKS_FAIL || is_unproven(copy->verdict);
-        tt_nomad_checks_enqueue(checks, copy,
-                                is_new || is_troubled ? TT_QUEUE_NEW : TT_QUEUE_UNASKED);
+        tt_check_queues_put(&checks->queues, copy,
+                            is_new || is_troubled ? TT_QUEUE_NEW : TT_QUEUE_UNASKED);
     }
     return copy;
 }

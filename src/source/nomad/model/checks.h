@@ -7,19 +7,10 @@
 #define TASKTALLY_SOURCE_NOMAD_MODEL_CHECKS_H
 
 #include "source/nomad/decode/records.h"
+#include "source/nomad/model/check_queues.h"
 
 struct tt_nomad_cluster;
 struct tt_nomad_job;
-
-/* The copies that wait to be asked about. The queues take turns, so a short one moves fast. */
-enum tt_check_queue {
-    TT_QUEUE_NONE,
-    TT_QUEUE_NEW,      /* it has just started */
-    TT_QUEUE_TROUBLED, /* it did not pass */
-    TT_QUEUE_UNASKED,  /* it was running before we looked */
-    TT_QUEUE_SOUND,
-    TT_QUEUES
-};
 
 struct tt_nomad_checked_group {
     struct tt_entry entry; /* keyed by name, within its job */
@@ -38,8 +29,9 @@ struct tt_nomad_copy {
 
     enum tt_check_queue queue;
     struct tt_nomad_copy *prev, *next;
-    int64_t due_at;      /* steady time */
-    unsigned unanswered; /* requests in a row */
+    struct tt_check_peer peers[TT_PEER_KINDS];
+    int64_t queued_at, due_at; /* steady time */
+    unsigned unanswered;       /* requests in a row */
 };
 
 struct tt_nomad_checks {
@@ -48,7 +40,7 @@ struct tt_nomad_checks {
     bool is_single_look;
 
     struct tt_table copies;
-    struct tt_nomad_copy *queues[TT_QUEUES];
+    struct tt_check_queues queues;
     bool has_plans;         /* some job has had checks */
     bool plans_changed;     /* since the last review */
     bool has_new_in_consul; /* a copy has come that Consul's last list was not searched for */
@@ -66,8 +58,6 @@ void tt_nomad_checks_review(struct tt_nomad_cluster *cluster);
 
 /* Reports a copy whose answers have changed. It may free the copy. */
 void tt_nomad_checks_report(struct tt_nomad_cluster *cluster, struct tt_nomad_copy *copy);
-void tt_nomad_checks_enqueue(struct tt_nomad_checks *checks, struct tt_nomad_copy *copy,
-                             enum tt_check_queue queue);
 
 /* NULL unless its group has checks. */
 struct tt_nomad_checked_group *tt_nomad_checked_group(const struct tt_nomad_cluster *cluster,

@@ -51,6 +51,7 @@ void tt_nomad_cluster_free(struct tt_nomad_cluster *cluster) {
     tt_nomad_outcomes_free(cluster);
     tt_nomad_jobs_free(cluster);
     tt_table_clear(&cluster->checks.copies);
+    tt_check_queues_free(&cluster->checks.queues);
     tt_buf_free(&cluster->held);
     tt_table_clear(&cluster->unreadable);
     tt_table_clear(&cluster->absent);

@@ -26,10 +26,18 @@ static bool decode(struct tt_check_poller *poller, struct tt_nomad_copy *copy,
 static void ask_again(struct tt_check_poller *poller, struct tt_nomad_copy *copy, bool soon) {
     struct tt_nomad_checks *checks = &poller->cluster->checks;
     copy->due_at = tt_clock_steady() + poller->interval;
-    tt_nomad_checks_enqueue(checks, copy,
-                            checks->is_single_look ? TT_QUEUE_NONE
-                            : soon                 ? TT_QUEUE_TROUBLED
-                                                   : TT_QUEUE_SOUND);
+    tt_check_queues_put(&checks->queues, copy,
+                        checks->is_single_look ? TT_QUEUE_NONE
+                        : soon                 ? TT_QUEUE_TROUBLED
+                                               : TT_QUEUE_SOUND);
+}
+
+/* A copy that has only just started is expected to fail, which says nothing of its peers. */
+static bool should_pass(const struct tt_check_poller *poller, const struct tt_nomad_copy *copy) {
+    if (copy->in_nomad)
+        return copy->in_nomad == TT_CHECKS_PASS;
+    const struct tt_unit *unit = tt_tracker_find(poller->cluster->tracker, tt_table_key(copy));
+    return unit && tt_nomad_time_running(unit, tt_clock_wall()) >= TT_NOMAD_USUAL_START;
 }
 
 static void on_answer(void *context, const struct tt_reply *reply) {
@@ -43,12 +51,15 @@ static void on_answer(void *context, const struct tt_reply *reply) {
         tt_table_find(&poller->cluster->checks.copies, tt_text_of(slot->allocation));
     if (!copy)
         return;
+    bool was_to_pass = should_pass(poller, copy);
     bool ok =
         tt_reply_ok(reply) ? decode(poller, copy, reply) : tt_reply_explain(reply, &poller->error);
     copy->unanswered = ok ? 0 : copy->unanswered + 1;
     poller->was_denied = ok ? poller->was_denied : tt_nomad_is_denial(reply);
     bool is_troubled = copy->in_nomad == TT_CHECKS_FAIL || copy->in_nomad == TT_CHECKS_STARTING;
     ask_again(poller, copy, ok ? is_troubled : copy->unanswered == 1);
+    if (was_to_pass && copy->in_nomad == TT_CHECKS_FAIL)
+        tt_check_queues_suspect_peers(&poller->cluster->checks.queues, copy);
     tt_nomad_checks_report(poller->cluster, copy);
 }
 
@@ -68,20 +79,6 @@ static void ask(struct tt_check_slot *slot, const struct tt_unit *unit) {
     tt_buf_free(&path);
 }
 
-/* Each queue is in the order in which its copies are due. */
-static struct tt_nomad_copy *next_due(struct tt_check_poller *poller) {
-    for (size_t i = 0; i < TT_QUEUES; i++) {
-        poller->turn = (poller->turn + 1) % TT_QUEUES;
-        struct tt_nomad_copy *copy = poller->cluster->checks.queues[poller->turn];
-        /* No sound copy is asked again while another has never been. */
-        if (poller->turn == TT_QUEUE_SOUND && poller->cluster->checks.queues[TT_QUEUE_UNASKED])
-            continue;
-        if (copy && copy->due_at <= tt_clock_steady())
-            return copy;
-    }
-    return NULL;
-}
-
 static size_t budget_left(const struct tt_check_poller *poller) {
     return poller->cluster->checks.is_single_look
                ? (size_t)(SINGLE_LOOK_BUDGET / poller->pace) - poller->asked
@@ -97,14 +94,14 @@ static void ask_next(void *context) {
     if (slot == poller->slots + TT_CHECKS_AT_ONCE || !cluster->health->connected ||
         !budget_left(poller))
         return;
-    struct tt_nomad_copy *copy = next_due(poller);
+    struct tt_nomad_copy *copy = tt_check_queues_next(&cluster->checks.queues);
     if (!copy)
         return;
     const struct tt_unit *unit = tt_tracker_find(cluster->tracker, tt_table_key(copy));
     ask_again(poller, copy, false);
     /* The server passes the question on to the node, and a dead one is a problem of its own. */
     if (unit && unit->node->state != TT_NODE_IS_DOWN) {
-        tt_nomad_checks_enqueue(&cluster->checks, copy, TT_QUEUE_NONE);
+        tt_check_queues_put(&cluster->checks.queues, copy, TT_QUEUE_NONE);
         slot->poller = poller;
         ask(slot, unit);
         poller->asked++;

@@ -12,7 +12,7 @@ struct tt_check_poller {
     struct tt_nomad_api *api;
     struct tt_nomad_cluster *cluster;
     int64_t pace;     /* the least time between two requests */
-    int64_t interval; /* and between two about one allocation */
+    int64_t interval; /* and between two about one allocation, unless it is a suspect */
 
     struct tt_check_slot {
         struct tt_check_poller *poller;
@@ -20,7 +20,6 @@ struct tt_check_poller {
         char *allocation;
     } slots[TT_CHECKS_AT_ONCE];
     struct tt_timer *timer;
-    enum tt_check_queue turn;
     int64_t rests_until;
     size_t asked;
     bool was_denied;       /* by the latest request that failed */
