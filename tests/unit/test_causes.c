@@ -215,23 +215,110 @@ TEST(an_onset_takes_in_only_what_is_alike_and_began_with_it) {
     expect_paged("j0 onset:none j6 j8 ");
 }
 
-TEST(an_onset_does_not_page_while_the_checks_in_hand_are_old) {
+TEST(an_onset_of_failing_checks_does_not_page_while_those_in_hand_are_old) {
+    for (size_t i = 0; i < 4; i++) {
+        deploy(i)->seen.checks = TT_CHECKS_PASS;
+        mend(i, i);
+    }
+    pass(600);
+    for (size_t i = 0; i < 4; i++) {
+        jobs[i].seen.checks = TT_CHECKS_FAIL;
+        jobs[i].seen.failing_since = cluster.now;
+        observe(&jobs[i]);
+    }
     cluster.coverage.doubts_checks = true;
-    loop_all(0, 5);
-    pass(200);
+    pass(250);
+    expect_open("onset:none ");
     expect_paged("");
     cluster.coverage.doubts_checks = false;
     pass(10);
     expect_paged("onset:none ");
 }
 
-TEST(a_second_onset_is_not_hidden_by_the_first) {
+TEST(an_onset_of_crashes_does_not_wait_for_checks) {
+    cluster.coverage.doubts_checks = true;
+    loop_all(0, 5);
+    pass(200);
+    expect_paged("onset:none ");
+}
+
+TEST(each_later_onset_pages_once_while_the_first_lasts) {
     loop_all(0, 3);
     pass(1800);
     for (size_t i = 4; i < 7; i++)
         loop(i, TT_REASON_SIGNAL);
     pass(400);
-    expect_paged("onset:none j4 j5 j6 ");
+    loop_all(7, 10);
+    pass(400);
+    expect_paged("onset:none onset:2 onset:3 ");
+    mend(0, 3);
+    pass(900);
+    expect_open("onset:2 onset:3 ");
+}
+
+TEST(a_cause_keeps_its_age_when_its_jobs_go_from_waiting_to_looping) {
+    for (size_t i = 0; i < 3; i++)
+        cannot_start(deploy(i), TT_REASON_ARTIFACT, "https://files.test/a");
+    pass(90);
+    for (size_t i = 0; i < 6; i++)
+        cannot_start(&jobs[i % 3], TT_REASON_ARTIFACT, "https://files.test/a");
+    pass(50);
+    expect_paged("artifact:files.test ");
+}
+
+TEST(a_job_counts_for_a_cause_while_a_worse_symptom_names_its_problem) {
+    loop(0, TT_REASON_EXIT);
+    for (size_t i = 0; i < 3; i++) {
+        deploy(i)->seen.id = tt_text_of(i ? jobs[i].seen.job.data : "second");
+        cannot_start(&jobs[i], TT_REASON_SECRET, NULL);
+    }
+    pass(700);
+    expect_paged("secret:none j0 ");
+}
+
+TEST(jobs_that_fail_on_two_nodes_and_run_on_others_are_no_onset) {
+    static const char *const ids[] = {"old0", "old1", "old2", "old3", "old4", "old5"};
+    for (size_t i = 0; i < 8; i++)
+        tt_tracker_see_node(cluster.tracker, &(struct tt_node_report){.id = deploy(i)->seen.node_id,
+                                                                      .state = TT_NODE_IS_READY});
+    for (size_t i = 0; i < 6; i++) {
+        deploy(i)->seen.id = tt_text_of(ids[i]);
+        jobs[i].seen.created_at -= 100 * TT_HOUR;
+        mend(i, i);
+        deploy(i)->seen.node_id = tt_text_of(i % 2 ? "j6" : "j7");
+        cannot_start(&jobs[i], TT_REASON_CONFIG, NULL);
+    }
+    pass(10);
+    expect_open("j0 j1 j2 j3 j4 j5 ");
+}
+
+/* As `loop`, in a version that was submitted so many seconds before. */
+static void submit_and_loop(size_t number, int seconds) {
+    const struct unit *unit = deploy(number);
+    tt_tracker_see_job(
+        cluster.tracker,
+        tt_tracker_job(cluster.tracker, unit->seen.namespace, unit->seen.job, unit->seen.group),
+        &(struct tt_job_report){.kind = TT_JOB_SERVICE,
+                                .submitted_at = cluster.now - seconds * TT_SECOND});
+    loop(number, TT_REASON_EXIT);
+}
+
+TEST(jobs_that_were_submitted_broken_are_no_onset_and_have_no_dependency) {
+    tt_tracker_see_job(cluster.tracker, job(),
+                       &(struct tt_job_report){.kind = TT_JOB_SERVICE, .stopped = true});
+    pass(30);
+    for (size_t i = 0; i < 3; i++)
+        submit_and_loop(i, 20);
+    pass(400);
+    expect_paged("j0 j1 j2 ");
+}
+
+TEST(a_job_that_was_just_submitted_joins_an_onset_of_older_ones) {
+    submit_and_loop(0, 20);
+    for (size_t i = 1; i < 4; i++)
+        submit_and_loop(i, 600);
+    pass(400);
+    expect_paged("onset:none ");
 }
 
 TEST(three_at_once_are_no_onset_where_such_trouble_is_usual) {
@@ -433,7 +520,14 @@ int main(void) {
             jobs_that_fail_on_one_node_and_run_on_others_share_no_cause_until_they_fail_on_two),
         INCIDENT(an_autoscaler_gets_its_time),
         INCIDENT(an_onset_takes_in_only_what_is_alike_and_began_with_it),
-        INCIDENT(a_second_onset_is_not_hidden_by_the_first),
+        INCIDENT(an_onset_of_failing_checks_does_not_page_while_those_in_hand_are_old),
+        INCIDENT(an_onset_of_crashes_does_not_wait_for_checks),
+        INCIDENT(each_later_onset_pages_once_while_the_first_lasts),
+        INCIDENT(a_cause_keeps_its_age_when_its_jobs_go_from_waiting_to_looping),
+        INCIDENT(a_job_counts_for_a_cause_while_a_worse_symptom_names_its_problem),
+        INCIDENT(jobs_that_fail_on_two_nodes_and_run_on_others_are_no_onset),
+        INCIDENT(jobs_that_were_submitted_broken_are_no_onset_and_have_no_dependency),
+        INCIDENT(a_job_that_was_just_submitted_joins_an_onset_of_older_ones),
         INCIDENT(three_at_once_are_no_onset_where_such_trouble_is_usual),
         INCIDENT(a_first_look_finds_no_onset_in_the_latest_failures_of_old_loops),
         INCIDENT(a_mended_cause_pages_no_job_that_is_still_in_its_back_off),
@@ -444,7 +538,6 @@ int main(void) {
         INCIDENT(a_job_stays_with_its_onset_when_its_deployment_ends),
         INCIDENT(the_job_that_failed_first_is_named),
         INCIDENT(a_stopped_service_is_named_unless_there_is_another_suspect),
-        INCIDENT(an_onset_does_not_page_while_the_checks_in_hand_are_old),
         INCIDENT(a_host_has_no_credentials_and_no_path),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -35,6 +35,7 @@ void tt_tracker_describe_wait(struct tt_tracker *tracker, const struct tt_unit *
         tt_text_store(&wait->state, tt_text_cut(report->state, LONGEST_TEXT));
         tt_text_store(&wait->image, tt_text_cut(report->image, LONGEST_TEXT));
         tt_text_store(&wait->message, tt_text_cut(report->message, LONGEST_TEXT));
+        wait->is_unfetched = report->is_unfetched;
     } else if (wait) {
         remove_wait(tracker, wait);
     }

@@ -33,6 +33,9 @@ void tt_problems_begin(struct tt_judge *judge, struct tt_coverage coverage);
 const struct tt_problem *tt_problems_paged(const struct tt_problems *problems, const void *subject);
 void tt_problems_report(struct tt_problems *problems, struct tt_finding finding);
 
+/* When the trouble began that this round is the first to find. */
+int64_t tt_finding_beginning(const struct tt_problems *problems, const struct tt_finding *finding);
+
 /* How long the shipped alerts wait for it. */
 int64_t tt_finding_wait(const struct tt_finding *finding);
 
@@ -64,9 +67,11 @@ void tt_contrasts_clear(struct tt_contrasts *contrasts);
 bool tt_unit_is_excused(const struct tt_judge *judge, const bool *node_at_fault,
                         const struct tt_unit *unit);
 
+/* usual.c */
+void tt_usual_init(struct tt_judge *judge);
+
 /* causes.c. The first follows the jobs' findings, and the second the end of the round. */
-void tt_causes_init(struct tt_judge *judge);
-void tt_causes_find(struct tt_judge *judge);
+void tt_causes_find(struct tt_judge *judge, const bool *node_at_fault);
 void tt_causes_link(struct tt_judge *judge);
 
 /*

@@ -9,7 +9,7 @@ struct tt_judge *tt_judge_new(struct tt_tracker *tracker,
     judge->tracker = tracker;
     judge->outliers = tt_outliers_new(domain_keys, tt_tracker_shelf(tracker));
     tt_problems_init(&judge->problems, tt_tracker_shelf(tracker));
-    tt_causes_init(judge);
+    tt_usual_init(judge);
     return judge;
 }
 
@@ -22,6 +22,7 @@ void tt_judge_free(struct tt_judge *judge) {
     tt_census_free(&judge->census);
     tt_table_clear(&judge->explained);
     tt_table_clear(&judge->stops);
+    tt_table_clear(&judge->signs);
     free(judge);
 }
 
@@ -33,7 +34,7 @@ void tt_judge_round(struct tt_judge *judge, int64_t now, struct tt_coverage cove
     tt_problems_begin(judge, coverage);
     bool *node_at_fault = tt_node_problems_find(judge);
     tt_job_problems_find(judge, node_at_fault);
-    tt_causes_find(judge);
+    tt_causes_find(judge, node_at_fault);
     tt_problems_end(&judge->problems);
     tt_causes_link(judge);
     tt_contrasts_find(judge, node_at_fault);

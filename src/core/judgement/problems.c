@@ -264,10 +264,7 @@ static void resume(struct tt_problem *problem, const struct tt_finding *finding,
  * problem, or a node's, and must not make an alert fire at once. Only for the time that it did not
  * see, and for checks, which fail for a while before they count, does it go by the evidence.
  */
-static int64_t beginning(struct tt_problems *problems, const struct tt_problem *problem,
-                         const struct tt_finding *finding) {
-    if (problem->began_at > 0 && !finding->starts_afresh)
-        return problem->began_at;
+int64_t tt_finding_beginning(const struct tt_problems *problems, const struct tt_finding *finding) {
     if (!finding->since)
         return problems->now;
     if (finding->starts_afresh)
@@ -337,7 +334,9 @@ static void follow_young(struct tt_problems *problems, struct tt_problem *proble
     /* These show one symptom after another, and their alerts must stay the same. */
     if (finding->kind == TT_PROBLEM_FAILED_DEPLOYMENT || finding->kind == TT_PROBLEM_MISSED_RUNS)
         finding->reason = TT_REASON_NONE;
-    finding->since = TT_MIN(beginning(problems, problem, finding), problems->now);
+    bool goes_on = problem->began_at > 0 && !finding->starts_afresh;
+    finding->since = TT_MIN(goes_on ? problem->began_at : tt_finding_beginning(problems, finding),
+                            problems->now);
     steady_reason(problem, finding, problems->now);
     problem->began_at = finding->since;
     problem->reason = finding->reason;
@@ -399,7 +398,7 @@ static bool may_be_hidden(const struct tt_problems *problems, const struct tt_pr
 
 /* Whether what the round has found rests on something that may have changed unseen. */
 static bool may_be_stale(const struct tt_coverage *coverage, const struct tt_finding *finding) {
-    bool may_rest_on_checks = finding->cause.kind == TT_CAUSE_ONSET ||
+    bool may_rest_on_checks = finding->rests_on_checks ||
                               (finding->subject.job && finding->symptom == TT_PROBLEM_UNHEALTHY);
     if (may_rest_on_checks && coverage->doubts_checks)
         return true;

@@ -92,8 +92,8 @@ int64_t pager_wait(const char *scope, struct tt_text tags) {
 static struct tt_text subject_of(const char *scope, struct tt_text tags) {
     if (strcmp(scope, "cluster") != 0)
         return tag_value(tags, strcmp(scope, "domain") == 0 ? "domain_value" : scope);
-    struct tt_text value = tag_value(tags, "cause_value");
-    return tt_text_is(value, "none") ? tag_value(tags, "cause") : value;
+    struct tt_text cause = tag_value(tags, "cause"), value = tag_value(tags, "cause_value");
+    return tt_text_is(value, "none") || tt_text_is(cause, "onset") ? cause : value;
 }
 
 static void fire(const struct alert *alert, struct tt_text tags) {

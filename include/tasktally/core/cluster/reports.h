@@ -252,9 +252,10 @@ void tt_tracker_see_wait(struct tt_tracker *tracker, const struct tt_unit *unit,
 struct tt_wait_report {
     struct tt_text task, image, message;
     struct tt_text state; /* the scheduler's word, as ImagePullBackOff; empty if it does not wait */
+    bool is_unfetched;    /* the image could not be pulled */
 };
 
-/* It is for people to read, and counts nothing. See struct tt_wait. */
+/* It counts nothing. See struct tt_wait. */
 void tt_tracker_describe_wait(struct tt_tracker *tracker, const struct tt_unit *unit,
                               const struct tt_wait_report *report);
 

@@ -74,6 +74,7 @@ size_t tt_tracker_task_count(const struct tt_tracker *tracker);
 struct tt_wait {
     struct tt_entry entry; /* keyed by its unit's ID, NUL, its name */
     char *state, *image, *message;
+    bool is_unfetched; /* the image is what it waits for */
 };
 
 /* NULL unless the source has described that task's present wait. */

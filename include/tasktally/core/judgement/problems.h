@@ -40,7 +40,7 @@ enum tt_cause_kind {
 
 struct tt_cause {
     enum tt_cause_kind kind;
-    const char *value; /* the host, the image or the resource; else "none" */
+    const char *value; /* the host, the image, the resource or an onset's number; else "none" */
 };
 
 /* The job that failed or was stopped just before others began to fail. Its names are owned. */
@@ -63,9 +63,10 @@ struct tt_finding {
     uint32_t count;                 /* of the tasks, units, nodes or runs that have it */
     uint32_t streak;                /* failures in a row */
     int64_t since;                  /* as far as the evidence tells, or 0 */
-    int64_t patience;   /* were it gone in the next round, it could well be back within this */
-    bool starts_afresh; /* `since` holds even if an earlier census saw the problem */
-    bool recurs;        /* it comes and goes */
+    int64_t patience;     /* were it gone in the next round, it could well be back within this */
+    bool starts_afresh;   /* `since` holds even if an earlier census saw the problem */
+    bool recurs;          /* it comes and goes */
+    bool rests_on_checks; /* of a cause: too few of its jobs show it in any other way */
     bool is_explained; /* a wider cause answers for it, so it only keeps up a problem that has paged
                         */
 };
@@ -76,7 +77,7 @@ struct tt_problem {
     int64_t has_paged; /* it has been older than its alert waits, so its tags no longer change */
     int64_t ended_at;  /* the first round that did not find it, or 0. It may yet come back. */
     int64_t patience;  /* how long it stays open after that, since it has come back before */
-    int64_t is_news;   /* its beginning is known, and is not yet part of the usual rate */
+    int64_t is_news;   /* its beginning is known, so it may be part of an onset */
     int64_t cause_id;  /* the fingerprint of the key of the cause that answers for it, or 0 */
     int64_t unexplained_at;      /* since when that cause has no longer explained it, or 0 */
     int64_t onset_at, most_jobs; /* of a shared cause: its first job's beginning, and its peak */

@@ -208,6 +208,12 @@ static enum tt_reason wait_cause(struct tt_text reason, struct tt_text message) 
     return of_runtime ? TT_REASON_DRIVER : TT_REASON_NONE;
 }
 
+bool tt_kube_waits_for_pull(const struct tt_kube_state *state) {
+    return tt_text_is(state->waits_as, "ErrImagePull") ||
+           tt_text_is(state->waits_as, "ImagePullBackOff") ||
+           tt_text_is(state->waits_as, "RegistryUnavailable");
+}
+
 static bool is_failed_start(struct tt_text reason) {
     return tt_text_is(reason, "StartError") || tt_text_is(reason, "ContainerCannotRun");
 }

@@ -21,6 +21,9 @@ struct tt_kube_state {
     struct tt_text message;  /* only if messages are wanted */
 };
 
+/* Other waits name an image too, although it has been pulled or was never asked for. */
+bool tt_kube_waits_for_pull(const struct tt_kube_state *state);
+
 struct tt_kube_container {
     struct tt_text name, image;
     bool is_init;

@@ -170,11 +170,13 @@ static void describe_waits(struct tt_kube_pods *pods, const struct tt_unit *unit
                            const struct tt_kube_pod *pod) {
     for (size_t i = 0; i < pod->containers.count; i++) {
         const struct tt_kube_container *container = &pod->containers.items[i];
-        tt_tracker_describe_wait(pods->cluster->tracker, unit,
-                                 &(struct tt_wait_report){.task = container->name,
-                                                          .image = container->image,
-                                                          .message = container->state.message,
-                                                          .state = container->state.waits_as});
+        tt_tracker_describe_wait(
+            pods->cluster->tracker, unit,
+            &(struct tt_wait_report){.task = container->name,
+                                     .image = container->image,
+                                     .message = container->state.message,
+                                     .state = container->state.waits_as,
+                                     .is_unfetched = tt_kube_waits_for_pull(&container->state)});
     }
 }
 

@@ -1,0 +1,112 @@
+/* The one test of a shared cause: whether enough jobs with one sign began close enough together. */
+#include "core/judgement/signs.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define SELDOM 0.05
+
+/* Where the copies are that show a crowd's sign. Both arrays go by numbers. */
+struct spread {
+    bool *has_job, *has_node;
+    double nodes, copies;
+};
+
+static struct spread spread_of(const struct tt_judge *judge, struct tt_sign *const *crowd,
+                               size_t jobs) {
+    const struct tt_directory *directory = tt_tracker_directory(judge->tracker);
+    struct spread spread = {.has_job = tt_alloc(directory->numbered.jobs),
+                            .has_node = tt_alloc(directory->numbered.nodes)};
+    for (size_t i = 0; i < jobs; i++)
+        spread.has_job[crowd[i]->job->number] = true;
+    for (size_t i = 0; i < judge->census.troubles.count; i++) {
+        const struct tt_trouble *trouble = &judge->census.troubles.items[i];
+        const struct tt_unit *unit = trouble->unit;
+        if (trouble->reason != crowd[0]->reason || !spread.has_job[unit->group->job->number] ||
+            !tt_unit_is_placed(unit))
+            continue;
+        spread.copies++;
+        spread.nodes += !spread.has_node[unit->node->number];
+        spread.has_node[unit->node->number] = true;
+    }
+    return spread;
+}
+
+/* This walks all units, so it is done only for a crowd that needs it. It uses up `has_job`. */
+static size_t count_well_elsewhere(const struct tt_judge *judge, struct spread *spread) {
+    size_t jobs = 0;
+    TT_EACH (const struct tt_unit, unit, tt_tracker_units(judge->tracker)) {
+        bool *is_sought = &spread->has_job[unit->group->job->number];
+        if (*is_sought && !spread->has_node[unit->node->number] && tt_unit_is_live(unit) &&
+            unit->checks != TT_CHECKS_FAIL && tt_unit_condition(unit).running) {
+            *is_sought = false;
+            jobs++;
+        }
+    }
+    return jobs;
+}
+
+/*
+ * Whether the jobs fail on few nodes, and some of them run on others. Those nodes are then the
+ * better suspects, though they may not have been flagged yet. A thing that the jobs all wait for is
+ * a good suspect too, so it gives way only to one node, to which chance would seldom bring them.
+ */
+static bool points_to_nodes(const struct tt_judge *judge, struct tt_sign *const *crowd,
+                            size_t jobs) {
+    struct spread spread = spread_of(judge, crowd, jobs);
+    double all = tt_tracker_directory(judge->tracker)->numbered.nodes;
+    bool is_few =
+        crowd[0]->names.kind == TT_CAUSE_ONSET
+            ? spread.nodes > 0 && spread.nodes <= all / 2 && spread.copies >= 2 * spread.nodes
+            : spread.nodes == 1 && pow(all, 1 - spread.copies) <= SELDOM;
+    bool does = is_few && count_well_elsewhere(judge, &spread) >= 2;
+    free(spread.has_job);
+    free(spread.has_node);
+    return does;
+}
+
+/*
+ * The first of the crowd, or the number of signs if there is none. What jobs wait for needs three,
+ * before the first of them would have paged by itself. An onset needs more than chance would give,
+ * and only its densest stretch is tried.
+ */
+static size_t find_first(const struct tt_judge *judge, const tt_sign_list *signs) {
+    struct tt_sign *const *each = signs->items;
+    size_t best_first = 0, most = 0;
+    for (size_t first = 0, last = 0; first < signs->count; first++) {
+        bool is_onset = each[first]->names.kind == TT_CAUSE_ONSET;
+        int64_t end = each[first]->began_at + (is_onset ? TT_TOGETHER : each[first]->wait);
+        while (last + 1 < signs->count && each[last + 1]->began_at <= end)
+            last++;
+        size_t jobs = last - first + 1;
+        /* One that was long alone in waiting has a fault of its own, if the rest are enough. */
+        if (!is_onset && jobs > TT_LEAST_JOBS &&
+            each[first + 1]->began_at - each[first]->began_at > TT_STRAGGLING)
+            continue;
+        if (jobs >= TT_LEAST_JOBS && !is_onset)
+            return first;
+        if (jobs > most) {
+            most = jobs;
+            best_first = first;
+        }
+    }
+    return most >= TT_LEAST_JOBS &&
+                   tt_usual_is_exceeded(judge, signs, best_first, best_first + most - 1)
+               ? best_first
+               : signs->count;
+}
+
+int64_t tt_crowd_find(const struct tt_judge *judge, const tt_sign_list *signs) {
+    tt_sign_list evidence = {0};
+    for (size_t i = 0; i < signs->count; i++)
+        if (signs->items[i]->is_evidence)
+            *TT_PUSH(evidence) = signs->items[i];
+    size_t first = find_first(judge, &evidence);
+    int64_t from = first < evidence.count ? evidence.items[first]->began_at : 0;
+    free(evidence.items);
+    if (!from)
+        return 0;
+    for (first = 0; signs->items[first]->began_at < from;)
+        first++;
+    return points_to_nodes(judge, signs->items + first, signs->count - first) ? 0 : from;
+}
