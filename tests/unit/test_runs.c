@@ -445,6 +445,12 @@ TEST(failures_that_chance_explains_are_no_share) {
     assert_non_null(problem());
 }
 
+TEST(three_failures_in_a_new_jobs_first_thirteen_runs_are_no_share) {
+    submit_as("", (struct tt_timetable){.kind = TT_ON_DEMAND});
+    dispatch("F.....F.....F");
+    assert_false(tt_runs_failed_share(job()->runs));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         STORY(a_job_that_never_succeeded_ages_from_its_first_run),
@@ -475,6 +481,7 @@ int main(void) {
         STORY(a_job_of_which_a_share_fails_has_failed_until_it_has_long_succeeded),
         STORY(one_failure_among_many_successes_is_no_problem_but_an_outage_is_while_it_lasts),
         STORY(failures_that_chance_explains_are_no_share),
+        STORY(three_failures_in_a_new_jobs_first_thirteen_runs_are_no_share),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

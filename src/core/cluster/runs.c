@@ -9,9 +9,10 @@ enum { MAX_UNPLACED = 10000 };
  * Whether a real share of the runs fail is a sequential test (CUSUM) of "one in seven" against "one
  * in a hundred". A failure weighs as much as 16 successes. The limit takes four failures in eight
  * runs, five in 25 or six in 42, which a job of 1,440 runs a day meets by chance once a year. A job
- * with no long history has not earned that trust, and starts a failure nearer to the limit.
+ * with no long history has not earned that trust, so three failures in its first nine runs are
+ * enough.
  */
-enum { RESULTS_KEPT = 56, FAILURE_WEIGHT = 16, SHARE_LIMIT = 60, HEAD_START = 24 };
+enum { RESULTS_KEPT = 56, FAILURE_WEIGHT = 16, SHARE_LIMIT = 60, HEAD_START = 18 };
 
 /* A job that fails 30% of its runs seldom has so many successes in a row. */
 enum { SUCCESSES_TO_MEND = 16 };
