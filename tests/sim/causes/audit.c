@@ -71,12 +71,20 @@ static void note_harm(struct app *app) {
             app->harmed_by = unit->host->incident;
 }
 
+/* Whatever breaks in the middle of a rollout is right to page as a failed deployment. */
+static int64_t own_wait(const struct incident *bystander) {
+    int64_t wait = alert_wait(bystander);
+    return bystander->app->rollout.state == ROLLED_OUT
+               ? wait
+               : TT_MAX(wait, pager_wait("job", tt_text_of("kind:failed_deployment")));
+}
+
 static void await_own_page(struct incident *bystander) {
     bystander->is_evident =
         !is_masked(bystander) && (bystander->is_evident || shows_enough(bystander));
     bystander->watched_for = bystander->is_evident ? bystander->watched_for + LOOK_INTERVAL : 0;
     if (bystander->pages || bystander->outcome ||
-        bystander->watched_for <= alert_wait(bystander) + SLACK)
+        bystander->watched_for <= own_wait(bystander) + SLACK)
         return;
     bystander->outcome = NEVER_PAGED;
     episode.hides_problem = true;

@@ -202,7 +202,11 @@ static enum obstacle find_obstacle(const struct unit *unit) {
         [NO_IMAGE] = LACKS_IMAGE,     [ENDLESS_DOWNLOAD] = HANGS_IN_DOWNLOAD,
         [NO_SECRET] = LACKS_SECRET,   [NO_ARTIFACT] = LACKS_ARTIFACT,
         [NO_CONFIG] = LACKS_CONFIG};
-    for (enum obstacle each = NO_ADDRESS; each < OBSTACLE_COUNT && !unit->started_at; each++)
+    /* A pod that waits for its image has its address, and keeps it. */
+    bool has_address =
+        fleet.is_kubernetes && (unit->obstacle == NO_REGISTRY || unit->obstacle == NO_IMAGE);
+    for (enum obstacle each = has_address ? NO_REGISTRY : NO_ADDRESS;
+         each < OBSTACLE_COUNT && !unit->started_at; each++)
         if (cause_of(unit, harms[each]))
             return each;
     return NO_OBSTACLE;
