@@ -1,4 +1,6 @@
 """Incidents on the real Kubernetes cluster, each with one cause and many jobs that suffer."""
+import time
+
 from .kubernetes import PATIENCE, Node
 from .support import wait_for
 from .workloads import Workload
@@ -31,7 +33,13 @@ class DeadDependency(Incident):
             Workload(cluster, f"client-{number}", "Deployment", "await crash; finish 1")
             for number in range(6)])
 
+    def create(self):
+        super().create()
+        self.created_at = time.monotonic()
+
     def begin(self):
+        # A version that crashes in its first minute is taken to be broken by itself.
+        time.sleep(max(0, self.created_at + 60 - time.monotonic()))
         for workload in self.workloads:
             workload.wait_for_ledger({"start": 1})
         for workload in self.workloads:

@@ -315,7 +315,7 @@ TEST(jobs_that_were_submitted_broken_are_no_onset_and_have_no_dependency) {
 
 TEST(a_job_that_was_just_submitted_joins_an_onset_of_older_ones) {
     submit_and_loop(0, 20);
-    for (size_t i = 1; i < 4; i++)
+    for (size_t i = 1; i < 3; i++)
         submit_and_loop(i, 600);
     pass(400);
     expect_paged("onset:none ");

@@ -9,9 +9,6 @@
 
 #include <stdlib.h>
 
-#define LEEWAY                                                                                     \
-    (30 * TT_SECOND)           /* an onset takes in what is this much older, as rounds are rough   \
-                                */
 #define LEAD (150 * TT_SECOND) /* a cause's wait, and half a minute to spare */
 #define LONGEST_GRACE TT_HOUR  /* Nomad's longest delay before it reschedules */
 
@@ -26,9 +23,8 @@ struct cause {
     bool has_paged;
     struct tt_finding finding;
     int64_t onset_at;
-    uint32_t fitting;   /* the jobs that show it in this round */
-    uint32_t witnesses; /* those of them that are evidence of it */
-    uint32_t firm;      /* those witnesses that do not rest on checks */
+    uint32_t fitting; /* the jobs that show it in this round */
+    uint32_t firm;    /* those of them that do not rest on checks */
 };
 
 struct key {
@@ -154,9 +150,8 @@ static void take(struct search *s, struct cause *cause, struct tt_sign *sign) {
     date_by(cause, sign->began_at + sign->wait - LEAD);
     if (!is_new_job(s, sign->job, cause))
         return;
-    cause->fitting++;
-    cause->firm += sign->is_evidence && !sign->rests_on_checks;
-    if (sign->is_evidence && ++cause->witnesses == TT_LEAST_JOBS && !sign->is_slow_start)
+    cause->firm += !sign->rests_on_checks;
+    if (++cause->fitting == TT_LEAST_JOBS && !sign->is_slow_start)
         date_by(cause,
                 sign->began_at + (sign->names.kind == TT_CAUSE_CAPACITY ? TT_USUAL_START : 0));
 }
@@ -178,9 +173,7 @@ static void admit(struct search *s, const struct key *key, struct cause *cause, 
     cause->onset_at = cause->onset_at ? cause->onset_at : from;
     for (size_t i = 0; i < key->filed.count; i++) {
         struct tt_sign *sign = key->filed.items[i];
-        /* A copy that was still starting is dated by its start, which came before the cause. */
-        int64_t leeway = LEEWAY + (sign->is_slow_start ? TT_MINUTE : 0);
-        if (is_free(s, sign) && sign->began_at >= from - leeway && sign->began_at <= until)
+        if (is_free(s, sign) && tt_sign_is_from(sign, from) && sign->began_at <= until)
             take(s, cause, sign);
     }
 }

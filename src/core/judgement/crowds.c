@@ -68,7 +68,7 @@ static bool points_to_nodes(const struct tt_judge *judge, struct tt_sign *const 
 /*
  * The first of the crowd, or the number of signs if there is none. What jobs wait for needs three,
  * before the first of them would have paged by itself. An onset needs more than chance would give,
- * and only its densest stretch is tried.
+ * which two can be, and only its densest stretch is tried.
  */
 static size_t find_first(const struct tt_judge *judge, const tt_sign_list *signs) {
     struct tt_sign *const *each = signs->items;
@@ -90,8 +90,7 @@ static size_t find_first(const struct tt_judge *judge, const tt_sign_list *signs
             best_first = first;
         }
     }
-    return most >= TT_LEAST_JOBS &&
-                   tt_usual_is_exceeded(judge, signs, best_first, best_first + most - 1)
+    return most > 1 && tt_usual_is_exceeded(judge, signs, best_first, best_first + most - 1)
                ? best_first
                : signs->count;
 }
@@ -106,7 +105,12 @@ int64_t tt_crowd_find(const struct tt_judge *judge, const tt_sign_list *signs) {
     free(evidence.items);
     if (!from)
         return 0;
-    for (first = 0; signs->items[first]->began_at < from;)
+    for (first = 0; !tt_sign_is_from(signs->items[first], from);)
         first++;
+    /* The rest of an onset's least number may be jobs that are no evidence of it. */
+    size_t third = first + TT_LEAST_JOBS - 1;
+    if (third >= signs->count || (signs->items[third]->names.kind == TT_CAUSE_ONSET &&
+                                  signs->items[third]->began_at - from > TT_TOGETHER))
+        return 0;
     return points_to_nodes(judge, signs->items + first, signs->count - first) ? 0 : from;
 }

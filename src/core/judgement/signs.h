@@ -14,6 +14,7 @@ enum {
     TT_MAX_SIGNS = 3   /* of one symptom: an image, its registry, and the reason */
 };
 
+#define TT_ROUGHNESS (30 * TT_SECOND)  /* of the times that rounds give to beginnings */
 #define TT_TOGETHER (2 * TT_MINUTE)    /* an onset is tested on the beginnings within this */
 #define TT_STRAGGLING (3 * TT_MINUTE)  /* and takes in those within this */
 #define TT_USUAL_START (3 * TT_MINUTE) /* of a slow task, or of a node that an autoscaler adds */
@@ -30,7 +31,7 @@ struct tt_sign {
     int64_t shown_at;   /* when a copy last showed it */
     int64_t held_at;    /* when its job was last in some trouble */
     uint32_t node;      /* one more than the number of the node on which it last showed, or 0 */
-    bool is_evidence;   /* else it may join a cause, but cannot make one */
+    bool is_evidence;   /* else it may join an onset, but is left out of its test */
     bool is_slow_start; /* such waits mostly end by themselves */
     bool rests_on_checks;
 
@@ -38,6 +39,12 @@ struct tt_sign {
     int64_t cause_id; /* of the cause that has taken it in, or 0 */
     bool is_answered; /* some cause explains it, so it is no part of the usual rate */
 };
+
+/* Whether it began no earlier than that, as far as can be told. */
+static inline bool tt_sign_is_from(const struct tt_sign *sign, int64_t time) {
+    /* A copy that was still starting is dated by its start, which came before its trouble. */
+    return sign->began_at >= time - TT_ROUGHNESS - (sign->is_slow_start ? TT_MINUTE : 0);
+}
 
 typedef TT_VECTOR(struct tt_sign *) tt_sign_list;
 

@@ -7,7 +7,6 @@
 #define USUAL_SPAN TT_HOUR
 #define BY_CHANCE 3e-6                /* how likely so many beginnings may be at the usual rate */
 #define QUIET_TIME (7 * 24 * TT_HOUR) /* each job is expected to fail at least once in this */
-#define ROUGHNESS (30 * TT_SECOND)    /* of the times that rounds give to beginnings */
 
 /* How many jobs have begun to fail for one reason lately. Each fades over USUAL_SPAN. */
 struct usual {
@@ -49,7 +48,7 @@ bool tt_usual_is_exceeded(const struct tt_judge *judge, const tt_sign_list *sign
             in_span += faded(1, 0, llabs(apart));
     }
     int64_t stretch =
-        TT_MIN(signs->items[last]->began_at - oldest->began_at + ROUGHNESS, TT_TOGETHER);
+        TT_MIN(signs->items[last]->began_at - oldest->began_at + TT_ROUGHNESS, TT_TOGETHER);
     double jobs = (double)(last - first + 1),
            expected = in_span * (double)stretch / (double)USUAL_SPAN;
     /* Far out in the tail of Poisson's distribution, one term is nearly all of it. */
