@@ -1,6 +1,8 @@
 /* Whom the outlier test blames, and for how long. test_outlier_rates.c measures how often. */
 #include "fleet.h"
 
+#include "core/judgement/internal.h"
+
 static uint64_t seed = 1;
 
 /* Each node has one copy of each of `jobs` services. */
@@ -385,6 +387,141 @@ TEST(waits_of_another_kind_elsewhere_do_not_excuse_a_node_that_starts_nothing) {
     }
 }
 
+static bool has_problem(struct fleet *fleet, enum tt_problem_kind kind) {
+    for (size_t i = 0; i < fleet->judge->problems.open.count; i++)
+        if (fleet->judge->problems.open.items[i]->finding.kind == kind)
+            return true;
+    return false;
+}
+
+TEST(one_start_elsewhere_is_enough_against_a_node_on_which_several_jobs_wait) {
+    struct fleet *fleet = even_fleet(5, 5, 8);
+    for (unsigned job = 0; job < 3; job++)
+        strand_on(fleet, job, 0);
+    pass_minutes(fleet, 3);
+    expect_flagged(fleet, "");
+    place_on(fleet, 7, 1);
+    pass_minutes(fleet, 1);
+    expect_flagged(fleet, "n0 ");
+    assert_non_null(strstr(node_verdict(fleet, 0)->explanation, "no other copy has started since"));
+    free_fleet(fleet);
+}
+
+TEST(nodes_of_one_rack_that_start_nothing_do_not_excuse_each_other) {
+    struct fleet *fleet = even_fleet(6, 3, 8);
+    for (unsigned job = 0; job < 6; job++)
+        strand_on(fleet, job, job % 2 * 3);
+    pass_minutes(fleet, 1);
+    place_on(fleet, 7, 1);
+    for (int minute = 0; minute < 3; minute++) {
+        pass_minutes(fleet, 2);
+        expect_flagged(fleet, "r0 n0 n3 ");
+    }
+    free_fleet(fleet);
+}
+
+TEST(a_good_start_before_a_node_broke_does_not_speak_for_it) {
+    struct fleet *fleet = even_fleet(5, 5, 8);
+    place_on(fleet, 6, 0);
+    fleet_time += 5 * TT_SECOND;
+    for (unsigned job = 0; job < 3; job++)
+        strand_on(fleet, job, 0);
+    pass_minutes(fleet, 1);
+    place_on(fleet, 7, 1);
+    pass_minutes(fleet, 2);
+    expect_flagged(fleet, "n0 ");
+    free_fleet(fleet);
+}
+
+TEST(jobs_that_fail_on_both_of_their_nodes_condemn_neither) {
+    struct fleet *fleet = even_fleet(40, 8, 0);
+    for (unsigned copy = 0; copy < 1500; copy++)
+        place_on(fleet, 20 + copy / 3, 2 + copy % 38);
+    for (unsigned copy = 0; copy < 24; copy++)
+        place_on(fleet, copy / 2, copy % 2);
+    fleet_time += 72 * TT_HOUR;
+    for (unsigned job = 0; job < 12; job++)
+        break_job(fleet, job);
+    fleet_time += TT_MINUTE;
+    for (int minute = 0; minute < 5; minute++) {
+        pass_minutes(fleet, 1);
+        expect_flagged(fleet, "");
+    }
+    free_fleet(fleet);
+}
+
+TEST(a_few_single_crashes_are_no_problem_until_one_comes_again) {
+    struct fleet *fleet = even_fleet(8, 4, 10);
+    for (unsigned job = 0; job < 4; job++) {
+        doom(fleet, nth_allocation(fleet, job), TT_SECOND);
+        crash(fleet, nth_allocation(fleet, job));
+    }
+    judge(fleet);
+    expect_flagged(fleet, "n0 ");
+    assert_false(has_problem(fleet, TT_PROBLEM_BAD_NODE));
+    crash(fleet, nth_allocation(fleet, 0));
+    judge(fleet);
+    assert_true(has_problem(fleet, TT_PROBLEM_BAD_NODE));
+    free_fleet(fleet);
+}
+
+TEST(a_node_that_starts_nothing_does_not_answer_for_a_crash_loop) {
+    struct fleet *fleet = even_fleet(5, 5, 8);
+    struct allocation *flaky = place_on(fleet, 9, 0);
+    fleet_time += TT_HOUR;
+    for (unsigned job = 0; job < 4; job++)
+        strand_on(fleet, job, 0);
+    pass_minutes(fleet, 1);
+    place_on(fleet, 7, 1);
+    doom(fleet, flaky, TT_SECOND);
+    pass_minutes(fleet, 3);
+    assert_true(has_problem(fleet, TT_PROBLEM_BAD_NODE));
+    assert_true(has_problem(fleet, TT_PROBLEM_CRASH_LOOP));
+    free_fleet(fleet);
+}
+
+TEST(a_bad_node_does_not_answer_for_a_job_that_came_to_it_failing) {
+    for (int was_failing = 0; was_failing < 2; was_failing++) {
+        struct fleet *fleet = even_fleet(5, 5, 8);
+        break_node(fleet, 0);
+        struct allocation *first = place_on(fleet, 9, 1);
+        doom(fleet, first, TT_SECOND);
+        if (was_failing)
+            crash(fleet, first);
+        finish(fleet, first, true);
+        struct allocation *next = allocate(fleet, 9, 0);
+        next->seen.replaces = first->seen.id;
+        launch(next);
+        show(fleet, next, false);
+        doom(fleet, next, TT_SECOND);
+        pass_minutes(fleet, 3);
+        assert_int_equal(has_problem(fleet, TT_PROBLEM_CRASH_LOOP), was_failing);
+        free_fleet(fleet);
+    }
+}
+
+TEST(a_mended_node_answers_for_its_last_waits_but_not_for_long) {
+    struct fleet *fleet = even_fleet(5, 5, 8);
+    struct allocation *stranded[4];
+    for (unsigned job = 0; job < 4; job++)
+        stranded[job] = strand_on(fleet, job, 0);
+    pass_minutes(fleet, 1);
+    place_on(fleet, 7, 1);
+    pass_minutes(fleet, 7);
+    for (unsigned job = 0; job < 3; job++) {
+        stranded[job]->seen.status = TT_STATUS_RUNNING;
+        launch(stranded[job]);
+        show(fleet, stranded[job], false);
+    }
+    pass_minutes(fleet, 4);
+    assert_true(has_problem(fleet, TT_PROBLEM_BAD_NODE));
+    assert_false(has_problem(fleet, TT_PROBLEM_BLOCKED));
+    pass_minutes(fleet, 2);
+    assert_false(has_problem(fleet, TT_PROBLEM_BAD_NODE));
+    assert_true(has_problem(fleet, TT_PROBLEM_BLOCKED));
+    free_fleet(fleet);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_sentence_gives_the_jobs_their_reasons_and_their_other_copies),
@@ -415,6 +552,14 @@ int main(void) {
         cmocka_unit_test(in_a_large_cluster_where_nothing_else_fails_fewer_failures_are_enough),
         cmocka_unit_test(runs_that_ended_before_a_node_broke_say_little_for_it),
         cmocka_unit_test(waits_of_another_kind_elsewhere_do_not_excuse_a_node_that_starts_nothing),
+        cmocka_unit_test(one_start_elsewhere_is_enough_against_a_node_on_which_several_jobs_wait),
+        cmocka_unit_test(nodes_of_one_rack_that_start_nothing_do_not_excuse_each_other),
+        cmocka_unit_test(a_good_start_before_a_node_broke_does_not_speak_for_it),
+        cmocka_unit_test(jobs_that_fail_on_both_of_their_nodes_condemn_neither),
+        cmocka_unit_test(a_few_single_crashes_are_no_problem_until_one_comes_again),
+        cmocka_unit_test(a_node_that_starts_nothing_does_not_answer_for_a_crash_loop),
+        cmocka_unit_test(a_bad_node_does_not_answer_for_a_job_that_came_to_it_failing),
+        cmocka_unit_test(a_mended_node_answers_for_its_last_waits_but_not_for_long),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -64,7 +64,8 @@ static void put_finding(struct tt_buf *text, const struct finding *finding) {
         tt_buf_printf(text, "%" PRIu32 " of its %" PRIu32 " other %s", other_failures(finding),
                       other_copies(finding), other_copies(finding) == 1 ? "copy" : "copies");
     else
-        tt_buf_puts(text, "it has no other copy");
+        tt_buf_puts(text, finding->job->kind == TT_STARTS ? "no other copy has started since"
+                                                          : "it has no other copy");
 }
 
 /* Finishes the sentence that `text` begins, gives it to the verdict, and empties both. */

@@ -12,7 +12,7 @@ enum { BATCH = 128 };
 struct record {
     struct tt_saved saved; /* keyed like it */
     int64_t flagged, forgiven_up_to;
-    uint32_t round;
+    uint32_t round, flagged_at;
     bool is_logged;
 };
 
@@ -28,6 +28,7 @@ struct tt_outliers {
 
     /* The latest evaluation. */
     uint32_t round, now, since, window;
+    size_t job_count;
     struct tt_tally tally;
     struct tt_trial batch[BATCH];
     size_t batched;
@@ -70,6 +71,25 @@ bool tt_outliers_has_tried(const struct tt_outliers *outliers, const struct tt_n
     return tally_of(outliers, node)->well->count || tally_of(outliers, node)->failed_trials.count;
 }
 
+bool tt_outliers_has_only_mishaps(const struct tt_outliers *outliers, const struct tt_node *node) {
+    const struct tt_node_tally *tally = tally_of(outliers, node);
+    return tally->mishaps && tally->mishaps == tally->failures &&
+           tally->failures < tally->well->count;
+}
+
+bool tt_outliers_is_recovering(const struct tt_outliers *outliers, const struct tt_node *node) {
+    return tally_of(outliers, node)->is_recovering;
+}
+
+bool tt_outliers_blames_job(const struct tt_outliers *outliers, const struct tt_unit *unit) {
+    struct tt_trial trial;
+    tt_trial_of(unit, outliers->since, &trial);
+    if (!trial.failure || trial.cannot_start || trial.job->number >= outliers->job_count)
+        return false;
+    return outliers->tally.jobs.items[trial.job->number].is_at_fault ||
+           (trial.failure != TT_REASON_HEALTH && tally_of(outliers, unit->node)->spares_runs);
+}
+
 static uint32_t before(uint32_t second, uint32_t span) {
     return second - TT_MIN(second, span);
 }
@@ -83,6 +103,7 @@ void tt_outliers_begin(struct tt_outliers *outliers, const struct tt_tracker *tr
     tt_tally_free(&outliers->tally);
     tt_tally_begin(&outliers->tally, tt_tracker_directory(tracker), &outliers->domains,
                    outliers->now, outliers->window);
+    outliers->job_count = outliers->tally.jobs.count;
     size_t count;
     const struct tt_trial *past = tt_tracker_past_trials(tracker, &count);
     tt_tally_add(&outliers->tally, past, count);
@@ -151,24 +172,30 @@ static void log_changes(const struct tt_outliers *outliers) {
 }
 
 static void save(const struct tt_outliers *outliers, struct tt_rows *rows, const void *subject,
-                 bool flagged, uint32_t forgiven_up_to) {
-    if (!flagged && !forgiven_up_to)
+                 bool flagged, bool is_recovering, uint32_t forgiven_up_to) {
+    if (!flagged && !is_recovering && !forgiven_up_to)
         return;
     struct record *record = tt_rows_ensure(rows, tt_table_key(subject));
     record->flagged = record->is_logged = flagged;
     record->forgiven_up_to = forgiven_up_to;
+    record->flagged_at = flagged ? outliers->now : record->flagged_at;
     record->round = outliers->round;
     tt_saved_update(record);
 }
 
 static void save_verdicts(struct tt_outliers *outliers) {
     for (size_t i = 0; i < outliers->tally.nodes.count; i++) {
-        const struct tt_node_tally *node = &outliers->tally.nodes.items[i];
-        save(outliers, outliers->of_nodes, node->node, node->verdict.flagged,
+        struct tt_node_tally *node = &outliers->tally.nodes.items[i];
+        /* A wait is dated now, and leaves no trace once it is over. So the last few prove little.
+         */
+        node->is_recovering = !node->verdict.flagged && node->failed_at == outliers->now &&
+                              record_of(outliers->of_nodes, node->node)->flagged_at >
+                                  before(outliers->now, outliers->window / 6);
+        save(outliers, outliers->of_nodes, node->node, node->verdict.flagged, node->is_recovering,
              node->forgiven_up_to >= outliers->since ? node->forgiven_up_to : 0);
     }
     TT_EACH (struct tt_domain, domain, &outliers->domains.table)
-        save(outliers, outliers->of_domains, domain, domain->verdict.flagged, 0);
+        save(outliers, outliers->of_domains, domain, domain->verdict.flagged, false, 0);
     struct tt_rows *const both[] = {outliers->of_nodes, outliers->of_domains};
     for (size_t i = 0; i < TT_COUNT_OF(both); i++)
         TT_EACH (struct record, record, &both[i]->table)
@@ -181,6 +208,40 @@ static bool is_blamed(const struct tt_node_tally *node) {
     for (unsigned kind = 0; kind < TT_DOMAIN_KINDS; kind++)
         blamed |= node->domains[kind] && node->domains[kind]->verdict.flagged;
     return blamed;
+}
+
+/* Crashes are a node's doing if they are most of its failures, or last in a job that is sound. */
+static bool spares_runs(const struct tt_tally *tally, const struct tt_node_tally *node) {
+    size_t crashes = 0;
+    for (size_t i = 0; i < node->failed_trials.count; i++) {
+        const struct tt_failed_trial *failure = &node->failed_trials.items[i];
+        const struct tt_job_tally *job = &tally->jobs.items[failure->job];
+        if (job->kind == TT_STARTS || failure->reason == TT_REASON_HEALTH)
+            continue;
+        if (!tt_is_mishap(failure) && job->successes && !job->is_untried)
+            return false;
+        crashes++;
+    }
+    return 2 * crashes < node->failed_trials.count;
+}
+
+/* A bad node does not answer for all that goes wrong on it, or it would hide a broken job. */
+static void limit_blame(struct tt_tally *tally) {
+    for (size_t i = 0; i < tally->nodes.count; i++) {
+        struct tt_node_tally *node = &tally->nodes.items[i];
+        if (is_blamed(node)) {
+            node->spares_runs = spares_runs(tally, node);
+            continue;
+        }
+        if (node->node->fault || node->node->state == TT_NODE_IS_DOWN)
+            continue;
+        for (size_t nth = 0; nth < node->failed_trials.count; nth++) {
+            const struct tt_failed_trial *failure = &node->failed_trials.items[nth];
+            struct tt_job_tally *job = &tally->jobs.items[failure->job];
+            job->is_at_fault |= job->kind == TT_SERVICES && !job->successes && failure->is_repeat &&
+                                failure->at > node->forgiven_up_to;
+        }
+    }
 }
 
 /* Silence alone proves nothing, since a bad node soon has nothing left to fail. */
@@ -237,6 +298,7 @@ void tt_outliers_conclude(struct tt_outliers *outliers, bool logs_changes) {
     judge(outliers, UINT32_MAX);
     if (forgive(outliers))
         judge(outliers, UINT32_MAX);
+    limit_blame(&outliers->tally);
     tt_explain_verdicts(&outliers->tally, &outliers->domains, outliers->unit_noun);
     if (logs_changes)
         log_changes(outliers);

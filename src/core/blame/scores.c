@@ -6,7 +6,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { HARM_COUNT = 8, FAILURES_BESIDE_OLD_COPIES = 3, MOST_REMEMBERED = 16384 };
+enum {
+    HARM_COUNT = 8,
+    BROKEN_JOBS_HEARD = 2,
+    FAILURES_BESIDE_OLD_COPIES = 3,
+    MOST_REMEMBERED = 16384
+};
 
 /* A bad node makes some share of its trials fail, beside those that would fail anyway. */
 static const struct {
@@ -29,8 +34,13 @@ static const double odds_against_one_job = 1e6;
 /* A job that is untried elsewhere is taken to be at least this likely to be broken itself. */
 static const double untried_rate = 0.1, untried_start_rate = 0.03;
 
+/* Waits crowd on a node if, less two, they are this many times those of the average other node. */
+static const double crowding = 4, imagined_beside_starts = 0.03;
+
 /* The share of bad nodes in a bad domain, and in any other. */
 static const double bad_inside = 0.95, bad_by_chance = 0.01;
+
+static const double silent_node = 0.01; /* a log ratio, just enough to break a tie */
 
 /* This sets the scale, so that a score of 3 gives the rates in docs/internals/outliers.md. */
 static const double scale = 3;
@@ -59,6 +69,7 @@ enum fault { OF_ALL, OF_STARTS, FAULTS };
 
 struct charge {
     struct evidence of[FAULTS];
+    double unevenly[FAULTS]; /* for a domain: the log ratio if each node has a harm of its own */
     uint32_t failures, failed_starts;
 };
 
@@ -73,13 +84,21 @@ struct remembered {
     struct cell_evidence evidence;
 };
 
+/* One node's failures to start, by their reason. */
+struct waits {
+    uint32_t copies[TT_REASON_COUNT];
+    uint32_t jobs[TT_REASON_COUNT]; /* without those that wait wherever they are tried */
+};
+
 struct scoring {
     const struct tt_tally *tally;
     struct tt_scores scores;
     struct tt_job_rates rates[TT_JOB_CLASSES];
     uint32_t *failures;     /* of each job, without those on the nodes that are left out */
     double successes_share; /* what the nodes that are not left out have of all successes */
-    uint32_t other_waits[TT_REASON_COUNT]; /* for the node that is being scored */
+    struct waits waits;     /* of the node that is being scored */
+    uint32_t waits_set_aside[TT_REASON_COUNT];
+    bool *fails_outside; /* for each job: on some node that is neither named nor accused */
     struct charge *domains;
     struct remembered *remembered; /* most cells are alike, so each kind is worked out once */
     size_t remembered_count;
@@ -153,27 +172,77 @@ static struct cell_evidence weigh_cell(const struct tt_job_rates *rates, struct 
     return evidence;
 }
 
-static uint32_t percent_of(double failures, double successes, double least) {
-    return (uint32_t)lround(100 * fmax(least, (failures + 1) / (failures + successes + 1)));
+/* It leans to failure by so many imagined ones, so work of which nothing is known always fails. */
+static uint32_t percent_of(double failures, double successes, double imagined, double least) {
+    return (uint32_t)lround(100 *
+                            fmax(least, (failures + imagined) / (failures + successes + imagined)));
 }
 
-/* For each reason, how many of all failures to start are on other nodes than this one. */
-static void count_other_waits(struct scoring *s, const struct tt_node_tally *node) {
-    memcpy(s->other_waits, s->tally->failed_starts_for, sizeof s->other_waits);
+static bool is_accused(const struct scoring *s, size_t number) {
+    const struct tt_domain *domain = s->scores.accused;
+    return domain && s->tally->nodes.items[number].domains[domain->kind] == domain;
+}
+
+static bool is_set_aside(const struct scoring *s, size_t number) {
+    return s->scores.standings[number] >= TT_CULPRIT || is_accused(s, number);
+}
+
+static void count_waits(struct scoring *s, size_t number) {
+    const struct tt_node_tally *node = &s->tally->nodes.items[number];
+    s->waits = (struct waits){0};
     for (size_t nth = 0; nth < node->cell_count; nth++) {
         const struct tt_cell *cell = tt_tally_cell(s->tally, node, nth);
-        if (s->tally->jobs.items[cell->job].kind == TT_STARTS)
-            s->other_waits[cell->reason] -= cell->failures;
+        const struct tt_job_tally *job = &s->tally->jobs.items[cell->job];
+        if (job->kind != TT_STARTS)
+            continue;
+        bool waits_elsewhere =
+            is_set_aside(s, number) ? s->fails_outside[cell->job] : job->waits_widely;
+        s->waits.copies[cell->reason] += cell->failures;
+        s->waits.jobs[cell->reason] += !waits_elsewhere || job->successes;
+    }
+}
+
+/* Nodes that each hold up several jobs must not excuse each other, once they are accused. */
+static void set_waits_aside(struct scoring *s) {
+    const struct tt_tally *tally = s->tally;
+    for (size_t i = 0; i < tally->nodes.count; i++)
+        for (size_t nth = 0; nth < tally->nodes.items[i].cell_count && !is_set_aside(s, i); nth++)
+            s->fails_outside[tt_tally_cell(tally, &tally->nodes.items[i], nth)->job] = true;
+    for (size_t i = 0; i < tally->nodes.count; i++) {
+        if (!is_set_aside(s, i))
+            continue;
+        count_waits(s, i);
+        for (size_t reason = 0; reason < TT_REASON_COUNT; reason++)
+            if (s->waits.jobs[reason] >= TT_LEAST_FAILURES)
+                s->waits_set_aside[reason] += s->waits.copies[reason];
     }
 }
 
 /* How often work like an untried job's fails on other nodes. If there is none, it might always. */
 static uint32_t percent_of_like_work(const struct scoring *s, const struct tt_node_tally *node,
                                      const struct tt_cell *cell) {
-    if (s->tally->jobs.items[cell->job].kind == TT_STARTS)
-        return percent_of(s->other_waits[cell->reason], node->other_starts, untried_start_rate);
-    const struct tt_record *all = &s->tally->lone_services, *own = &node->lone_services;
-    return percent_of(all->failures - own->failures, all->successes - own->successes, untried_rate);
+    const struct tt_job_tally *job = &s->tally->jobs.items[cell->job];
+    if (job->kind != TT_STARTS) {
+        const struct tt_record *all = &s->tally->lone_services, *own = &node->lone_services;
+        return percent_of(all->failures - own->failures, all->successes - own->successes, 1,
+                          untried_rate);
+    }
+    uint32_t own = s->waits.copies[cell->reason],
+             others = s->tally->failed_starts_for[cell->reason] - own;
+    if (s->waits.jobs[cell->reason] >= TT_LEAST_FAILURES) {
+        uint32_t outside = others - (s->waits_set_aside[cell->reason] -
+                                     (is_set_aside(s, node->node->number) ? own : 0));
+        /*
+         * Several jobs that wait for one reason have one cause. If it were not the node, they would
+         * hardly crowd here while starts elsewhere go well, so even one such start says much.
+         */
+        if (own > 2 + crowding * outside / fmax(1, (double)s->tally->nodes.count - 1))
+            return percent_of(outside, node->other_starts,
+                              node->others_start ? imagined_beside_starts : 1, untried_start_rate);
+    }
+    /* One or two jobs may lack something of their own, however many starts of others go well. */
+    return job->waits_widely ? 100
+                             : percent_of(others, TT_MIN(node->other_starts, TT_STARTS_KEPT), 1, 0);
 }
 
 static const struct cell_evidence *evidence_of(struct scoring *s, const struct tt_node_tally *node,
@@ -260,8 +329,12 @@ static struct charge charge_of(const struct tt_node_tally *node, const struct su
 static struct charge charge_on_domain(const struct scoring *s, const struct tt_node_tally *node,
                                       const struct sum sums[FAULTS]) {
     struct charge charge = charge_of(node, sums, 0);
+    /* Waits show on few nodes at first. Of two domains that hold them all, the smaller is meant. */
+    double silence = sums[OF_STARTS].failures ? 0 : silent_node;
     for (size_t fault = 0; fault < (s->tally->failed_starts ? FAULTS : OF_STARTS); fault++) {
-        double by_chance = mix(average(&charge.of[fault]), bad_by_chance);
+        double own = average(&charge.of[fault]), by_chance = mix(own, bad_by_chance);
+        by_chance += fault == OF_STARTS ? silence : 0;
+        charge.unevenly[fault] = mix(own, bad_inside) - by_chance;
         for (size_t i = 0; i < HARM_COUNT; i++)
             charge.of[fault].at[i] = mix(charge.of[fault].at[i], bad_inside) - by_chance;
     }
@@ -269,19 +342,26 @@ static struct charge charge_on_domain(const struct scoring *s, const struct tt_n
 }
 
 static void add_charge(struct charge *sum, const struct charge *charge) {
-    for (size_t fault = 0; fault < FAULTS; fault++)
+    for (size_t fault = 0; fault < FAULTS; fault++) {
+        sum->unevenly[fault] += charge->unevenly[fault];
         for (size_t i = 0; i < HARM_COUNT; i++)
             sum->of[fault].at[i] += charge->of[fault].at[i];
+    }
     sum->failures += charge->failures;
     sum->failed_starts += charge->failed_starts;
+}
+
+static double ratio_of(const struct charge *charge, enum fault fault) {
+    double evenly = average(&charge->of[fault]);
+    return charge->unevenly[fault] > 0 ? fmax(evenly, charge->unevenly[fault] - log(2)) : evenly;
 }
 
 static double score_of(const struct charge *charge, size_t suspects) {
     if (charge->failures < TT_LEAST_FAILURES)
         return -INFINITY;
-    double ratio = average(&charge->of[OF_ALL]);
+    double ratio = ratio_of(charge, OF_ALL);
     if (charge->failed_starts >= TT_LEAST_FAILURES)
-        ratio = fmax(ratio, average(&charge->of[OF_STARTS]));
+        ratio = fmax(ratio, ratio_of(charge, OF_STARTS));
     return ratio / log(10) + log10(scale / (double)suspects);
 }
 
@@ -289,14 +369,20 @@ static double score_of(const struct charge *charge, size_t suspects) {
 static void sum_cells(struct scoring *s, size_t number, uint32_t span, struct sum sums[FAULTS]) {
     const struct tt_node_tally *node = &s->tally->nodes.items[number];
     sums[OF_ALL] = sums[OF_STARTS] = (struct sum){0};
+    bool is_left_out = s->scores.standings[number] >= TT_CULPRIT;
+    unsigned broken_jobs = 0;
     for (size_t nth = 0; nth < node->cell_count; nth++) {
         const struct tt_cell *cell = tt_tally_cell(s->tally, node, nth);
         const struct tt_job_tally *job = &s->tally->jobs.items[cell->job];
         if ((job->spans & span) != span || (job->kind == TT_OTHER_JOBS && job->is_untried))
             continue;
+        /* Jobs that fail wherever they run may have one cause, so they must not add up to proof. */
+        bool is_broken =
+            !job->successes && s->failures[cell->job] > (is_left_out ? 0 : cell->failures);
+        if (is_broken && (job->kind == TT_STARTS || ++broken_jobs > BROKEN_JOBS_HEARD))
+            continue;
         add_cell(&sums[job->kind == TT_STARTS ? OF_STARTS : OF_ALL],
-                 evidence_of(s, node, cell, s->scores.standings[number] >= TT_CULPRIT),
-                 cell->failures);
+                 evidence_of(s, node, cell, is_left_out), cell->failures);
     }
 }
 
@@ -320,7 +406,7 @@ static double timing_of(struct scoring *s, size_t number) {
 static void score_node(struct scoring *s, size_t number, size_t suspects) {
     const struct tt_node_tally *node = &s->tally->nodes.items[number];
     struct sum sums[FAULTS];
-    count_other_waits(s, node);
+    count_waits(s, number);
     sum_cells(s, number, 0, sums);
     struct charge own = charge_of(node, sums, exempt_failures);
     s->scores.nodes[number] = score_of(&own, suspects);
@@ -353,25 +439,28 @@ void tt_scores_compute(const struct tt_tally *tally, const struct tt_domains *do
     s->tally = tally;
     s->scores = scores;
     s->failures = tt_alloc(tally->jobs.count * sizeof *s->failures);
+    s->fails_outside = tt_alloc(tally->jobs.count * sizeof *s->fails_outside);
     s->domains = tt_alloc(domain_count * sizeof *s->domains);
     s->remembered_count = TT_MIN(tally->cells.count, MOST_REMEMBERED);
     s->remembered = tt_alloc(s->remembered_count * sizeof *s->remembered);
     learn_rates(s);
     leave_out(s, TT_CULPRIT);
+    if (tally->failed_starts)
+        set_waits_aside(s);
     for (size_t i = 0; i < tally->nodes.count; i++)
         busy_nodes += tally->nodes.items[i].well->count || tally->nodes.items[i].failures;
     for (size_t i = 0; i < tally->nodes.count; i++) {
         const struct tt_node_tally *node = &tally->nodes.items[i];
         score_node(s, i, busy_nodes);
         /* By the chain rule, the ratio for all its nodes is that of each against the later ones. */
-        if (scores.accused && node->domains[scores.accused->kind] == scores.accused &&
-            scores.standings[i] < TT_CULPRIT)
+        if (is_accused(s, i) && scores.standings[i] < TT_CULPRIT)
             leave_out_failures(s, node);
     }
     TT_EACH (const struct tt_domain, domain, &domains->table)
         scores.domains[domain->number] =
             score_of(&s->domains[domain->number], tt_domains_suspects(domains, domain));
     free(s->failures);
+    free(s->fails_outside);
     free(s->domains);
     free(s->remembered);
     free(s);

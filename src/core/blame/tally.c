@@ -128,6 +128,7 @@ static void add_trial(struct tt_tally *tally, const struct tt_trial *trial) {
         .tried_at = trial->tried_at,
         .reason = trial->failure,
         .running = trial->running,
+        .is_repeat = trial->is_repeat,
         .was_old = trial->was_old && !trial->cannot_start};
 }
 
@@ -145,15 +146,50 @@ void tt_tally_add(struct tt_tally *tally, const struct tt_trial *trials, size_t 
         add_trial(tally, &trials[i]);
 }
 
+static bool counts(const struct tt_node_tally *node, const struct tt_failed_trial *failure,
+                   uint32_t until) {
+    return failure->at > node->forgiven_up_to && failure->at <= until;
+}
+
+/* Sets the node's failures to start against the starts that went well meanwhile. */
+static void sum_waits(struct tt_tally *tally, struct tt_node_tally *node, uint32_t until) {
+    const struct tt_starts *own = &node->well->starts;
+    uint32_t waits = 0, first = UINT32_MAX, last = 0, in_a_row = 0, first_in_row = UINT32_MAX;
+    for (size_t i = 0; i < node->failed_trials.count; i++) {
+        const struct tt_failed_trial *failure = &node->failed_trials.items[i];
+        if (!counts(node, failure, until) || tally->jobs.items[failure->job].kind != TT_STARTS)
+            continue;
+        waits++;
+        first = TT_MIN(first, failure->tried_at);
+        last = TT_MAX(last, failure->tried_at);
+        if (failure->tried_at > own->newest[0]) {
+            in_a_row++;
+            first_in_row = TT_MIN(first_in_row, failure->tried_at);
+        }
+    }
+    tally->failed_starts += waits;
+    node->good_starts = own->recent;
+    if (!last)
+        return;
+    /* If nearly all came after its last good start, the node may have broken since. */
+    bool is_sudden = in_a_row >= TT_LEAST_FAILURES && in_a_row >= 3 * (waits - in_a_row);
+    /* One copy that has waited for days must not bring in all the starts since then. */
+    first = TT_MAX(is_sudden ? first_in_row : first, last - TT_MIN(last, tally->window));
+    node->good_starts = is_sudden ? 0 : starts_since(own, first, TOGETHER);
+    uint32_t all = starts_since(&tally->starts, first, SHORTLY_BEFORE);
+    node->other_starts = all - TT_MIN(all, starts_since(own, first, SHORTLY_BEFORE));
+    node->others_start = starts_since(&tally->starts, first, 0) > starts_since(own, first, 0);
+}
+
 static void sum_node(struct tt_tally *tally, struct tt_node_tally *node, uint32_t until) {
     node->first_cell = (uint32_t)tally->cells.count;
-    node->failures = node->running_again = node->failed_at = node->lone_successes = 0;
+    node->failures = node->mishaps = node->running_again = node->failed_at = node->lone_successes =
+        0;
     node->lone_services = (struct tt_record){0};
     node->first_failed_at = UINT32_MAX;
-    uint32_t first_wait = UINT32_MAX, last_wait = 0;
     for (size_t i = node->failed_trials.count; i--;) {
         const struct tt_failed_trial *failure = &node->failed_trials.items[i];
-        if (failure->at <= node->forgiven_up_to || failure->at > until)
+        if (!counts(node, failure, until))
             continue;
         struct tt_job_tally *job = &tally->jobs.items[failure->job];
         if (job->cell <= node->first_cell) {
@@ -168,26 +204,14 @@ static void sum_node(struct tt_tally *tally, struct tt_node_tally *node, uint32_
         cell->old_failures += failure->was_old;
         job->failures++;
         node->failures++;
+        node->mishaps += tt_is_mishap(failure);
         node->running_again += failure->running;
         node->failed_at = TT_MAX(node->failed_at, failure->at);
-        if (job->kind != TT_STARTS) {
+        if (job->kind != TT_STARTS)
             node->first_failed_at = TT_MIN(node->first_failed_at, failure->at);
-            continue;
-        }
-        tally->failed_starts++;
-        first_wait = TT_MIN(first_wait, failure->tried_at);
-        last_wait = TT_MAX(last_wait, failure->tried_at);
     }
     node->cell_count = (uint32_t)tally->cells.count - node->first_cell;
-    node->good_starts = node->well->starts.recent;
-    if (!last_wait)
-        return;
-    /* One copy that has waited for days must not bring in all the starts since then. */
-    first_wait = TT_MAX(first_wait, last_wait - TT_MIN(last_wait, tally->window));
-    node->good_starts = starts_since(&node->well->starts, first_wait, TOGETHER);
-    uint32_t all = starts_since(&tally->starts, first_wait, SHORTLY_BEFORE),
-             own = starts_since(&node->well->starts, first_wait, SHORTLY_BEFORE);
-    node->other_starts = all - TT_MIN(all, own);
+    sum_waits(tally, node, until);
 }
 
 static void sum_starts(const struct tt_tally *tally, struct tt_job_tally *starts) {

@@ -47,6 +47,7 @@ struct tt_job_tally {
     uint32_t shortest_run; /* of those that failed */
     uint32_t of_starts;    /* the place of its second tally, or 0 */
     bool is_untried;       /* it has no copy that shows whether it can do well elsewhere */
+    bool is_at_fault; /* it does well nowhere, and keeps failing on a node that is not blamed */
 
     /* Only a second tally has these. */
     bool waits_widely;   /* its failures are on several nodes */
@@ -63,8 +64,12 @@ struct tt_cell {
 struct tt_failed_trial {
     uint32_t job, at, tried_at;
     uint8_t reason;
-    bool running, was_old;
+    bool running, was_old, is_repeat;
 };
+
+static inline bool tt_is_mishap(const struct tt_failed_trial *failure) {
+    return failure->running && !failure->is_repeat;
+}
 
 /* What went well on a node. Nearly every trial touches this, so all nodes' are packed together. */
 struct tt_successes {
@@ -82,7 +87,10 @@ struct tt_node_tally {
     struct tt_verdict verdict;
     bool was_flagged; /* by the last evaluation, or by one that was missed */
     struct tt_domain *domains[TT_DOMAIN_KINDS]; /* NULL where it has no value */
-    uint32_t failures;                          /* those that are not forgiven */
+    bool is_recovering; /* its flag has just cleared, and copies still wait there */
+    bool spares_runs;   /* it keeps copies from starting or serving, but does not crash them */
+    uint32_t mishaps;
+    uint32_t failures;       /* those that are not forgiven */
     uint32_t lone_successes; /* of jobs other than services that ran nowhere else */
     uint32_t first_cell, cell_count;
     uint32_t failed_at, forgiven_up_to;
@@ -91,6 +99,7 @@ struct tt_node_tally {
     uint32_t good_starts;     /* since copies began to wait here; if none do, the recent ones */
     struct tt_record lone_services; /* those of them that run here */
     uint32_t other_starts; /* good ones on all other nodes, while copies have waited here */
+    bool others_start;     /* one of those was tried after the waits began, and not just before */
 };
 
 struct tt_tally {

@@ -56,6 +56,7 @@ static void describe_failure(const struct tt_unit *unit, const struct tt_task *t
     int64_t last_run = TT_MIN(TT_MAX(mean_run, 0), TT_SECOND << task->last_run_log);
     trial->was_old = life > TT_STREAK_GAP;
     trial->ran_for = mean_run < 2 * TT_STREAK_GAP ? (uint16_t)(last_run / TT_SECOND) : 0;
+    trial->is_repeat = task->failure_streak > 1;
     trial->cannot_start = !(task->flags & TT_TASK_HAS_STARTED);
 }
 

@@ -11,7 +11,8 @@
 struct symptoms {
     struct tt_finding of_kind[TT_PROBLEM_KINDS];
     struct tt_finding explained; /* of a copy that a node answers for */
-    uint32_t excused;            /* vacancies that a node answers for */
+    struct tt_finding blurred; /* of one on a bad node that does not; its reason may be either's */
+    uint32_t excused;          /* vacancies that a node answers for */
     bool on_bad_node;
 };
 
@@ -56,7 +57,8 @@ bool tt_unit_is_excused(const struct tt_judge *judge, const bool *node_at_fault,
     /* A node that has been taken out of service has no problem, yet its failures are its own. */
     if (node_at_fault[unit->node->number] ||
         tt_outliers_verdict(judge->outliers, unit->node)->flagged)
-        return true;
+        return unit->node->fault || unit->node->state == TT_NODE_IS_DOWN ||
+               unit->status >= TT_STATUS_LOST || !tt_outliers_blames_job(judge->outliers, unit);
     /*
      * On a node that is well again, a task that is still settling is no new crash loop. If a
      * vacancy outlasts its node's problem, the job is short, but has not failed.
@@ -95,7 +97,10 @@ static void examine(struct search *s) {
         symptoms->on_bad_node |= is_excused;
         symptoms->excused += trouble->is_vacancy && s->node_at_fault[unit->node->number];
         if (trouble->kind != TT_PROBLEM_KINDS)
-            note(is_excused ? &symptoms->explained : &symptoms->of_kind[trouble->kind], trouble);
+            note(is_excused                             ? &symptoms->explained
+                 : s->node_at_fault[unit->node->number] ? &symptoms->blurred
+                                                        : &symptoms->of_kind[trouble->kind],
+                 trouble);
     }
     TT_EACH (const struct tt_outcome, outcome, tt_tracker_outcomes(s->judge->tracker))
         examine_outcome(s, outcome);
@@ -120,6 +125,8 @@ static struct tt_finding diagnose(const struct tt_census *census, const struct t
         return of_kind[TT_PROBLEM_FAILED];
     if (of_kind[TT_PROBLEM_UNHEALTHY].count)
         return of_kind[TT_PROBLEM_UNHEALTHY];
+    if (symptoms->blurred.count)
+        return symptoms->blurred;
     /* Units that are placed and pending are left to become blocked, each in its own time. */
     uint32_t accounted_for = count->wanted + symptoms->excused;
     uint32_t desired;

@@ -58,10 +58,20 @@ static int widest_first(const void *left, const void *right) {
     return rank_of(b->domain->kind) - rank_of(a->domain->kind);
 }
 
+/* A mended node's last copies may wait out a back-off, which is no new incident. */
+static bool is_bad(const struct search *s, const struct tt_node *node, const void *answerer) {
+    bool flagged = tt_outliers_verdict(s->outliers, node)->flagged;
+    if (!flagged && !tt_outliers_is_recovering(s->outliers, node))
+        return false;
+    /* Only trouble that lasts is worth a page. */
+    return tt_problems_paged(s->problems, answerer) ||
+           (flagged && !tt_outliers_has_only_mishaps(s->outliers, node));
+}
+
 /* The nodes of a mended domain are cleared one by one. Those that are last are no new incident. */
 static bool lags_behind(const struct search *s, const struct tt_domain *domain,
                         const struct tt_node *node) {
-    return tt_outliers_verdict(s->outliers, node)->flagged &&
+    return is_bad(s, node, domain) &&
            tt_census_node(s->census, node)->last_hit_at < domain->flagged_at + TT_MINUTE;
 }
 
@@ -160,7 +170,7 @@ static void blame_node(struct search *s, const struct tt_node *node) {
     } else if (node->fault && tt_node_takes_work(node)) {
         finding.kind = TT_PROBLEM_UNHEALTHY;
         finding.since = node->fault_since;
-    } else if (flagged && tt_node_takes_work(node)) {
+    } else if (is_bad(s, node, node) && tt_node_takes_work(node)) {
         finding.kind = TT_PROBLEM_BAD_NODE;
         finding.since = count->troubled_since;
     } else {

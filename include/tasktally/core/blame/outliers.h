@@ -27,4 +27,13 @@ const struct tt_verdict *tt_outliers_verdict(const struct tt_outliers *outliers,
                                              const struct tt_node *node);
 bool tt_outliers_has_tried(const struct tt_outliers *outliers, const struct tt_node *node);
 
+/* Whether most of its copies ran on undisturbed, and the others failed once and run again. */
+bool tt_outliers_has_only_mishaps(const struct tt_outliers *outliers, const struct tt_node *node);
+
+/* Whether its flag cleared within the last sixth of the window, and copies still wait there. */
+bool tt_outliers_is_recovering(const struct tt_outliers *outliers, const struct tt_node *node);
+
+/* Whether the unit's failure is its job's own, even if its node is an outlier. */
+bool tt_outliers_blames_job(const struct tt_outliers *outliers, const struct tt_unit *unit);
+
 #endif

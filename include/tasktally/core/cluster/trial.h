@@ -18,6 +18,7 @@ struct tt_trial {
     bool cannot_start; /* its failure is that it has not started, or has never been healthy */
     bool was_old;      /* it failed long after it was placed */
     bool running;      /* all its tasks that have not ended run, and at least one does */
+    bool is_repeat;    /* its failure is not the first in a row */
 };
 
 struct tt_tracker;
