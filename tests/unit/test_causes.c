@@ -276,6 +276,16 @@ TEST(a_job_counts_for_a_cause_while_a_worse_symptom_names_its_problem) {
     expect_paged("secret:none j0 ");
 }
 
+TEST(a_job_counts_for_a_cause_while_other_trouble_hides_what_it_showed) {
+    for (size_t i = 0; i < 3; i++)
+        cannot_start(deploy(i), TT_REASON_SECRET, NULL);
+    pass(30);
+    cannot_start(&jobs[0], TT_REASON_CONFIG, NULL);
+    pass(120);
+    expect_paged("secret:none ");
+    expect_open("j0 secret:none ");
+}
+
 TEST(jobs_that_fail_on_two_nodes_and_run_on_others_are_no_onset) {
     static const char *const ids[] = {"old0", "old1", "old2", "old3", "old4", "old5"};
     for (size_t i = 0; i < 8; i++)
@@ -525,6 +535,7 @@ int main(void) {
         INCIDENT(each_later_onset_pages_once_while_the_first_lasts),
         INCIDENT(a_cause_keeps_its_age_when_its_jobs_go_from_waiting_to_looping),
         INCIDENT(a_job_counts_for_a_cause_while_a_worse_symptom_names_its_problem),
+        INCIDENT(a_job_counts_for_a_cause_while_other_trouble_hides_what_it_showed),
         INCIDENT(jobs_that_fail_on_two_nodes_and_run_on_others_are_no_onset),
         INCIDENT(jobs_that_were_submitted_broken_are_no_onset_and_have_no_dependency),
         INCIDENT(a_job_that_was_just_submitted_joins_an_onset_of_older_ones),
