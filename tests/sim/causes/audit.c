@@ -29,7 +29,7 @@ static bool unit_shows(const struct incident *incident, const struct unit *unit)
     if (unit->state == BLOCKED || unit->state == UNPLACED)
         return now() - unit->since >= LONG_WAIT;
     if (incident->target == A_DEPENDENCY)
-        return unit->failed_at[LOOP_FAILURES - 1] >= incident->began_at;
+        return unit->own_failed_at[LOOP_FAILURES - 1] >= incident->began_at;
     return unit->last.ended_at >= incident->began_at;
 }
 

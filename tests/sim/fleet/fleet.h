@@ -144,7 +144,8 @@ struct unit {
     int ended_attempts, streak, reschedules;
     int64_t streak_began_at;
     struct attempt last;
-    int64_t failed_at[LOOP_FAILURES]; /* across reschedules, the latest first */
+    int64_t failed_at[LOOP_FAILURES];     /* across reschedules, the latest first */
+    int64_t own_failed_at[LOOP_FAILURES]; /* likewise, of those that its host did not bring about */
     void *record;
 };
 

@@ -102,6 +102,7 @@ void unit_replace(struct unit **place, struct unit wanted) {
     if (old && old->state == FAILED && old->version == unit->version) {
         unit->reschedules = old->reschedules + 1;
         memcpy(unit->failed_at, old->failed_at, sizeof unit->failed_at);
+        memcpy(unit->own_failed_at, old->own_failed_at, sizeof unit->own_failed_at);
     }
     DL_APPEND(unit->app->units, unit);
     if (cause_of(unit, IS_REFUSED))
@@ -168,6 +169,26 @@ static int64_t restart_time(struct unit *unit) {
     return unit->streak++ < attempts ? now() + NOMAD_RESTART_DELAY : NEVER;
 }
 
+static const enum harm harm_behind[OBSTACLE_COUNT] = {
+    [NO_ADDRESS] = LACKS_ADDRESS, [NO_REGISTRY] = LACKS_REGISTRY,
+    [NO_IMAGE] = LACKS_IMAGE,     [ENDLESS_DOWNLOAD] = HANGS_IN_DOWNLOAD,
+    [NO_SECRET] = LACKS_SECRET,   [NO_ARTIFACT] = LACKS_ARTIFACT,
+    [NO_CONFIG] = LACKS_CONFIG};
+
+/* Whatever runs there would have failed so, which tells no observer anything of this unit's job. */
+static bool is_hosts_doing(const struct unit *unit, enum ending ending) {
+    if (ending != CRASHED && ending != COULD_NOT_START)
+        return false;
+    const struct incident *cause =
+        cause_of(unit, ending == CRASHED ? CRASHES : harm_behind[unit->obstacle]);
+    return cause && cause == unit->host->incident;
+}
+
+static void note_failure(int64_t times[LOOP_FAILURES]) {
+    memmove(times + 1, times, (LOOP_FAILURES - 1) * sizeof *times);
+    times[0] = now();
+}
+
 void unit_end_attempt(struct unit *unit, enum ending ending) {
     unit->last = (struct attempt){unit->started_at, now(), ending};
     unit->ended_attempts++;
@@ -175,8 +196,9 @@ void unit_end_attempt(struct unit *unit, enum ending ending) {
         enter(unit, SUCCEEDED);
         return;
     }
-    memmove(unit->failed_at + 1, unit->failed_at, sizeof unit->failed_at - sizeof(int64_t));
-    unit->failed_at[0] = now();
+    note_failure(unit->failed_at);
+    if (!is_hosts_doing(unit, ending))
+        note_failure(unit->own_failed_at);
     struct incident *incident = unit->app->incident;
     if (incident && unit->failed_at[1] >= incident->began_at)
         incident->longest_pause = TT_MAX(incident->longest_pause, now() - unit->failed_at[1]);
@@ -197,17 +219,12 @@ void unit_end_attempt(struct unit *unit, enum ending ending) {
 
 /* A unit that has once started has all that it needs. */
 static enum obstacle find_obstacle(const struct unit *unit) {
-    static const enum harm harms[OBSTACLE_COUNT] = {
-        [NO_ADDRESS] = LACKS_ADDRESS, [NO_REGISTRY] = LACKS_REGISTRY,
-        [NO_IMAGE] = LACKS_IMAGE,     [ENDLESS_DOWNLOAD] = HANGS_IN_DOWNLOAD,
-        [NO_SECRET] = LACKS_SECRET,   [NO_ARTIFACT] = LACKS_ARTIFACT,
-        [NO_CONFIG] = LACKS_CONFIG};
     /* A pod that waits for its image has its address, and keeps it. */
     bool has_address =
         fleet.is_kubernetes && (unit->obstacle == NO_REGISTRY || unit->obstacle == NO_IMAGE);
     for (enum obstacle each = has_address ? NO_REGISTRY : NO_ADDRESS;
          each < OBSTACLE_COUNT && !unit->started_at; each++)
-        if (cause_of(unit, harms[each]))
+        if (cause_of(unit, harm_behind[each]))
             return each;
     return NO_OBSTACLE;
 }

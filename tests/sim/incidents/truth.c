@@ -85,7 +85,7 @@ static bool is_on_sound_host(const struct unit *unit) {
 }
 
 static bool unit_shows(const struct incident *incident, const struct unit *unit) {
-    int64_t third_last = unit->failed_at[LOOP_FAILURES - 1];
+    int64_t third_last = unit->own_failed_at[LOOP_FAILURES - 1];
     switch (visible_harm(incident)) {
     case CRASHES:
         return third_last >= incident->began_at && now() - third_last < LOOP_WINDOW;
