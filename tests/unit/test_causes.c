@@ -346,6 +346,20 @@ TEST(three_at_once_are_no_onset_where_such_trouble_is_usual) {
     expect_open("onset:none ");
 }
 
+TEST(three_at_once_are_an_onset_among_many_jobs_that_are_well) {
+    static char names[2000][8];
+    for (size_t i = 0; i < TT_COUNT_OF(names); i++) {
+        snprintf(names[i], sizeof names[i], "w%zu", i);
+        struct unit well = place(&cluster, names[i]);
+        well.seen.job = tt_text_of(names[i]);
+        start(&well);
+        observe(&well);
+    }
+    loop_all(0, 2);
+    pass(10);
+    expect_open("onset:none ");
+}
+
 TEST(a_first_look_finds_no_onset_in_the_latest_failures_of_old_loops) {
     cluster.coverage.is_blind = true;
     pass(10);
@@ -540,6 +554,7 @@ int main(void) {
         INCIDENT(jobs_that_were_submitted_broken_are_no_onset_and_have_no_dependency),
         INCIDENT(a_job_that_was_just_submitted_joins_an_onset_of_older_ones),
         INCIDENT(three_at_once_are_no_onset_where_such_trouble_is_usual),
+        INCIDENT(three_at_once_are_an_onset_among_many_jobs_that_are_well),
         INCIDENT(a_first_look_finds_no_onset_in_the_latest_failures_of_old_loops),
         INCIDENT(a_mended_cause_pages_no_job_that_is_still_in_its_back_off),
         INCIDENT(jobs_that_stay_broken_after_their_cause_has_gone_page_by_themselves),

@@ -282,6 +282,17 @@ TEST(a_node_on_which_nothing_is_healthy_is_found) {
     free_fleet(fleet);
 }
 
+TEST(three_jobs_that_cannot_start_find_their_node_among_a_thousand_that_start_all_else) {
+    struct fleet *fleet = even_fleet(1000, 10, 6);
+    for (unsigned job = 0; job < 3; job++)
+        strand_on(fleet, job, 0);
+    for (unsigned node = 1; node < 200; node++)
+        place_on(fleet, 3 + node % 3, node);
+    pass_minutes(fleet, 3);
+    expect_flagged(fleet, "n0 ");
+    free_fleet(fleet);
+}
+
 TEST(services_of_one_copy_do_not_condemn_the_only_node_that_has_any) {
     struct fleet *fleet = even_fleet(3, 3, 0);
     for (unsigned job = 0; job < 8; job++)
@@ -544,6 +555,8 @@ int main(void) {
             a_node_that_starts_nothing_is_found_beside_its_old_copies_and_for_as_long_as_they_wait),
         cmocka_unit_test(a_registry_that_is_down_does_not_condemn_the_node_that_gets_the_new_work),
         cmocka_unit_test(a_node_on_which_nothing_is_healthy_is_found),
+        cmocka_unit_test(
+            three_jobs_that_cannot_start_find_their_node_among_a_thousand_that_start_all_else),
         cmocka_unit_test(services_of_one_copy_do_not_condemn_the_only_node_that_has_any),
         cmocka_unit_test(
             a_moved_copy_vouches_for_its_job_once_it_has_outlasted_the_run_that_failed),

@@ -32,7 +32,7 @@ static const double mild_harm = 0.35, tolerated_ratio = 1.5, exempt_failures = 1
 static const double odds_against_one_job = 1e6;
 
 /* A job that is untried elsewhere is taken to be at least this likely to be broken itself. */
-static const double untried_rate = 0.1, untried_start_rate = 0.03;
+static const double untried_rate = 0.1, untried_start_rate = 0.01;
 
 /* Waits crowd on a node if, less two, they are this many times those of the average other node. */
 static const double crowding = 4, imagined_beside_starts = 0.03;

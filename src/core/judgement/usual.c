@@ -7,6 +7,7 @@
 #define USUAL_SPAN TT_HOUR
 #define BY_CHANCE 3e-6                /* how likely so many beginnings may be at the usual rate */
 #define QUIET_TIME (7 * 24 * TT_HOUR) /* each job is expected to fail at least once in this */
+#define MOST_ASSUMED 0.5              /* but all of them together only so often in USUAL_SPAN */
 
 /* How many jobs have begun to fail for one reason lately. Each fades over USUAL_SPAN. */
 struct usual {
@@ -38,7 +39,8 @@ bool tt_usual_is_exceeded(const struct tt_judge *judge, const tt_sign_list *sign
     const struct usual *usual =
         tt_table_find(&judge->usual->table, tt_text_of(tt_reason_name(oldest->reason)));
     double all_jobs = tt_tracker_directory(judge->tracker)->numbered.jobs;
-    double in_span = all_jobs * (double)USUAL_SPAN / (double)QUIET_TIME;
+    /* This only stands in for a history. A large cluster in which such trouble is usual has one. */
+    double in_span = fmin(all_jobs * (double)USUAL_SPAN / (double)QUIET_TIME, MOST_ASSUMED);
     if (usual)
         in_span += faded((uint32_t)usual->thousandths, usual->as_of, judge->problems.now) / 1000;
     /* A first look has no history but the other jobs that are failing. */
