@@ -124,6 +124,9 @@ def test_each_group_and_node_is_sampled_and_then_the_peers_of_a_failure(fake, st
     fake.put(*copies)
     sick = {copy["ID"] for copy in copies[90:96]}
     fake.checks |= {copy["ID"]: "failure" if copy["ID"] in sick else "success" for copy in copies}
+    # The rest after a refusal lets all jobs be read, so that every copy competes from the start.
+    fake.intercept = lambda ask: (ask.route.endswith("/checks") and asked(fake).total() <= 1
+                                  and ask.reply(429, b""))
     start("--nomad", fake.url, "--check-rate", 40)
     wait_for(lambda: len(asked(fake)) >= 60)
     order = list(asked(fake))[:60]
