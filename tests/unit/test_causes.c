@@ -297,9 +297,14 @@ TEST(jobs_that_fail_on_two_nodes_and_run_on_others_are_no_onset) {
         mend(i, i);
         deploy(i)->seen.node_id = tt_text_of(i % 2 ? "j6" : "j7");
         cannot_start(&jobs[i], TT_REASON_CONFIG, NULL);
+        pass(i == 2 ? 40 : 0);
     }
+
     pass(10);
     expect_open("j0 j1 j2 j3 j4 j5 ");
+    /* It still holds when the first have paged, and only three are left. */
+    pass(620);
+    expect_paged("j0 j1 j2 j3 j4 j5 ");
 }
 
 /* As `loop`, in a version that was submitted so many seconds before. */

@@ -25,9 +25,15 @@ static struct spread spread_of(const struct tt_judge *judge, struct tt_sign *con
         if (trouble->reason != crowd[0]->reason || !spread.has_job[unit->group->job->number] ||
             !tt_unit_is_placed(unit))
             continue;
-        spread.copies++;
+
         spread.nodes += !spread.has_node[unit->node->number];
         spread.has_node[unit->node->number] = true;
+    }
+    /* Other jobs that fail so on the same nodes speak against those nodes too. */
+    for (size_t i = 0; i < judge->census.troubles.count; i++) {
+        const struct tt_trouble *trouble = &judge->census.troubles.items[i];
+        spread.copies +=
+            trouble->reason == crowd[0]->reason && spread.has_node[trouble->unit->node->number];
     }
     return spread;
 }

@@ -104,9 +104,9 @@ size_t tt_signs_of(const struct tt_judge *judge, const struct tt_problem *proble
 /* The problem dates the symptom that it is named for. Any other is dated as a problem would be. */
 static int64_t beginning_of(const struct reading *r, const struct tt_problem *problem,
                             const struct tt_finding *shown) {
-    const struct tt_finding *known = &problem->finding;
+    const struct tt_finding *known = problem ? &problem->finding : NULL;
     bool is_its_own =
-        shown->symptom_reason == (known->reason ? known->reason : known->symptom_reason);
+        known && shown->symptom_reason == (known->reason ? known->reason : known->symptom_reason);
     return is_its_own ? problem->began_at
                       : TT_MIN(tt_finding_beginning(&r->judge->problems, shown), r->now);
 }
@@ -118,6 +118,8 @@ static int64_t beginning_of(const struct reading *r, const struct tt_problem *pr
  */
 static bool may_be_of_onset(const struct reading *r, const struct tt_problem *problem,
                             const struct tt_finding *shown) {
+    if (!problem)
+        return false;
     bool is_answered = problem->cause_id && problem->shared_cause &&
                        tt_problem_is_paging(problem->shared_cause, r->now);
     return problem->is_news && !is_answered && !shown->recurs &&
@@ -147,10 +149,13 @@ static struct tt_sign *add_sign(struct reading *r, struct tt_text key, struct su
 }
 
 static bool pages_alone(const struct tt_problem *problem) {
-    return problem->has_paged && !problem->cause_id;
+    return problem && problem->has_paged && !problem->cause_id;
 }
 
-/* Gives false if another copy with this symptom could still tell more. */
+/*
+ * Gives false if another copy with this symptom could still tell more. Only what cannot be placed
+ * may come with no problem.
+ */
 static bool note(struct reading *r, const struct tt_problem *problem,
                  const struct tt_finding *shown) {
     struct suspect suspects[TT_MAX_SIGNS];
@@ -196,6 +201,16 @@ static struct tt_finding side_symptom(const struct tt_group *group, enum tt_prob
                                .since = since};
 }
 
+/* What cannot be placed may have no unit to show it. */
+static void note_unplaced(struct reading *r, const struct tt_problem *problem,
+                          const struct tt_group *group) {
+    const struct tt_group_count *count = tt_census_group(&r->judge->census, group);
+    struct tt_finding shown =
+        side_symptom(group, TT_PROBLEM_UNPLACED, count->shortage, count->unplaced_since);
+    if (count->unplaced)
+        note(r, problem, &shown);
+}
+
 static void read_problem(struct reading *r, const struct tt_problem *problem) {
     struct tt_finding shown = problem->finding;
     const struct tt_group *group = shown.subject.group;
@@ -210,11 +225,7 @@ static void read_problem(struct reading *r, const struct tt_problem *problem) {
         return;
     r->groups[group->number] =
         (struct group){problem, (uint64_t)is_conclusive << shown.symptom_reason};
-    /* What cannot be placed may have no unit to show it. */
-    const struct tt_group_count *count = tt_census_group(&r->judge->census, group);
-    shown = side_symptom(group, TT_PROBLEM_UNPLACED, count->shortage, count->unplaced_since);
-    if (count->unplaced)
-        note(r, problem, &shown);
+    note_unplaced(r, problem, group);
 }
 
 static void read_copy(struct reading *r, const struct tt_trouble *trouble) {
@@ -225,6 +236,10 @@ static void read_copy(struct reading *r, const struct tt_trouble *trouble) {
     job->is_troubled = true;
     if (tt_unit_is_excused(r->judge, r->node_at_fault, unit)) {
         job->excused_reasons |= reason;
+        /* A node that still takes work has cost the job a copy, but has not taken away its room. */
+        if (trouble->is_vacancy && !group->problem && tt_node_takes_work(unit->node) &&
+            tt_judge_admits(r->judge, unit->group->job))
+            note_unplaced(r, NULL, unit->group);
     } else if (group->problem && !(group->noted_reasons & reason)) {
         struct tt_finding shown =
             side_symptom(unit->group, trouble->kind, trouble->reason, trouble->since);
