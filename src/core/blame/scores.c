@@ -6,12 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum {
-    HARM_COUNT = 8,
-    BROKEN_JOBS_HEARD = 2,
-    FAILURES_BESIDE_OLD_COPIES = 3,
-    MOST_REMEMBERED = 16384
-};
+enum { HARM_COUNT = 8, BROKEN_JOBS_HEARD = 2, FAILURES_BESIDE_OLD_COPIES = 3 };
 
 /* A bad node makes some share of its trials fail, beside those that would fail anyway. */
 static const struct {
@@ -80,7 +75,7 @@ struct cell_key {
 };
 
 struct remembered {
-    struct cell_key key;
+    struct tt_entry entry; /* keyed by a cell_key */
     struct cell_evidence evidence;
 };
 
@@ -100,8 +95,7 @@ struct scoring {
     uint32_t waits_set_aside[TT_REASON_COUNT];
     bool *fails_outside; /* for each job: on some node that is neither named nor accused */
     struct charge *domains;
-    struct remembered *remembered; /* most cells are alike, so each kind is worked out once */
-    size_t remembered_count;
+    struct tt_table remembered; /* most cells are alike, so each kind is worked out once */
 };
 
 static void leave_out_failures(struct scoring *s, const struct tt_node_tally *node) {
@@ -256,12 +250,13 @@ static const struct cell_evidence *evidence_of(struct scoring *s, const struct t
                            .here = TT_MIN(cell->failures, vouched_for),
                            .elsewhere = s->failures[cell->job] - (is_left_out ? 0 : cell->failures),
                            .successes = kept_successes(s, job)};
-    size_t place = (key.here * 7919 + key.elsewhere * 1009 + key.successes) % s->remembered_count;
-    if (memcmp(&key, &s->remembered[place].key, sizeof key) != 0) {
-        s->remembered[place].key = key;
-        s->remembered[place].evidence = weigh_cell(&s->rates[job->kind], key);
+    struct tt_text text = {(const char *)&key, sizeof key};
+    struct remembered *remembered = tt_table_find(&s->remembered, text);
+    if (!remembered) {
+        remembered = tt_table_add(&s->remembered, text, sizeof *remembered);
+        remembered->evidence = weigh_cell(&s->rates[job->kind], key);
     }
-    return &s->remembered[place].evidence;
+    return &remembered->evidence;
 }
 
 static void add_cell(struct sum *sum, const struct cell_evidence *cell, uint32_t failures) {
@@ -441,8 +436,6 @@ void tt_scores_compute(const struct tt_tally *tally, const struct tt_domains *do
     s->failures = tt_alloc(tally->jobs.count * sizeof *s->failures);
     s->fails_outside = tt_alloc(tally->jobs.count * sizeof *s->fails_outside);
     s->domains = tt_alloc(domain_count * sizeof *s->domains);
-    s->remembered_count = TT_MIN(tally->cells.count, MOST_REMEMBERED);
-    s->remembered = tt_alloc(s->remembered_count * sizeof *s->remembered);
     learn_rates(s);
     leave_out(s, TT_CULPRIT);
     if (tally->failed_starts)
@@ -462,6 +455,6 @@ void tt_scores_compute(const struct tt_tally *tally, const struct tt_domains *do
     free(s->failures);
     free(s->fails_outside);
     free(s->domains);
-    free(s->remembered);
+    tt_table_clear(&s->remembered);
     free(s);
 }

@@ -137,6 +137,8 @@ void tt_tally_add(struct tt_tally *tally, const struct tt_trial *trials, size_t 
     for (size_t i = 0; i < count; i++) {
         const struct tt_successes *well = &tally->well[trials[i].node->number];
         const struct tt_job_tally *job = &tally->jobs.items[trials[i].job->number];
+        if (trials[i].failure)
+            __builtin_prefetch(&tally->nodes.items[trials[i].node->number].failed_trials);
         __builtin_prefetch(well);
         __builtin_prefetch(&well->starts.newest[TT_STARTS_KEPT - 1]);
         __builtin_prefetch(job);
