@@ -26,6 +26,17 @@ const struct tt_node_count *tt_census_node(const struct tt_census *census,
     return node->number < census->nodes.count ? &census->nodes.items[node->number] : &none;
 }
 
+bool tt_census_is_sound_elsewhere(const struct tt_census *census, const struct tt_job *job,
+                                  const bool *nodes) {
+    for (const struct tt_group *group = job->groups; group; group = group->next_of_job) {
+        const struct tt_group_count *count = tt_census_group(census, group);
+        for (size_t i = 0; i < count->copies.count; i++)
+            if (count->copies.items[i].is_sound && !nodes[count->copies.items[i].node])
+                return true;
+    }
+    return false;
+}
+
 bool tt_census_desired(const struct tt_census *census, const struct tt_group *group,
                        uint32_t *desired) {
     const struct tt_group_count *count = tt_census_group(census, group);
@@ -132,6 +143,74 @@ static void note_hit(struct tt_census *census, const struct tt_unit *unit) {
         tt_time_keep_earlier(&node->troubled_since, time);
 }
 
+static void note_copy(struct tt_census *census, const struct tt_unit *unit, bool is_troubled) {
+    bool is_recent = census->now - unit->since < TT_HOUR;
+    bool is_sound =
+        !is_troubled && !unit->stop_reason && !(unit->flags & TT_UNIT_ORPHAN) &&
+        (unit->status == TT_STATUS_RUNNING || (unit->status == TT_STATUS_COMPLETE && is_recent));
+    struct tt_census_copy copy = tt_census_copy_of(unit, is_sound);
+    /* Bit-fields that are set in place are first read, and that waits for the memory. */
+    if (is_sound || (unit->status == TT_STATUS_FAILED && is_recent))
+        memcpy(TT_PUSH(census->groups.items[unit->group->number].copies), &copy, sizeof copy);
+}
+
+static void count_unit(struct tt_census *census, const struct tt_tracker *tracker,
+                       const struct tt_unit *unit, struct tt_outliers *outliers) {
+    int64_t now = census->now;
+    size_t trouble = census->troubles.count; /* where its trouble will be, if it has one */
+    if (tt_unit_is_live(unit))
+        count_live_unit(census, tracker, unit);
+    bool is_troubled = trouble < census->troubles.count;
+    if ((unit->status >= TT_STATUS_FAILED || (unit->flags & TT_UNIT_DISPLACED)) &&
+        tt_unit_may_leave_vacancy(unit, now))
+        *TT_PUSH(census->vacancies.list) = unit;
+    if (unit->stop_reason == TT_REASON_PREEMPTED &&
+        (tt_unit_is_live(unit) || now - unit->since < TT_HOUR))
+        census->groups.items[unit->group->number].preempted++;
+    note_hit(census, unit);
+    note_copy(census, unit, is_troubled);
+    if (is_troubled && is_long_wait(&census->troubles.items[trouble], now))
+        note_wait(census, &census->troubles.items[trouble], outliers);
+    else
+        tt_outliers_consider(outliers, unit);
+}
+
+/*
+ * A million units are far more than the cache holds, and they push their nodes and groups out of
+ * it. So those are asked for some units early, as are the units that follow, which mostly lie near
+ * by. Gives the next unit.
+ */
+static const struct tt_unit *prefetch(const struct tt_unit *unit) {
+    enum { AHEAD = 4096, LINE = 64, LINES = 4, SECOND_LEVEL = 2 };
+    if (!unit)
+        return NULL;
+    for (size_t line = 0; line < LINES; line++)
+        __builtin_prefetch((const char *)unit + AHEAD + line * LINE, 0, SECOND_LEVEL);
+    __builtin_prefetch(&unit->node->number);
+    __builtin_prefetch(&unit->group->number);
+    if (unit->task_count)
+        __builtin_prefetch(&unit->tasks->workload->number);
+    return tt_table_next(unit);
+}
+
+static void count_units(struct tt_census *census, const struct tt_tracker *tracker,
+                        struct tt_outliers *outliers) {
+    enum { LEAD = 4 };
+    const struct tt_table *units = tt_tracker_units(tracker);
+    const struct tt_unit *ahead = (const struct tt_unit *)units->head;
+    for (size_t i = 0; i < LEAD; i++)
+        ahead = prefetch(ahead);
+    TT_EACH (const struct tt_unit, unit, units) {
+        ahead = prefetch(ahead);
+        count_unit(census, tracker, unit, outliers);
+    }
+}
+
+static void free_copies(struct tt_census *census) {
+    for (size_t i = 0; i < census->groups.count; i++)
+        free(census->groups.items[i].copies.items);
+}
+
 static void count_vacancy(struct tt_census *census, const struct tt_tracker *tracker,
                           const struct tt_unit *unit) {
     *TT_PUSH(census->troubles) = tt_trouble_of_vacancy(tracker, unit, census->now);
@@ -148,6 +227,7 @@ void tt_census_take(struct tt_census *census, const struct tt_tracker *tracker, 
     const struct tt_directory *directory = tt_tracker_directory(tracker);
     census->now = now;
     census->troubles.count = census->system_units.list.count = census->vacancies.list.count = 0;
+    free_copies(census);
     CLEAR(census->workloads, directory->numbered.workloads);
     CLEAR(census->groups, directory->numbered.groups);
     CLEAR(census->nodes, directory->numbered.nodes);
@@ -157,29 +237,14 @@ void tt_census_take(struct tt_census *census, const struct tt_tracker *tracker, 
                 (struct tt_group_count){.unplaced = group->unplaced,
                                         .shortage = group->shortage,
                                         .unplaced_since = group->unplaced_since};
-    TT_EACH (const struct tt_unit, unit, tt_tracker_units(tracker)) {
-        tt_prefetch_units_after(unit);
-        size_t trouble = census->troubles.count; /* where its trouble will be, if it has one */
-        if (tt_unit_is_live(unit))
-            count_live_unit(census, tracker, unit);
-        if ((unit->status >= TT_STATUS_FAILED || (unit->flags & TT_UNIT_DISPLACED)) &&
-            tt_unit_may_leave_vacancy(unit, now))
-            *TT_PUSH(census->vacancies.list) = unit;
-        if (unit->stop_reason == TT_REASON_PREEMPTED &&
-            (tt_unit_is_live(unit) || now - unit->since < TT_HOUR))
-            census->groups.items[unit->group->number].preempted++;
-        note_hit(census, unit);
-        if (trouble < census->troubles.count && is_long_wait(&census->troubles.items[trouble], now))
-            note_wait(census, &census->troubles.items[trouble], outliers);
-        else
-            tt_outliers_consider(outliers, unit);
-    }
+    count_units(census, tracker, outliers);
     tt_vacancies_confirm(census);
     for (size_t i = 0; i < census->vacancies.list.count; i++)
         count_vacancy(census, tracker, census->vacancies.list.items[i]);
 }
 
 void tt_census_free(struct tt_census *census) {
+    free_copies(census);
     free(census->workloads.items);
     free(census->groups.items);
     free(census->nodes.items);

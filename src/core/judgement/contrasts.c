@@ -9,19 +9,10 @@ static const double significance = 0.01;
 /* The ways in which copies differ, in the order in which they are named. */
 enum { BY_VERSION, BY_IMAGE, BY_NODE, BY_DOMAIN, WAYS = BY_DOMAIN + TT_DOMAIN_KINDS };
 
-/*
- * Every unit that runs is first counted as sound, which needs no look-up. Its trouble, if it has
- * any, then adds a second entry that takes this back.
- */
-struct copy {
-    uint32_t node;
-    uint8_t release;
-    int8_t sound, failing;
-};
-
-struct copies {
+/* A group whose copies are compared. The census has its sound ones. */
+struct subject {
     const struct tt_group *group;
-    TT_VECTOR(struct copy) list;
+    TT_VECTOR(struct tt_census_copy) failing;
 };
 
 /* The copies that have one value, such as one kernel. */
@@ -30,18 +21,18 @@ struct value {
     uint64_t fingerprint; /* of which copies they are */
     const char *text;
     unsigned way;
-    bool is_met;
 };
 
 struct search {
     struct tt_judge *judge;
     const bool *node_at_fault;
     struct tt_domains *domains;
-    struct copies **copies; /* by the group's number; NULL for one that is not looked at */
+    struct subject **subjects; /* by the group's number; NULL for one that is not looked at */
 
     /* Values are numbered from 1: the versions, the images, the nodes, then the domains. */
     struct value *values;
     uint32_t (*of_node)[WAYS]; /* by the node's number; 0 where it has none */
+    uint32_t of_release[1 + TT_MAX_RELEASES][BY_NODE]; /* the same, for the group at hand */
     TT_VECTOR(uint32_t) met;
     struct tt_copy_count totals[WAYS];
 };
@@ -59,34 +50,7 @@ static bool is_failure(enum tt_problem_kind kind) {
            kind == TT_PROBLEM_FAILED || kind == TT_PROBLEM_UNHEALTHY;
 }
 
-static bool has_just_ended(const struct search *s, const struct tt_unit *unit) {
-    return s->judge->census.now - unit->since < TT_HOUR;
-}
-
-static bool seems_sound(const struct search *s, const struct tt_unit *unit) {
-    if (unit->stop_reason || (unit->flags & TT_UNIT_ORPHAN))
-        return false;
-    return unit->status == TT_STATUS_RUNNING ||
-           (unit->status == TT_STATUS_COMPLETE && has_just_ended(s, unit));
-}
-
-static void add_copy(struct search *s, const struct tt_unit *unit, int sound, int failing) {
-    struct copies *copies = s->copies[unit->group->number];
-    if (copies)
-        *TT_PUSH(copies->list) =
-            (struct copy){unit->node->number, unit->release, (int8_t)sound, (int8_t)failing};
-}
-
-static void add_elsewhere(struct search *s, const struct tt_unit *unit, int sound, int failing) {
-    struct tt_contrasts *contrasts = &s->judge->contrasts;
-    if (!contrasts->elsewhere.count || s->node_at_fault[unit->node->number])
-        return;
-    struct tt_copy_count *count = &contrasts->elsewhere.items[unit->group->job->number];
-    count->failing += failing;
-    count->all += sound + failing;
-}
-
-/* A pass over all units is dear, so this says whether any problem can gain from one. */
+/* Says whether any problem can gain from a comparison. */
 static bool choose_subjects(struct search *s, size_t job_count) {
     struct tt_judge *judge = s->judge;
     bool any = false;
@@ -96,11 +60,11 @@ static bool choose_subjects(struct search *s, size_t job_count) {
         if (finding->kind == TT_PROBLEM_BAD_NODE || finding->kind == TT_PROBLEM_BAD_DOMAIN)
             judge->contrasts.elsewhere.count = job_count;
         const struct tt_group *group = tt_problem_group(judge->tracker, problem);
-        if (!group || finding->count < 2 || s->copies[group->number] ||
+        if (!group || finding->count < 2 || s->subjects[group->number] ||
             !(tt_census_group(&judge->census, group)->live || tt_job_is_batch(group->job)))
             continue;
-        s->copies[group->number] = tt_alloc(sizeof(struct copies));
-        s->copies[group->number]->group = group;
+        s->subjects[group->number] = tt_alloc(sizeof(struct subject));
+        s->subjects[group->number]->group = group;
         any = true;
     }
     judge->contrasts.elsewhere.items =
@@ -108,24 +72,36 @@ static bool choose_subjects(struct search *s, size_t job_count) {
     return any || judge->contrasts.elsewhere.count;
 }
 
-static void gather(struct search *s) {
-    TT_EACH (const struct tt_unit, unit, tt_tracker_units(s->judge->tracker)) {
-        tt_prefetch_units_after(unit);
-        if (seems_sound(s, unit)) {
-            add_copy(s, unit, 1, 0);
-            add_elsewhere(s, unit, 1, 0);
-        } else if (unit->status == TT_STATUS_FAILED && has_just_ended(s, unit)) {
-            add_elsewhere(s, unit, 0, 1);
-        }
-    }
+static void count_in(struct tt_copy_count *count, bool fails) {
+    count->failing += fails;
+    count->all++;
+}
+
+static void gather_failing(struct search *s) {
+    struct tt_contrasts *contrasts = &s->judge->contrasts;
     for (size_t i = 0; i < s->judge->census.troubles.count; i++) {
         const struct tt_trouble *trouble = &s->judge->census.troubles.items[i];
         const struct tt_unit *unit = trouble->unit;
         /* A copy that has had a mere mishap, or that its node answers for, is on neither side. */
-        bool fails = is_failure(trouble->kind) && tt_unit_is_placed(unit) &&
-                     !tt_unit_is_excused(s->judge, s->node_at_fault, unit);
-        add_copy(s, unit, -seems_sound(s, unit), fails);
-        add_elsewhere(s, unit, -seems_sound(s, unit), fails && unit->status != TT_STATUS_FAILED);
+        if (!is_failure(trouble->kind) || !tt_unit_is_placed(unit) ||
+            tt_unit_is_excused(s->judge, s->node_at_fault, unit))
+            continue;
+        struct subject *subject = s->subjects[unit->group->number];
+        if (subject)
+            *TT_PUSH(subject->failing) = tt_census_copy_of(unit, false);
+        /* One that has failed for good is among the census's copies. */
+        if (contrasts->elsewhere.count && unit->status != TT_STATUS_FAILED)
+            count_in(&contrasts->elsewhere.items[unit->group->job->number], true);
+    }
+}
+
+static void count_elsewhere(struct search *s, const struct tt_directory *directory) {
+    TT_EACH (const struct tt_group, group, &directory->groups) {
+        const struct tt_group_count *count = tt_census_group(&s->judge->census, group);
+        for (size_t i = 0; i < count->copies.count; i++)
+            if (!s->node_at_fault[count->copies.items[i].node])
+                count_in(&s->judge->contrasts.elsewhere.items[group->job->number],
+                         !count->copies.items[i].is_sound);
     }
 }
 
@@ -157,39 +133,37 @@ static uint32_t number_text(struct search *s, uint32_t first, size_t nth, const 
     return 0;
 }
 
-static void count_in(struct tt_copy_count *count, struct copy copy) {
-    count->failing += copy.failing;
-    count->all += copy.sound + copy.failing;
+static void count_copy(struct search *s, struct tt_census_copy copy) {
+    uint64_t mark = (((uint64_t)copy.node << 8 | copy.release) + 1) * UINT64_C(0x9E3779B97F4A7C15);
+    for (unsigned way = 0; way < WAYS; way++) {
+        uint32_t number =
+            way < BY_NODE ? s->of_release[copy.release][way] : s->of_node[copy.node][way];
+        /* A copy whose value is not known may well have the same, so it is no other. */
+        if (!number)
+            continue;
+        struct value *value = &s->values[number];
+        if (!value->count.all)
+            *TT_PUSH(s->met) = number;
+        value->way = way;
+        value->fingerprint += mark ^ mark >> 32;
+        count_in(&value->count, !copy.is_sound);
+        count_in(&s->totals[way], !copy.is_sound);
+    }
 }
 
-static void count_copies(struct search *s, const struct copies *copies) {
-    uint32_t of_release[1 + TT_MAX_RELEASES][BY_NODE] = {{0}};
-    for (size_t i = 0; i < copies->group->releases.count; i++) {
-        const struct tt_release *release = &copies->group->releases.items[i];
-        of_release[1 + i][BY_VERSION] = number_text(s, FIRST_VERSION, i, release->version);
-        of_release[1 + i][BY_IMAGE] = number_text(s, FIRST_IMAGE, i, release->image);
+static void count_copies(struct search *s, const struct subject *subject) {
+    memset(s->of_release, 0, sizeof s->of_release);
+    for (size_t i = 0; i < subject->group->releases.count; i++) {
+        const struct tt_release *release = &subject->group->releases.items[i];
+        s->of_release[1 + i][BY_VERSION] = number_text(s, FIRST_VERSION, i, release->version);
+        s->of_release[1 + i][BY_IMAGE] = number_text(s, FIRST_IMAGE, i, release->image);
     }
-    for (size_t i = 0; i < copies->list.count; i++) {
-        struct copy copy = copies->list.items[i];
-        uint64_t mark = ((uint64_t)copy.node << 8 | copy.release) + 1;
-        mark *= UINT64_C(0x9E3779B97F4A7C15);
-        mark = (mark ^ mark >> 32) * (uint64_t)(copy.sound + copy.failing);
-        for (unsigned way = 0; way < WAYS; way++) {
-            uint32_t number =
-                way < BY_NODE ? of_release[copy.release][way] : s->of_node[copy.node][way];
-            /* A copy whose value is not known may well have the same, so it is no other. */
-            if (!number)
-                continue;
-            struct value *value = &s->values[number];
-            if (!value->is_met)
-                *TT_PUSH(s->met) = number;
-            value->is_met = true;
-            value->way = way;
-            value->fingerprint += mark;
-            count_in(&value->count, copy);
-            count_in(&s->totals[way], copy);
-        }
-    }
+    const struct tt_group_count *count = tt_census_group(&s->judge->census, subject->group);
+    for (size_t i = 0; i < count->copies.count; i++)
+        if (count->copies.items[i].is_sound)
+            count_copy(s, count->copies.items[i]);
+    for (size_t i = 0; i < subject->failing.count; i++)
+        count_copy(s, subject->failing.items[i]);
 }
 
 /* The test. */
@@ -252,11 +226,11 @@ static void conclude(struct search *s, const struct tt_group *group, const struc
     }
 }
 
-static void compare(struct search *s, const struct copies *copies) {
-    count_copies(s, copies);
+static void compare(struct search *s, const struct subject *subject) {
+    count_copies(s, subject);
     const struct value *best = standing_out(s);
     if (best)
-        conclude(s, copies->group, best);
+        conclude(s, subject->group, best);
     while (s->met.count) {
         struct value *value = &s->values[s->met.items[--s->met.count]];
         *value = (struct value){.text = value->text};
@@ -281,22 +255,24 @@ void tt_contrasts_find(struct tt_judge *judge, const bool *node_at_fault) {
     struct search s = {.judge = judge,
                        .node_at_fault = node_at_fault,
                        .domains = tt_outliers_domains(judge->outliers),
-                       .copies = tt_alloc(directory->numbered.groups * sizeof(struct copies *))};
+                       .subjects = tt_alloc(directory->numbered.groups * sizeof(struct subject *))};
     tt_contrasts_clear(&judge->contrasts);
     if (!choose_subjects(&s, directory->numbered.jobs)) {
-        free(s.copies);
+        free(s.subjects);
         return;
     }
-    gather(&s);
+    gather_failing(&s);
+    if (judge->contrasts.elsewhere.count)
+        count_elsewhere(&s, directory);
     number_values(&s, directory);
     for (size_t i = 0; i < directory->numbered.groups; i++) {
-        if (!s.copies[i])
+        if (!s.subjects[i])
             continue;
-        compare(&s, s.copies[i]);
-        free(s.copies[i]->list.items);
-        free(s.copies[i]);
+        compare(&s, s.subjects[i]);
+        free(s.subjects[i]->failing.items);
+        free(s.subjects[i]);
     }
-    free(s.copies);
+    free(s.subjects);
     free(s.values);
     free(s.of_node);
     free(s.met.items);

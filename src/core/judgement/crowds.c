@@ -38,17 +38,11 @@ static struct spread spread_of(const struct tt_judge *judge, struct tt_sign *con
     return spread;
 }
 
-/* This walks all units, so it is done only for a crowd that needs it. It uses up `has_job`. */
-static size_t count_well_elsewhere(const struct tt_judge *judge, struct spread *spread) {
+static size_t count_well_elsewhere(const struct tt_judge *judge, const struct spread *spread) {
     size_t jobs = 0;
-    TT_EACH (const struct tt_unit, unit, tt_tracker_units(judge->tracker)) {
-        bool *is_sought = &spread->has_job[unit->group->job->number];
-        if (*is_sought && !spread->has_node[unit->node->number] && tt_unit_is_live(unit) &&
-            unit->checks != TT_CHECKS_FAIL && tt_unit_condition(unit).running) {
-            *is_sought = false;
-            jobs++;
-        }
-    }
+    TT_EACH (const struct tt_job, job, &tt_tracker_directory(judge->tracker)->jobs)
+        jobs += spread->has_job[job->number] &&
+                tt_census_is_sound_elsewhere(&judge->census, job, spread->has_node);
     return jobs;
 }
 

@@ -5,13 +5,6 @@
 #include "core/judgement/condition.h"
 #include "tasktally/core/judgement/judge.h"
 
-/* A million units are far more than the cache holds. Those that follow are mostly near by. */
-static inline void tt_prefetch_units_after(const struct tt_unit *unit) {
-    enum { AHEAD = 2048, LINE = 64, LINES = 4 };
-    for (size_t line = 0; line < LINES; line++)
-        __builtin_prefetch((const char *)unit + AHEAD + line * LINE);
-}
-
 /* vacancies.c. The first is a quick test, and the second keeps and counts those that really do. */
 bool tt_unit_may_leave_vacancy(const struct tt_unit *unit, int64_t now);
 void tt_vacancies_confirm(struct tt_census *census);

@@ -40,6 +40,7 @@ enum tt_property {
 struct tt_node {
     struct tt_entry entry; /* keyed by ID */
     uint32_t holds, number;
+    enum tt_node_state state; /* beside `number`, since a census reads both for each unit */
     uint32_t seen_in;
     char *name, *datacenter, *class, *pool;
     char *chosen[TT_MAX_CHOSEN];     /* its values for the keys of --node-tag */
@@ -47,9 +48,8 @@ struct tt_node {
     bool described; /* the scheduler has told of the node itself, not just of tasks on it */
     bool awaited;   /* its description is on the way, and its counts should wait for it */
     bool asked_about;
-    bool has_just_gone; /* it stays for one more round, so that its last state is sent */
-    bool retired;       /* it was taken out of service on purpose, so its going down is no news */
-    enum tt_node_state state;
+    bool has_just_gone;   /* it stays for one more round, so that its last state is sent */
+    bool retired;         /* it was taken out of service on purpose, so its going down is no news */
     int64_t down_since;   /* if it is down, and the scheduler says since when; or 0 */
     int64_t due_at;       /* it is joining or rebooting, and is missed only from then on; or 0 */
     double cpu_per_core;  /* in the unit of reservations, or 0 */

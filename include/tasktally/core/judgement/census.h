@@ -12,6 +12,22 @@ struct tt_workload_count {
     uint32_t blocked[TT_BLOCK_CAUSES]; /* in the order of tt_block_causes */
 };
 
+/*
+ * A copy is sound if it runs with no trouble, or has completed in the last hour. Those that have
+ * failed in that hour are noted too. There is one of these for most units, so it is kept small.
+ */
+struct tt_census_copy {
+    unsigned node : 24; /* its number */
+    unsigned release : 7;
+    unsigned is_sound : 1;
+};
+
+_Static_assert(TT_MAX_RELEASES < 1 << 7, "a copy must hold its unit's release");
+
+static inline struct tt_census_copy tt_census_copy_of(const struct tt_unit *unit, bool is_sound) {
+    return (struct tt_census_copy){unit->node->number, unit->release, is_sound};
+}
+
 struct tt_group_count {
     uint32_t live, running;
     uint32_t healthy; /* running, and not known to fail or await its checks */
@@ -23,6 +39,7 @@ struct tt_group_count {
     uint32_t preempted;      /* in the last hour */
     enum tt_reason shortage;
     int64_t unplaced_since, pending_since;
+    TT_VECTOR(struct tt_census_copy) copies;
 };
 
 struct tt_node_count {
@@ -74,6 +91,10 @@ const struct tt_group_count *tt_census_group(const struct tt_census *census,
                                              const struct tt_group *group);
 const struct tt_node_count *tt_census_node(const struct tt_census *census,
                                            const struct tt_node *node);
+
+/* Whether the job has a sound copy off these nodes, which are marked by their numbers. */
+bool tt_census_is_sound_elsewhere(const struct tt_census *census, const struct tt_job *job,
+                                  const bool *nodes);
 
 /* How many units a group should have. False if that is not known. */
 bool tt_census_desired(const struct tt_census *census, const struct tt_group *group,
