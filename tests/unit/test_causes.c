@@ -185,6 +185,12 @@ TEST(jobs_that_fail_on_one_node_and_run_on_others_share_no_cause_until_they_fail
     }
     pass(10);
     assert_null(strstr(tt_buf_string(&sent), "image"));
+    for (size_t i = 0; i < 2; i++)
+        cannot_start(&jobs[i], TT_REASON_CONFIG, NULL);
+    pass(10);
+    assert_null(strstr(tt_buf_string(&sent), "image"));
+    for (size_t i = 0; i < 2; i++)
+        cannot_start(&jobs[i], TT_REASON_DRIVER, "reg.test/base");
     cannot_pull(3, "reg.test/base");
     pass(10);
     expect_open("image:reg.test/base ");

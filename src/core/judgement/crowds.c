@@ -12,13 +12,26 @@ struct spread {
     double nodes, copies;
 };
 
+static void add_node(struct spread *spread, uint32_t number) {
+    spread->nodes += !spread->has_node[number];
+    spread->has_node[number] = true;
+}
+
 static struct spread spread_of(const struct tt_judge *judge, struct tt_sign *const *crowd,
                                size_t jobs) {
     const struct tt_directory *directory = tt_tracker_directory(judge->tracker);
     struct spread spread = {.has_job = tt_alloc(directory->numbered.jobs),
                             .has_node = tt_alloc(directory->numbered.nodes)};
-    for (size_t i = 0; i < jobs; i++)
-        spread.has_job[crowd[i]->job->number] = true;
+    for (size_t i = 0; i < jobs; i++) {
+        const struct tt_sign *sign = crowd[i];
+        spread.has_job[sign->job->number] = true;
+        /* One that other trouble hides stands for a copy where it last showed. */
+        if (sign->shown_at != judge->problems.now && sign->node &&
+            sign->node <= directory->numbered.nodes) {
+            spread.copies++;
+            add_node(&spread, sign->node - 1);
+        }
+    }
     for (size_t i = 0; i < judge->census.troubles.count; i++) {
         const struct tt_trouble *trouble = &judge->census.troubles.items[i];
         const struct tt_unit *unit = trouble->unit;
@@ -26,8 +39,7 @@ static struct spread spread_of(const struct tt_judge *judge, struct tt_sign *con
             !tt_unit_is_placed(unit))
             continue;
 
-        spread.nodes += !spread.has_node[unit->node->number];
-        spread.has_node[unit->node->number] = true;
+        add_node(&spread, unit->node->number);
     }
     /* Other jobs that fail so on the same nodes speak against those nodes too. */
     for (size_t i = 0; i < judge->census.troubles.count; i++) {
