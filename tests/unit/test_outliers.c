@@ -467,6 +467,13 @@ TEST(a_few_single_crashes_are_no_problem_until_one_comes_again) {
         doom(fleet, nth_allocation(fleet, job), TT_SECOND);
         crash(fleet, nth_allocation(fleet, job));
     }
+    finish(fleet, nth_allocation(fleet, 3), false);
+    for (unsigned node = 0; node < 8; node++) {
+        struct allocation *run = allocate(fleet, 20, node);
+        run->seen.job_kind = TT_JOB_BATCH;
+        launch(run);
+        finish(fleet, run, node == 0);
+    }
     judge(fleet);
     expect_flagged(fleet, "n0 ");
     assert_false(has_problem(fleet, TT_PROBLEM_BAD_NODE));
@@ -533,6 +540,21 @@ TEST(a_mended_node_answers_for_its_last_waits_but_not_for_long) {
     free_fleet(fleet);
 }
 
+TEST(a_first_look_clears_a_mended_node_whose_copies_have_since_been_stopped) {
+    struct fleet *fleet = even_fleet(8, 8, 5);
+    break_node(fleet, 0);
+    pass_minutes(fleet, 2);
+    mend(fleet);
+    pass_minutes(fleet, 12);
+    expect_flagged(fleet, "");
+    for (unsigned job = 0; job < 5; job++)
+        finish(fleet, nth_allocation(fleet, job), false);
+    watch_anew(fleet);
+    judge(fleet);
+    expect_flagged(fleet, "");
+    free_fleet(fleet);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_sentence_gives_the_jobs_their_reasons_and_their_other_copies),
@@ -573,6 +595,7 @@ int main(void) {
         cmocka_unit_test(a_node_that_starts_nothing_does_not_answer_for_a_crash_loop),
         cmocka_unit_test(a_bad_node_does_not_answer_for_a_job_that_came_to_it_failing),
         cmocka_unit_test(a_mended_node_answers_for_its_last_waits_but_not_for_long),
+        cmocka_unit_test(a_first_look_clears_a_mended_node_whose_copies_have_since_been_stopped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

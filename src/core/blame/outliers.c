@@ -133,6 +133,7 @@ void tt_outliers_consider_waiting(struct tt_outliers *outliers, const struct tt_
     }
     trial.at = outliers->now;
     trial.running = false;
+    trial.reran_for = 0;
     tt_tally_add(&outliers->tally, &trial, 1);
 }
 
@@ -218,7 +219,7 @@ static bool spares_runs(const struct tt_tally *tally, const struct tt_node_tally
         const struct tt_job_tally *job = &tally->jobs.items[failure->job];
         if (job->kind == TT_STARTS || failure->reason == TT_REASON_HEALTH)
             continue;
-        if (!tt_is_mishap(failure) && job->successes && !job->is_untried)
+        if (!failure->is_mishap && job->successes && !job->is_untried)
             return false;
         crashes++;
     }

@@ -127,7 +127,8 @@ static void add_trial(struct tt_tally *tally, const struct tt_trial *trial) {
         .at = trial->at,
         .tried_at = trial->tried_at,
         .reason = trial->failure,
-        .running = trial->running,
+        .has_recovered = trial->running || trial->reran_for > tally->window / 6 / TT_RERUN_STEP,
+        .is_mishap = !trial->is_repeat && (trial->running || trial->reran_for),
         .is_repeat = trial->is_repeat,
         .was_old = trial->was_old && !trial->cannot_start};
 }
@@ -189,6 +190,7 @@ static void sum_node(struct tt_tally *tally, struct tt_node_tally *node, uint32_
         0;
     node->lone_services = (struct tt_record){0};
     node->first_failed_at = UINT32_MAX;
+    bool has_let_off = false;
     for (size_t i = node->failed_trials.count; i--;) {
         const struct tt_failed_trial *failure = &node->failed_trials.items[i];
         if (!counts(node, failure, until))
@@ -206,8 +208,11 @@ static void sum_node(struct tt_tally *tally, struct tt_node_tally *node, uint32_
         cell->old_failures += failure->was_old;
         job->failures++;
         node->failures++;
-        node->mishaps += tt_is_mishap(failure);
-        node->running_again += failure->running;
+        /* A batch run is not run again, so one that fails by chance is let off too. */
+        bool is_let_off = job->kind == TT_OTHER_JOBS && !failure->is_repeat && !has_let_off;
+        has_let_off |= is_let_off;
+        node->mishaps += failure->is_mishap || is_let_off;
+        node->running_again += failure->has_recovered;
         node->failed_at = TT_MAX(node->failed_at, failure->at);
         if (job->kind != TT_STARTS)
             node->first_failed_at = TT_MIN(node->first_failed_at, failure->at);

@@ -64,12 +64,11 @@ struct tt_cell {
 struct tt_failed_trial {
     uint32_t job, at, tried_at;
     uint8_t reason;
-    bool running, was_old, is_repeat;
+    bool
+        has_recovered; /* it runs again, or did so for a sixth of the window until it was stopped */
+    bool is_mishap;    /* it failed once, and then ran again */
+    bool was_old, is_repeat;
 };
-
-static inline bool tt_is_mishap(const struct tt_failed_trial *failure) {
-    return failure->running && !failure->is_repeat;
-}
 
 /* What went well on a node. Nearly every trial touches this, so all nodes' are packed together. */
 struct tt_successes {

@@ -56,6 +56,12 @@ static void describe_failure(const struct tt_unit *unit, const struct tt_task *t
     int64_t last_run = TT_MIN(TT_MAX(mean_run, 0), TT_SECOND << task->last_run_log);
     trial->was_old = life > TT_STREAK_GAP;
     trial->ran_for = mean_run < 2 * TT_STREAK_GAP ? (uint16_t)(last_run / TT_SECOND) : 0;
+    bool ran_again = (task->flags & TT_TASK_ATTEMPT_STARTED) &&
+                     !(task->flags & (TT_TASK_IS_FAILED | TT_TASK_IS_LOST)) &&
+                     task->started_at >= task->troubled_at;
+    int64_t rerun = TT_MAX(unit->since - task->started_at, 0) / TT_SECOND / TT_RERUN_STEP;
+    bool is_stopped = unit->stop_reason || !tt_unit_is_live(unit);
+    trial->reran_for = ran_again && is_stopped ? (uint8_t)TT_MIN(1 + rerun, UINT8_MAX) : 0;
     trial->is_repeat = task->failure_streak > 1;
     trial->cannot_start = !(task->flags & TT_TASK_HAS_STARTED);
 }

@@ -7,6 +7,8 @@
 /* A start that takes longer than this has not gone well, even if nothing is said to be wrong. */
 #define TT_SLOW_START (2 * TT_MINUTE)
 
+enum { TT_RERUN_STEP = 10 /* seconds */ };
+
 /* Times here are whole seconds on the tracker's trial clock, so that they fit in a task. */
 struct tt_trial {
     const struct tt_node *node;
@@ -15,6 +17,7 @@ struct tt_trial {
     uint32_t tried_at; /* by the scheduler's clock: when it set out to start; 0 if that was slow */
     uint16_t ran_for;  /* about how long it ran before it failed; 0 if that is far too long */
     uint8_t failure;   /* the reason, or TT_REASON_NONE if it went well */
+    uint8_t reran_for; /* in TT_RERUN_STEPs, if it ran again and has since been stopped; or 0 */
     bool cannot_start; /* its failure is that it has not started, or has never been healthy */
     bool was_old;      /* it failed long after it was placed */
     bool running;      /* all its tasks that have not ended run, and at least one does */
