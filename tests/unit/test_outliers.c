@@ -418,6 +418,47 @@ TEST(one_start_elsewhere_is_enough_against_a_node_on_which_several_jobs_wait) {
     free_fleet(fleet);
 }
 
+TEST(a_node_that_cannot_set_copies_up_is_found_with_no_start_elsewhere_unless_all_are_alike) {
+    const struct {
+        unsigned nodes, stuck;
+        enum tt_reason reason;
+        const char *flagged;
+    } cases[] = {{5, 1, TT_REASON_SETUP, "n0 "},
+                 {5, 1, TT_REASON_ARTIFACT, ""},
+                 {5, 5, TT_REASON_SETUP, ""},
+                 {1, 1, TT_REASON_SETUP, ""}};
+    for (size_t i = 0; i < TT_COUNT_OF(cases); i++) {
+        struct fleet *fleet = even_fleet(cases[i].nodes, cases[i].nodes, 15);
+        for (unsigned job = 0; job < 3 * cases[i].stuck; job++) {
+            struct allocation *copy = strand_on(fleet, job, job / 3);
+            add_event(copy, TT_EVENT_OTHER, TT_REASON_NONE);
+            copy->events[1].waits_for = cases[i].reason;
+            show(fleet, copy, false);
+        }
+        pass_minutes(fleet, 3);
+        expect_flagged(fleet, cases[i].flagged);
+        free_fleet(fleet);
+    }
+}
+
+TEST(checks_that_fail_on_one_node_say_more_if_other_nodes_fail_in_other_ways) {
+    double scores[2];
+    for (int is_alike = 0; is_alike < 2; is_alike++) {
+        struct fleet *fleet = even_fleet(8, 8, 8);
+        TT_EACH (struct tt_unit, unit, tt_tracker_units(fleet->tracker)) {
+            unsigned job = unit->group->job->number;
+            if (job < 3 ? unit->node == node_at(fleet, 0) : is_alike && job == 7)
+                tt_tracker_see_checks(fleet->tracker, unit, TT_CHECKS_FAIL, fleet_time);
+        }
+        for (unsigned node = 0; node < 8 && !is_alike; node++)
+            strand_on(fleet, 7, node);
+        pass_minutes(fleet, 3);
+        scores[is_alike] = node_verdict(fleet, 0)->score;
+        free_fleet(fleet);
+    }
+    assert_true(scores[0] > scores[1] + 1);
+}
+
 TEST(nodes_of_one_rack_that_start_nothing_do_not_excuse_each_other) {
     struct fleet *fleet = even_fleet(6, 3, 8);
     for (unsigned job = 0; job < 6; job++)
@@ -588,6 +629,9 @@ int main(void) {
         cmocka_unit_test(runs_that_ended_before_a_node_broke_say_little_for_it),
         cmocka_unit_test(waits_of_another_kind_elsewhere_do_not_excuse_a_node_that_starts_nothing),
         cmocka_unit_test(one_start_elsewhere_is_enough_against_a_node_on_which_several_jobs_wait),
+        cmocka_unit_test(
+            a_node_that_cannot_set_copies_up_is_found_with_no_start_elsewhere_unless_all_are_alike),
+        cmocka_unit_test(checks_that_fail_on_one_node_say_more_if_other_nodes_fail_in_other_ways),
         cmocka_unit_test(nodes_of_one_rack_that_start_nothing_do_not_excuse_each_other),
         cmocka_unit_test(a_good_start_before_a_node_broke_does_not_speak_for_it),
         cmocka_unit_test(jobs_that_fail_on_both_of_their_nodes_condemn_neither),

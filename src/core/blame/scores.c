@@ -230,9 +230,13 @@ static uint32_t percent_of_like_work(const struct scoring *s, const struct tt_no
          * Several jobs that wait for one reason have one cause. If it were not the node, they would
          * hardly crowd here while starts elsewhere go well, so even one such start says much.
          */
-        if (own > 2 + crowding * outside / fmax(1, (double)s->tally->nodes.count - 1))
-            return percent_of(outside, node->other_starts,
-                              node->others_start ? imagined_beside_starts : 1, untried_start_rate);
+        if (own > 2 + crowding * outside / fmax(1, (double)s->tally->nodes.count - 1)) {
+            /* Setting a copy up is each node's own work, so it is taken to go well elsewhere. */
+            bool is_local = cell->reason == TT_REASON_SETUP && s->tally->nodes.count > 1;
+            return percent_of(outside, TT_MAX(node->other_starts, (uint32_t)is_local),
+                              node->others_start || is_local ? imagined_beside_starts : 1,
+                              untried_start_rate);
+        }
     }
     /* One or two jobs may lack something of their own, however many starts of others go well. */
     return job->waits_widely ? 100
@@ -389,6 +393,11 @@ static double timing_of(struct scoring *s, size_t number) {
         const struct tt_cell *cell = tt_tally_cell(s->tally, node, nth);
         const struct tt_job_tally *job = &s->tally->jobs.items[cell->job];
         timing.all[cell->slice]++;
+        if (cell->reason == TT_REASON_HEALTH) {
+            timing.unhealthy++;
+            timing.telling_unhealthy +=
+                job->kind == TT_STARTS ? !job->waits_widely : job->successes && !job->is_untried;
+        }
         if (job->is_untried || job->kind == TT_STARTS)
             continue;
         const struct cell_evidence *evidence =

@@ -251,7 +251,7 @@ static void sum_runs(struct tt_tally *tally, struct tt_job_tally *job) {
 }
 
 void tt_tally_sum(struct tt_tally *tally, uint32_t until) {
-    tally->cells.count = tally->failed_starts = 0;
+    tally->cells.count = tally->failed_starts = tally->unhealthy_cells = 0;
     tally->lone_services = (struct tt_record){0};
     tally->starts = (struct tt_starts){0};
     for (size_t i = 0; i < tally->nodes.count; i++) {
@@ -268,6 +268,7 @@ void tt_tally_sum(struct tt_tally *tally, uint32_t until) {
     for (size_t i = 0; i < tally->cells.count; i++) {
         const struct tt_cell *cell = &tally->cells.items[i];
         tally->cells_in_slice[cell->slice]++;
+        tally->unhealthy_cells += cell->reason == TT_REASON_HEALTH;
         if (tally->jobs.items[cell->job].kind == TT_STARTS)
             tally->failed_starts_for[cell->reason] += cell->failures;
     }

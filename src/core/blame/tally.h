@@ -109,7 +109,7 @@ struct tt_tally {
     uint32_t failed_trials;                /* forgiven ones too */
     uint32_t possible_spans;
     uint32_t now, window;
-    uint32_t cells_in_slice[TT_SLICES];
+    uint32_t cells_in_slice[TT_SLICES], unhealthy_cells;
     uint32_t failed_starts, failed_starts_for[TT_REASON_COUNT];
     struct tt_starts starts;
     struct tt_record lone_services; /* the trials of services that ran on only one node */

@@ -7,6 +7,7 @@
 /* One node's cells in each slice of the window: all of them, and those that are to be weighed. */
 struct tt_timing {
     uint32_t all[TT_SLICES], telling[TT_SLICES];
+    uint32_t unhealthy, telling_unhealthy; /* of its cells, those of failed checks */
 };
 
 /* What their timing adds to the node's score. */
