@@ -542,6 +542,85 @@ TEST(a_host_has_no_credentials_and_no_path) {
     }
 }
 
+TEST(a_job_that_is_due_to_page_for_its_loop_is_not_the_first_of_three) {
+    cannot_pull(0, "reg.test/typo");
+    pass(30);
+    for (int i = 0; i < 2; i++)
+        cannot_start(&jobs[0], TT_REASON_DRIVER, "reg.test/typo");
+    pass(280);
+    cannot_pull(1, "reg.test/a");
+    cannot_pull(2, "reg.test/b");
+    pass(60);
+    expect_paged("j0 ");
+}
+
+static void break_node(const char *name) {
+    tt_tracker_see_node(cluster.tracker, &(struct tt_node_report){.id = tt_text_of(name),
+                                                                  .state = TT_NODE_IS_READY,
+                                                                  .fault = tt_text_of("Disk")});
+}
+
+TEST(a_copy_on_a_node_that_crashes_others_still_shows_what_it_waits_for) {
+    for (size_t i = 3; i < 5; i++) {
+        deploy(i)->seen.node_id = tt_text_of("j2");
+        for (int failure = 0; failure < 3; failure++)
+            fail_again(i, TT_REASON_EXIT);
+    }
+    break_node("j2");
+    cannot_pull(0, "reg.test/a");
+    cannot_pull(1, "reg.test/b");
+    cannot_pull(2, "reg.test/c");
+    pass(700);
+    expect_paged("registry:reg.test ");
+}
+
+TEST(a_copy_on_a_node_that_starts_nothing_shows_no_cause) {
+    break_node("j2");
+    cannot_pull(0, "reg.test/a");
+    cannot_pull(1, "reg.test/b");
+    cannot_pull(2, "reg.test/c");
+    pass(700);
+    expect_paged("j0 j1 ");
+}
+
+TEST(a_cause_that_has_paged_stays_open_while_bad_nodes_answer_for_its_jobs) {
+    for (size_t i = 0; i < 3; i++)
+        cannot_start(deploy(i), TT_REASON_SECRET, NULL);
+    pass(200);
+    for (size_t i = 0; i < 3; i++) {
+        break_node(jobs[i].seen.job.data);
+        cannot_start(&jobs[i], TT_REASON_CONFIG, NULL);
+    }
+    pass(300);
+    expect_open("secret:none ");
+}
+
+TEST(a_successor_that_has_not_failed_does_not_spread_one_nodes_failures) {
+    static const char *const ids[] = {"old0", "old1", "old2"};
+    for (size_t i = 0; i < 6; i++)
+        tt_tracker_see_node(cluster.tracker, &(struct tt_node_report){.id = deploy(i)->seen.node_id,
+                                                                      .state = TT_NODE_IS_READY});
+    for (size_t i = 0; i < 3; i++) {
+        deploy(i)->seen.id = tt_text_of(ids[i]);
+        jobs[i].seen.created_at -= 100 * TT_HOUR;
+        mend(i, i);
+        deploy(i)->seen.node_id = tt_text_of("j5");
+        cannot_start(&jobs[i], TT_REASON_DRIVER, "reg.test/base");
+    }
+    pass(10);
+    end(&jobs[0], TT_STATUS_FAILED, TT_REASON_DRIVER);
+    for (size_t i = 0; i < jobs[0].task.event_count; i++)
+        jobs[0].events[i].unfetched = tt_text_of("reg.test/base");
+    observe(&jobs[0]);
+    deploy(0)->seen.id = tt_text_of("next");
+    jobs[0].seen.replaces = tt_text_of("j0");
+    happen(&jobs[0], TT_EVENT_OTHER, TT_REASON_NONE);
+    jobs[0].events[0].waits_for = TT_REASON_DRIVER;
+    observe(&jobs[0]);
+    pass(10);
+    assert_null(strstr(tt_buf_string(&sent), "image"));
+}
+
 #define INCIDENT(name) cmocka_unit_test_setup_teardown(name, begin, tear_down)
 
 int main(void) {
@@ -576,6 +655,11 @@ int main(void) {
         INCIDENT(the_job_that_failed_first_is_named),
         INCIDENT(a_stopped_service_is_named_unless_there_is_another_suspect),
         INCIDENT(a_host_has_no_credentials_and_no_path),
+        INCIDENT(a_job_that_is_due_to_page_for_its_loop_is_not_the_first_of_three),
+        INCIDENT(a_copy_on_a_node_that_crashes_others_still_shows_what_it_waits_for),
+        INCIDENT(a_copy_on_a_node_that_starts_nothing_shows_no_cause),
+        INCIDENT(a_cause_that_has_paged_stays_open_while_bad_nodes_answer_for_its_jobs),
+        INCIDENT(a_successor_that_has_not_failed_does_not_spread_one_nodes_failures),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -630,6 +630,59 @@ TEST(a_first_look_takes_a_mended_burst_across_replacements_for_no_loop) {
     expect_problems("");
 }
 
+TEST(a_slow_loop_outlasts_a_burst) {
+    start(&web);
+    for (int i = 0; i < 3; i++)
+        crash_after(&web, 5);
+    crash(&web, 2);
+    observe(&web);
+    expect_for(9 * TT_MINUTE, "crash_loop:exit");
+    cluster.now += 4 * TT_MINUTE;
+    expect_problems("");
+}
+
+TEST(a_copy_that_leaves_a_bad_node_keeps_the_loop_that_it_came_with) {
+    struct unit first = running("a", NULL);
+    crash_after(&first, 5);
+    crash_after(&first, 5);
+    cluster.now += 5 * TT_MINUTE;
+    end(&first, TT_STATUS_FAILED, TT_REASON_EXIT);
+    observe(&first);
+    struct unit second = running("b", "a");
+    second.seen.node_id = tt_text_of("bad");
+    crash(&second, 2);
+    observe(&second);
+    describe_node("bad", "east", TT_NODE_IS_DOWN);
+    expect_problems("node_down:bad");
+    end(&second, TT_STATUS_FAILED, TT_REASON_EXIT);
+    observe(&second);
+    expect_problems("node_down:bad");
+    see(running("c", "b"));
+    cluster.now += TT_MINUTE;
+    assert_non_null(strstr(problems(), "crash_loop:exit"));
+}
+
+TEST(failures_keep_their_age_when_a_rollout_renames_them) {
+    expect_problems("");
+    describe_job(TT_JOB_SERVICE, 1);
+    tt_tracker_infer_submission(job(), cluster.now);
+    see(failed("a", NULL, 3));
+    expect_for(100 * TT_SECOND, "crash_loop:exit");
+    roll_out(TT_ROLLOUT_RUNNING, true);
+    expect_problems("failed_deployment");
+    assert_int_equal(gauge(TT_JOB_PROBLEM_AGE), 100);
+}
+
+TEST(a_wait_does_not_hide_another_copys_kill_for_memory) {
+    see(waiting("a", TT_REASON_TEMPLATE));
+    struct unit killed = running("b", NULL);
+    happen(&killed, TT_EVENT_EXITED, TT_REASON_OOM);
+    restart(&killed);
+    start(&killed);
+    observe(&killed);
+    expect_problems("failed:oom");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         STORY(a_streak_follows_replacements_in_whatever_order_they_are_seen),
@@ -674,6 +727,10 @@ int main(void) {
         STORY(a_slow_loop_ends_when_its_copy_is_stopped),
         STORY(a_problem_that_has_come_back_ends_at_once_when_its_job_is_stopped),
         STORY(a_first_look_takes_a_mended_burst_across_replacements_for_no_loop),
+        STORY(a_slow_loop_outlasts_a_burst),
+        STORY(a_copy_that_leaves_a_bad_node_keeps_the_loop_that_it_came_with),
+        STORY(failures_keep_their_age_when_a_rollout_renames_them),
+        STORY(a_wait_does_not_hide_another_copys_kill_for_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

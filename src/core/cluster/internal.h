@@ -100,6 +100,9 @@ void tt_records_note_failures(struct tt_tracker *tracker, const struct tt_unit *
                               const struct tt_change *change, int64_t lag);
 void tt_records_note_downs(struct tt_tracker *tracker, const struct tt_node *node, int64_t time,
                            const struct tt_recurrence *all);
+/* Gives whether the old copy was in a loop of long runs. */
+bool tt_records_inherit_slow(struct tt_tracker *tracker, const struct tt_unit *successor,
+                             const struct tt_unit *old);
 void tt_records_inherit(struct tt_tracker *tracker, const struct tt_unit *successor,
                         const struct tt_unit *old);
 void tt_records_expire(struct tt_tracker *tracker, int64_t now);

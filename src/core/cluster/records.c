@@ -14,7 +14,7 @@ struct downs {
 };
 
 static const struct tt_row_type copy_type = TT_ROW_TYPE("copy", struct tt_record_of_copy,
-                                                        failures.at[TT_RECURRENCES - 1]),
+                                                        slow_failures.at[TT_RECURRENCES - 1]),
                                 downs_type = TT_ROW_TYPE("node downs", struct downs,
                                                          times.at[TT_RECURRENCES - 1]);
 
@@ -93,7 +93,21 @@ void tt_records_note_failures(struct tt_tracker *tracker, const struct tt_unit *
         tt_recurrence_add(&record->failures, time - i * step);
     if (is_in_burst(change->task))
         merge_burst(at);
+    if (change->task->last_run_log > QUICK_RUN_LOG)
+        tt_recurrence_add(&record->slow_failures, time);
     tt_saved_update(record);
+}
+
+bool tt_records_inherit_slow(struct tt_tracker *tracker, const struct tt_unit *successor,
+                             const struct tt_unit *old) {
+    struct tt_recurrence slow = tt_tracker_record(tracker, old)->slow_failures;
+    if (!slow.at[0] || old->status < TT_STATUS_FAILED)
+        return false;
+    struct tt_record_of_copy *record = tt_rows_ensure(tracker->copies, tt_table_key(successor));
+    for (size_t i = 0; i < TT_RECURRENCES; i++)
+        tt_recurrence_add(&record->slow_failures, slow.at[i]);
+    tt_saved_update(record);
+    return tt_recurrence_since(&slow, TT_LOOP_SPAN, successor->created_at) != 0;
 }
 
 void tt_records_inherit(struct tt_tracker *tracker, const struct tt_unit *successor,
@@ -114,7 +128,8 @@ void tt_records_inherit(struct tt_tracker *tracker, const struct tt_unit *succes
     tt_saved_update(record);
 }
 
-void tt_tracker_excuse(struct tt_tracker *tracker, const struct tt_unit *unit, bool by_node) {
+void tt_tracker_excuse(struct tt_tracker *tracker, const struct tt_unit *unit, bool by_node,
+                       int64_t since) {
     const struct tt_runs *runs = unit->group->job->runs;
     if (by_node && !(unit->flags & TT_UNIT_FAILED_BY_NODE) && runs && runs->bad_id &&
         tt_text_is(tt_table_key(unit), runs->bad_id))
@@ -124,6 +139,11 @@ void tt_tracker_excuse(struct tt_tracker *tracker, const struct tt_unit *unit, b
     if (!record)
         return;
     record->failures = (struct tt_recurrence){0};
+    struct tt_recurrence earlier = {0};
+    for (size_t i = 0; i < TT_RECURRENCES; i++)
+        if (record->slow_failures.at[i] < TT_MAX(since, unit->created_at))
+            tt_recurrence_add(&earlier, record->slow_failures.at[i]);
+    record->slow_failures = earlier;
     tt_saved_update(record);
 }
 
@@ -150,7 +170,8 @@ void tt_records_resume(struct tt_tracker *tracker) {
 
 void tt_records_expire(struct tt_tracker *tracker, int64_t now) {
     TT_EACH (struct tt_record_of_copy, record, &tracker->copies->table)
-        if ((!record->failing_since && now - record->failures.at[0] > MEMORY) ||
+        if ((!record->failing_since &&
+             now - TT_MAX(record->failures.at[0], record->slow_failures.at[0]) > MEMORY) ||
             !tt_tracker_find(tracker, tt_table_key(record)))
             tt_saved_remove(record);
     TT_EACH (struct downs, downs, &tracker->downs->table)

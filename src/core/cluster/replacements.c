@@ -31,13 +31,13 @@ static void mark(struct tt_tracker *tracker, struct tt_unit *unit, uint16_t flag
 static void link(struct tt_tracker *tracker, struct tt_unit *successor, struct tt_unit *old) {
     mark(tracker, old, TT_UNIT_REPLACED);
     mark(tracker, successor, 0);
-    /*
-     * A version that was submitted after the old unit was made starts with a clean record, as does
-     * a copy that has left a bad node.
-     */
+    /* A version that was submitted after the old unit was made starts with a clean record. */
     int64_t submitted_at = successor->group->job->submitted_at;
-    if ((old->created_at < submitted_at && submitted_at <= successor->created_at) ||
-        ((old->flags & TT_UNIT_FAILED_BY_NODE) && old->node != successor->node))
+    if (old->created_at < submitted_at && submitted_at <= successor->created_at)
+        return;
+    /* A copy that has left a bad node loses its streak, unless it had a loop of its own before. */
+    bool was_looping = tt_records_inherit_slow(tracker, successor, old);
+    if ((old->flags & TT_UNIT_FAILED_BY_NODE) && old->node != successor->node && !was_looping)
         return;
 
     for (size_t i = 0; i < successor->task_count; i++)

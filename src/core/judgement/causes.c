@@ -321,6 +321,9 @@ static void conclude(struct search *s) {
         answer_for(s, s->candidates.items[i]);
     TT_EACH (struct cause, cause, &s->causes) {
         struct tt_finding finding = cause->finding;
+        /* Bad nodes may answer for all of its jobs for a while, which does not mend it. */
+        if (!finding.count && cause->has_paged && stands(cause))
+            finding.count = cause->fitting;
         if (!finding.count)
             continue;
         finding.kind = finding.symptom = TT_PROBLEM_SHARED_CAUSE;

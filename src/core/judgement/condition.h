@@ -9,10 +9,6 @@ enum { TT_CRASH_LOOP_STREAK = 3 };
 /* The reasons that task.blocked can give. */
 extern const enum tt_reason tt_block_causes[TT_BLOCK_CAUSES];
 
-/* So many failures of one copy within this time are a crash loop too, however long it ran between.
- */
-#define TT_LOOP_SPAN TT_HOUR
-
 /* A canary runs beside the copies that are wanted, but that of a system job takes one's place. */
 static inline bool tt_unit_is_extra(const struct tt_unit *unit) {
     return (unit->flags & TT_UNIT_CANARY) && unit->group->job->kind != TT_JOB_SYSTEM;

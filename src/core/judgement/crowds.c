@@ -25,8 +25,8 @@ static struct spread spread_of(const struct tt_judge *judge, struct tt_sign *con
     for (size_t i = 0; i < jobs; i++) {
         const struct tt_sign *sign = crowd[i];
         spread.has_job[sign->job->number] = true;
-        /* One that other trouble hides stands for a copy where it last showed. */
-        if (sign->shown_at != judge->problems.now && sign->node &&
+        /* One that is hidden, or only inherited, stands for a copy where it last showed. */
+        if ((sign->shown_at != judge->problems.now || sign->is_inherited) && sign->node &&
             sign->node <= directory->numbered.nodes) {
             spread.copies++;
             add_node(&spread, sign->node - 1);
@@ -36,9 +36,8 @@ static struct spread spread_of(const struct tt_judge *judge, struct tt_sign *con
         const struct tt_trouble *trouble = &judge->census.troubles.items[i];
         const struct tt_unit *unit = trouble->unit;
         if (trouble->reason != crowd[0]->reason || !spread.has_job[unit->group->job->number] ||
-            !tt_unit_is_placed(unit))
+            !tt_unit_is_placed(unit) || tt_failures_are_inherited(unit))
             continue;
-
         add_node(&spread, unit->node->number);
     }
     /* Other jobs that fail so on the same nodes speak against those nodes too. */

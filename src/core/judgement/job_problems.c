@@ -113,6 +113,9 @@ static struct tt_finding diagnose(const struct tt_census *census, const struct t
     const struct tt_finding *of_kind = symptoms->of_kind;
     if (of_kind[TT_PROBLEM_CRASH_LOOP].count)
         return of_kind[TT_PROBLEM_CRASH_LOOP];
+    /* A kill for memory pages soonest, and follows from no other copy's wait. */
+    if (of_kind[TT_PROBLEM_FAILED].reason == TT_REASON_OOM)
+        return of_kind[TT_PROBLEM_FAILED];
     if (of_kind[TT_PROBLEM_BLOCKED].count)
         return of_kind[TT_PROBLEM_BLOCKED];
     if (count->unplaced > symptoms->excused)

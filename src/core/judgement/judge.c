@@ -41,13 +41,16 @@ void tt_judge_round(struct tt_judge *judge, int64_t now, struct tt_coverage cove
     /* This is all that the tracker hears back. */
     for (size_t i = 0; i < judge->census.troubles.count; i++) {
         const struct tt_unit *unit = judge->census.troubles.items[i].unit;
-        tt_tracker_excuse(judge->tracker, unit, tt_unit_is_excused(judge, node_at_fault, unit));
+        /* The first failure that the census sees may not have been the node's very first. */
+        int64_t since = tt_census_node(&judge->census, unit->node)->troubled_since - TT_MINUTE / 2;
+        tt_tracker_excuse(judge->tracker, unit, tt_unit_is_excused(judge, node_at_fault, unit),
+                          since);
     }
     TT_EACH (const struct tt_job, job, &tt_tracker_directory(judge->tracker)->jobs) {
         const char *id = job->runs ? job->runs->bad_id : NULL;
         const struct tt_unit *unit = id ? tt_tracker_find(judge->tracker, tt_text_of(id)) : NULL;
         if (unit && node_at_fault[unit->node->number])
-            tt_tracker_excuse(judge->tracker, unit, true);
+            tt_tracker_excuse(judge->tracker, unit, true, 0);
     }
     free(node_at_fault);
 }

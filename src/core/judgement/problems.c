@@ -293,11 +293,31 @@ static void steady_reason(struct tt_problem *problem, struct tt_finding *finding
     }
 }
 
-/* A kill for memory and the loop that follows it are one alert, so they have one age. */
-static int64_t first_kill_at(struct tt_problems *problems, struct tt_finding loop) {
-    loop.kind = TT_PROBLEM_FAILED;
-    const struct tt_problem *kill = tt_table_find(&problems->rows->table, key_of(problems, &loop));
-    return kill && !kill->ended_at && kill->reason == TT_REASON_OOM ? kill->began_at : 0;
+/*
+ * When the same failures began under another name, or 0. A kill for memory and the loop that
+ * follows it are one alert. A rollout renames any failure, but only while a new copy is the
+ * example. Waits do not keep their age so, since a deployment's alert would cut their longer time
+ * short.
+ */
+static int64_t renamed_since(struct tt_problems *problems, const struct tt_finding *finding) {
+    static const enum tt_problem_kind kinds[] = {TT_PROBLEM_FAILED_DEPLOYMENT,
+                                                 TT_PROBLEM_CRASH_LOOP, TT_PROBLEM_FAILED,
+                                                 TT_PROBLEM_UNHEALTHY};
+    if (!finding->subject.group || !finding->reason || finding->symptom == TT_PROBLEM_BLOCKED)
+        return 0;
+    int64_t since = 0;
+    for (size_t i = 0; i < TT_COUNT_OF(kinds); i++) {
+        struct tt_finding other = {.kind = kinds[i], .subject = finding->subject};
+        const struct tt_problem *former =
+            tt_table_find(&problems->rows->table, key_of(problems, &other));
+        if (!former || former->has_paged || other.kind == finding->kind ||
+            (former->ended_at && problems->now - former->ended_at > SHORT_GAP))
+            continue;
+        if (former->finding.symptom_reason == finding->reason &&
+            (former->finding.symptom == finding->symptom || finding->reason == TT_REASON_OOM))
+            tt_time_keep_earlier(&since, former->began_at);
+    }
+    return since;
 }
 
 /*
@@ -328,9 +348,7 @@ static void follow_young(struct tt_problems *problems, struct tt_problem *proble
         problem->opens_at = problems->now + USUAL_SHORTFALL;
     if (!problem->began_at)
         problem->is_news = finding->subject.job && shows_beginning(problems, finding);
-    if (!problem->began_at && finding->kind == TT_PROBLEM_CRASH_LOOP &&
-        finding->reason == TT_REASON_OOM)
-        problem->began_at = first_kill_at(problems, *finding);
+    tt_time_keep_earlier(&problem->began_at, renamed_since(problems, finding));
     /* These show one symptom after another, and their alerts must stay the same. */
     if (finding->kind == TT_PROBLEM_FAILED_DEPLOYMENT || finding->kind == TT_PROBLEM_MISSED_RUNS)
         finding->reason = TT_REASON_NONE;

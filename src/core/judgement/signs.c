@@ -19,11 +19,17 @@ struct group {
     uint64_t noted_reasons;           /* for which more copies would tell nothing new */
 };
 
+/* Of a node's troubled copies. */
+struct node {
+    uint32_t copies, unable_to_start;
+};
+
 struct reading {
     struct tt_judge *judge;
     const bool *node_at_fault;
     int64_t now;
-    struct job *jobs; /* these two by their numbers */
+    struct job *jobs; /* these three by their numbers */
+    struct node *nodes;
     struct group *groups;
     struct tt_buf key;
 };
@@ -148,13 +154,23 @@ static struct tt_sign *add_sign(struct reading *r, struct tt_text key, struct su
     return sign;
 }
 
+bool tt_failures_are_inherited(const struct tt_unit *unit) {
+    bool has_streak = false;
+    for (size_t i = 0; i < unit->task_count; i++) {
+        if (unit->tasks[i].troubled_at)
+            return false;
+        has_streak |= unit->tasks[i].failure_streak > 0;
+    }
+    return has_streak;
+}
+
 static bool pages_alone(const struct tt_problem *problem) {
     return problem && problem->has_paged && !problem->cause_id;
 }
 
 /*
- * Gives false if another copy with this symptom could still tell more. Only what cannot be placed
- * may come with no problem.
+ * Gives false if another copy with this symptom could still tell more. What cannot be placed, or
+ * waits on a bad node, may come with no problem.
  */
 static bool note(struct reading *r, const struct tt_problem *problem,
                  const struct tt_finding *shown) {
@@ -178,10 +194,12 @@ static bool note(struct reading *r, const struct tt_problem *problem,
         }
         sign->job = shown->subject.job;
         sign->reason = shown->symptom_reason;
-        sign->wait = sign->wait ? sign->wait : tt_finding_wait(shown);
+        sign->wait = TT_MIN(sign->wait ? sign->wait : INT64_MAX, tt_finding_wait(shown));
         sign->shown_at = sign->held_at = r->now;
-        sign->node =
-            shown->unit && tt_unit_is_placed(shown->unit) ? shown->unit->node->number + 1 : 0;
+        sign->is_inherited = shown->unit && tt_failures_are_inherited(shown->unit);
+        if (!sign->is_inherited)
+            sign->node =
+                shown->unit && tt_unit_is_placed(shown->unit) ? shown->unit->node->number + 1 : 0;
         sign->is_slow_start &= shown->starts_afresh;
         sign->rests_on_checks = shown->symptom == TT_PROBLEM_UNHEALTHY;
         sign->is_evidence |= !is_onset || !is_due_to_its_version(shown, sign->began_at);
@@ -228,6 +246,31 @@ static void read_problem(struct reading *r, const struct tt_problem *problem) {
     note_unplaced(r, problem, group);
 }
 
+static bool note_copy(struct reading *r, const struct tt_problem *problem,
+                      const struct tt_trouble *trouble) {
+    struct tt_finding shown =
+        side_symptom(trouble->unit->group, trouble->kind, trouble->reason, trouble->since);
+    shown.subject.workload = trouble->task ? trouble->task->workload : NULL;
+    shown.unit = trouble->unit;
+    shown.starts_afresh = trouble->is_starting;
+    shown.recurs = trouble->recurs;
+    return note(r, problem, &shown);
+}
+
+static bool cannot_start(const struct tt_trouble *trouble) {
+    return trouble->reason == TT_REASON_DRIVER || trouble->reason == TT_REASON_SETUP ||
+           trouble->reason == TT_REASON_ARTIFACT || trouble->reason == TT_REASON_SECRET;
+}
+
+static void count_by_node(struct reading *r) {
+    for (size_t i = 0; i < r->judge->census.troubles.count; i++) {
+        const struct tt_trouble *trouble = &r->judge->census.troubles.items[i];
+        struct node *node = &r->nodes[trouble->unit->node->number];
+        node->copies += trouble->kind != TT_PROBLEM_KINDS;
+        node->unable_to_start += cannot_start(trouble);
+    }
+}
+
 static void read_copy(struct reading *r, const struct tt_trouble *trouble) {
     const struct tt_unit *unit = trouble->unit;
     struct job *job = &r->jobs[unit->group->job->number];
@@ -240,14 +283,13 @@ static void read_copy(struct reading *r, const struct tt_trouble *trouble) {
         if (trouble->is_vacancy && !group->problem && tt_node_takes_work(unit->node) &&
             tt_judge_admits(r->judge, unit->group->job))
             note_unplaced(r, NULL, unit->group);
+        /* A node that harms what runs on it does not explain why a copy cannot get its image. */
+        const struct node *node = &r->nodes[unit->node->number];
+        if (cannot_start(trouble) && 2 * node->unable_to_start < node->copies &&
+            !job->pages_alone && tt_judge_admits(r->judge, unit->group->job))
+            note_copy(r, NULL, trouble);
     } else if (group->problem && !(group->noted_reasons & reason)) {
-        struct tt_finding shown =
-            side_symptom(unit->group, trouble->kind, trouble->reason, trouble->since);
-        shown.subject.workload = trouble->task ? trouble->task->workload : NULL;
-        shown.unit = unit;
-        shown.starts_afresh = trouble->is_starting;
-        shown.recurs = trouble->recurs;
-        group->noted_reasons |= note(r, group->problem, &shown) ? reason : 0;
+        group->noted_reasons |= note_copy(r, group->problem, trouble) ? reason : 0;
     }
 }
 
@@ -285,7 +327,9 @@ void tt_signs_follow(struct tt_judge *judge, const bool *node_at_fault) {
                         .node_at_fault = node_at_fault,
                         .now = judge->problems.now,
                         .jobs = tt_alloc(directory->numbered.jobs * sizeof(struct job)),
+                        .nodes = tt_alloc(directory->numbered.nodes * sizeof(struct node)),
                         .groups = tt_alloc(directory->numbered.groups * sizeof(struct group))};
+    count_by_node(&r);
     TT_EACH (struct tt_sign, sign, &judge->signs)
         sign->job = NULL;
     TT_EACH (const struct tt_problem, problem, &judge->problems.rows->table) {
@@ -301,5 +345,6 @@ void tt_signs_follow(struct tt_judge *judge, const bool *node_at_fault) {
             follow_unshown(&r, sign);
     tt_buf_free(&r.key);
     free(r.jobs);
+    free(r.nodes);
     free(r.groups);
 }

@@ -34,6 +34,7 @@ struct tt_sign {
     bool is_evidence;   /* else it may join an onset, but is left out of its test */
     bool is_slow_start; /* such waits mostly end by themselves */
     bool rests_on_checks;
+    bool is_inherited; /* the copy that shows it has only its predecessor's failures */
 
     /* These two are for causes.c to set. */
     int64_t cause_id; /* of the cause that has taken it in, or 0 */
@@ -50,6 +51,9 @@ typedef TT_VECTOR(struct tt_sign *) tt_sign_list;
 
 /* signs.c. The first brings `judge->signs` up to the round's findings. */
 void tt_signs_follow(struct tt_judge *judge, const bool *node_at_fault);
+
+/* Whether its failures are all its predecessors', which tells nothing of the node that it is on. */
+bool tt_failures_are_inherited(const struct tt_unit *unit);
 
 /* Those that the problem's present symptom shows. Gives their number. */
 size_t tt_signs_of(const struct tt_judge *judge, const struct tt_problem *problem,

@@ -66,9 +66,16 @@ static struct tt_trouble find_loop(const struct tt_tracker *tracker, const struc
     const struct tt_task *last = last_to_fail(unit);
     if (!last || unit->stop_reason)
         return loop;
-    const struct tt_recurrence *failures = &tt_tracker_record(tracker, unit)->failures;
+    const struct tt_record_of_copy *record = tt_tracker_record(tracker, unit);
+    const struct tt_recurrence *failures = &record->failures;
+    int64_t latest_end = INT64_MAX;
+    /* The slow ones alone overstate the pauses, so they hold a loop only as long as a streak. */
+    if (!tt_recurrence_since(failures, TT_LOOP_SPAN, now)) {
+        latest_end = TT_MAX(failures->at[0], record->slow_failures.at[0]) + TT_STREAK_GAP;
+        failures = &record->slow_failures;
+    }
     int64_t since = tt_recurrence_since(failures, TT_LOOP_SPAN, now);
-    if (!since)
+    if (!since || now >= latest_end)
         return loop;
     if (!is_trouble(loop)) {
         loop = failure(unit, last, TT_PROBLEM_CRASH_LOOP);
@@ -76,7 +83,7 @@ static struct tt_trouble find_loop(const struct tt_tracker *tracker, const struc
         loop.recurs = true;
     }
     /* A copy that is moved leaves its record behind, and its successor needs time to make one. */
-    loop.patience = 2 * (tt_recurrence_end(failures, TT_LOOP_SPAN) - now);
+    loop.patience = 2 * (TT_MIN(tt_recurrence_end(failures, TT_LOOP_SPAN), latest_end) - now);
     return loop;
 }
 

@@ -59,8 +59,12 @@ void tt_tracker_settle(struct tt_tracker *tracker);
  */
 void tt_tracker_tidy(struct tt_tracker *tracker, int64_t now, bool is_blind);
 
-/* Whether the unit's node is to blame for its latest failure, which its successor then forgets. */
-void tt_tracker_excuse(struct tt_tracker *tracker, const struct tt_unit *unit, bool by_node);
+/*
+ * Whether the unit's node is to blame for its latest failure, which its successor then forgets.
+ * Long runs that failed before it came there, or before the node's trouble began `since`, stay.
+ */
+void tt_tracker_excuse(struct tt_tracker *tracker, const struct tt_unit *unit, bool by_node,
+                       int64_t since);
 
 /* The rest only read. */
 
@@ -85,11 +89,16 @@ const struct tt_wait *tt_tracker_wait(const struct tt_tracker *tracker, const st
 const char *tt_tracker_unfetched(const struct tt_tracker *tracker,
                                  const struct tt_workload *workload);
 
+/* Three failures of one copy within this are a crash loop, however long it ran between. */
+#define TT_LOOP_SPAN TT_HOUR
+
 /* What is remembered of a service's copy that has lately failed, or fails its checks. */
 struct tt_record_of_copy {
     struct tt_saved saved;         /* keyed like its unit */
     int64_t failing_since;         /* its checks; 0 if they have never passed */
     struct tt_recurrence failures; /* its predecessors' too. A quick loop counts as one. */
+    /* Those that ended a long run. They outlast a burst, and a bad node's later failures. */
+    struct tt_recurrence slow_failures;
 };
 
 /* Each is all zero if there is nothing to tell. A node's are the times at which it went down. */
