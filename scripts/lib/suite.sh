@@ -83,7 +83,7 @@ simulate() {
     tests/sim/sim kubernetes-seeds 1 $(($1 / 3))
     tests/sim/sim incidents 1 $(($1 / 3)) 94
     tests/sim/sim quiet-days 1 $(($1 / 10)) 100
-    tests/sim/sim causes 1 $(($1 * 2)) 90
+    tests/sim/sim causes 1 $(($1 * 2)) 95
 }
 
 choose_python() {

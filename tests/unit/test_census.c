@@ -63,6 +63,23 @@ TEST(a_lost_task_is_not_running) {
     assert_int_equal(gauge(TT_TASK_RUNNING), ABSENT);
 }
 
+TEST(the_census_has_what_was_reported_after_the_outliers_were_found) {
+    start(&web);
+    crash(&web, 3);
+    observe(&web);
+    tt_judge_find_outliers(cluster.judge, cluster.now, cluster.coverage);
+    collect_garbage(&web);
+    struct unit newcomer = place(&cluster, "newcomer");
+    newcomer.seen.job = tt_text_of("new job");
+    newcomer.seen.node_id = tt_text_of("new node");
+    start(&newcomer);
+    crash(&newcomer, 3);
+    observe(&newcomer);
+    tt_judge_find_problems(cluster.judge, cluster.now, cluster.coverage);
+    assert_int_equal(cluster.judge->problems.open.count, 1);
+    assert_string_equal(cluster.judge->problems.open.items[0]->unit_id, "newcomer");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         STORY(a_crash_loop_takes_three_failures),
@@ -72,6 +89,7 @@ int main(void) {
         STORY(a_task_that_runs_last_is_not_pending),
         STORY(the_pending_age_is_that_of_the_oldest_unit),
         STORY(a_lost_task_is_not_running),
+        STORY(the_census_has_what_was_reported_after_the_outliers_were_found),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

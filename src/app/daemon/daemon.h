@@ -19,6 +19,8 @@ struct tt_daemon {
     int64_t started_at, announced_at, round_began_at;
     int64_t postponed_since; /* the flush has waited for nodes since then; or 0 */
     int64_t rests_until;     /* no early flush before then */
+    bool has_slept;          /* the process stood still before the present gauge round */
+    bool owes_census;        /* that round has found the outliers, and no more */
     bool was_leading, was_ready, stopping;
     uint64_t dropped; /* for the next self.dropped */
     int status;
@@ -34,17 +36,21 @@ void tt_daemon_on_backlog(void *context, bool twice_over);
 void tt_daemon_commit_and_send(struct tt_daemon *daemon, bool totals_only);
 
 /*
- * A flush and each half of a gauge round can take 100 ms or more. This pauses after one, so that
+ * A flush and each turn of a gauge round can take 100 ms or more. This pauses after one, so that
  * the loop reads its sockets, and lets the other one go next. It gives the end of the pause.
  */
 int64_t tt_daemon_rest(int64_t began, struct tt_timer *done, struct tt_timer *other);
 
 /*
- * A gauge round takes two turns of the loop, since on a large cluster one would be a stall. The
- * first takes the census, and the second sends every gauge. Each sets the timer for the other.
+ * A gauge round takes two or three turns of the loop, since on a large cluster one would be a
+ * stall. It finds the outliers, takes the census, and sends every gauge. Each turn sets the timer
+ * for the next.
  */
 void tt_daemon_begin_gauge_round(void *context);
 void tt_daemon_finish_gauge_round(void *context);
+
+/* Does nothing unless it is owed. Call it before reading a judge between turns. */
+void tt_daemon_take_census(struct tt_daemon *daemon);
 
 /* NULL when every source is in sync, or else what is wrong; valid until the next call. */
 const char *tt_daemon_trouble(struct tt_daemon *daemon);

@@ -2,6 +2,7 @@
 #include "app/daemon/daemon.h"
 
 #define LONGEST_STALL (30 * TT_SECOND)
+#define LONGEST_SHARED_TURN (20 * TT_MILLISECOND) /* of the outliers, before the census */
 
 #define ANNOUNCE_INTERVAL (10 * TT_MINUTE)
 
@@ -33,6 +34,20 @@ static struct tt_coverage coverage_of(const struct tt_health *health, bool has_s
                                 .awaits_nodes = awaited & TT_UNSEEN_NODES};
 }
 
+/* What a round has found is void if the tracker has been emptied since it began. */
+static bool is_judged(const struct tt_watched *watched) {
+    return watched->role == TT_ROLE_CLUSTER && watched->surveyed && watched->source &&
+           watched->source->health.surveyed;
+}
+
+void tt_daemon_take_census(struct tt_daemon *daemon) {
+    TT_EACH_WATCHED (watched, &daemon->app)
+        if (daemon->owes_census && is_judged(watched))
+            tt_judge_find_problems(watched->judge, tt_clock_wall(),
+                                   coverage_of(&watched->source->health, daemon->has_slept));
+    daemon->owes_census = false;
+}
+
 /* A standby takes the census too: it keeps the outliers and last successes ready. */
 void tt_daemon_begin_gauge_round(void *context) {
     struct tt_daemon *daemon = context;
@@ -42,15 +57,18 @@ void tt_daemon_begin_gauge_round(void *context) {
     int64_t lateness =
         tt_clock_steady() -
         TT_MAX(daemon->rests_until, daemon->round_began_at + daemon->options->watch.gauge_interval);
-    bool has_slept = daemon->round_began_at && lateness > LONGEST_STALL;
+    daemon->has_slept = daemon->round_began_at && lateness > LONGEST_STALL;
     daemon->round_began_at = tt_clock_steady();
     TT_EACH_WATCHED (watched, &daemon->app) {
         struct tt_source *source = watched->source;
         watched->surveyed = source && source->health.surveyed;
-        if (watched->role != TT_ROLE_CLUSTER || !watched->surveyed)
-            continue;
-        tt_judge_round(watched->judge, tt_clock_wall(), coverage_of(&source->health, has_slept));
+        if (is_judged(watched))
+            tt_judge_find_outliers(watched->judge, tt_clock_wall(),
+                                   coverage_of(&source->health, daemon->has_slept));
     }
+    daemon->owes_census = true;
+    if (tt_clock_steady() - daemon->round_began_at < LONGEST_SHARED_TURN)
+        tt_daemon_take_census(daemon);
     tt_timer_set(daemon->report_timer, 0);
     daemon->rests_until =
         tt_daemon_rest(daemon->round_began_at, daemon->report_timer, daemon->flush_timer);
@@ -62,6 +80,12 @@ void tt_daemon_finish_gauge_round(void *context) {
         return;
     struct tt_outputs *outputs = &daemon->app.outputs;
     int64_t began = outputs->now = tt_clock_steady();
+    if (daemon->owes_census) {
+        tt_daemon_take_census(daemon);
+        tt_timer_set(daemon->report_timer, 0);
+        daemon->rests_until = tt_daemon_rest(began, daemon->report_timer, daemon->flush_timer);
+        return;
+    }
     tt_timer_hasten(daemon->gauge_timer,
                     daemon->round_began_at + daemon->options->watch.gauge_interval - began);
     bool leads = tt_daemon_leads(daemon), all_surveyed = true;
@@ -77,14 +101,12 @@ void tt_daemon_finish_gauge_round(void *context) {
         struct tt_source *source = watched->source;
         if (!source)
             continue;
-        /* The census is void if the tracker has been emptied since. */
-        bool surveyed = watched->surveyed && source->health.surveyed;
         if (watched->role == TT_ROLE_CLUSTER && announce && leads)
             announce_counters(daemon, watched);
-        if (watched->role == TT_ROLE_CLUSTER && surveyed)
+        if (is_judged(watched))
             tt_judge_emit(watched->judge, tt_clock_wall(), outlet);
         source->emit_gauges(source, outlet);
-        all_surveyed &= surveyed;
+        all_surveyed &= watched->surveyed && source->health.surveyed;
     }
     tt_self_emit_gauges(daemon);
     enum tt_absence absence = !leads         ? TT_ABSENT_ELSEWHERE

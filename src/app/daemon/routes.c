@@ -74,6 +74,7 @@ static bool read_query(struct tt_exchange *exchange, struct evkeyvalq *parameter
 }
 
 static struct tt_scene scene_of(struct tt_daemon *daemon) {
+    tt_daemon_take_census(daemon);
     struct tt_scene scene = tt_app_scene(&daemon->app);
     scene.copy = daemon->options->copy;
     scene.standby = !tt_daemon_leads(daemon);

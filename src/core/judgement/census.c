@@ -48,16 +48,11 @@ bool tt_census_desired(const struct tt_census *census, const struct tt_group *gr
     return true;
 }
 
-/* Only its node can report a unit's end, so the last report can outlast the truth. */
-static bool can_be_running(const struct tt_unit *unit) {
-    return unit->node->state != TT_NODE_IS_DOWN && !(unit->flags & TT_UNIT_OVERDUE);
-}
-
 static void count_task(struct tt_census *census, const struct tt_unit *unit,
                        const struct tt_task *task) {
     struct tt_workload_count *count = &census->workloads.items[task->workload->number];
     count->live++;
-    count->running += task->phase == TT_PHASE_RUNNING && can_be_running(unit);
+    count->running += task->phase == TT_PHASE_RUNNING && tt_unit_can_be_running(unit);
     count->crash_looping += tt_task_is_looping(unit, task, census->now, TT_STREAK_GAP);
     if (!tt_task_is_waiting(unit, task))
         return;
@@ -67,25 +62,13 @@ static void count_task(struct tt_census *census, const struct tt_unit *unit,
         count->blocked[i] += blocker == tt_block_causes[i];
 }
 
-/* A copy that has long been blocked or unhealthy counts against its node while it waits. */
-static bool is_long_wait(const struct tt_trouble *trouble, int64_t now) {
-    if (!can_be_running(trouble->unit) || trouble->unit->stop_reason)
-        return false;
-    if (trouble->kind != TT_PROBLEM_BLOCKED && trouble->kind != TT_PROBLEM_UNHEALTHY)
-        return false;
-    return now - trouble->since >= (trouble->is_starting ? TT_SLOW_START : TT_MINUTE);
-}
-
-static void note_wait(struct tt_census *census, const struct tt_trouble *trouble,
-                      struct tt_outliers *outliers) {
+static void note_wait(struct tt_census *census, const struct tt_trouble *trouble) {
     struct tt_node_count *node = &census->nodes.items[trouble->unit->node->number];
     if (trouble->since > node->last_hit_at) {
         node->last_hit = trouble->unit;
         node->last_hit_at = trouble->since;
     }
     tt_time_keep_earlier(&node->troubled_since, TT_MAX(trouble->since, census->now - TT_HOUR / 2));
-    tt_outliers_consider_waiting(outliers, trouble->unit, trouble->reason, trouble->since,
-                                 trouble->kind == TT_PROBLEM_BLOCKED || trouble->is_starting);
 }
 
 static void count_live_unit(struct tt_census *census, const struct tt_tracker *tracker,
@@ -93,7 +76,7 @@ static void count_live_unit(struct tt_census *census, const struct tt_tracker *t
     struct tt_group_count *count = &census->groups.items[unit->group->number];
     struct tt_condition condition = tt_unit_condition(unit);
     bool is_canary = tt_unit_is_extra(unit);
-    bool runs = condition.running && !is_canary && can_be_running(unit);
+    bool runs = condition.running && !is_canary && tt_unit_can_be_running(unit);
     bool serves = unit->checks != TT_CHECKS_FAIL && unit->checks != TT_CHECKS_STARTING;
     bool troubled = condition.pending_since || unit->shortage || unit->checks == TT_CHECKS_FAIL;
     census->nodes.items[unit->node->number].busy = tt_unit_is_placed(unit);
@@ -101,7 +84,7 @@ static void count_live_unit(struct tt_census *census, const struct tt_tracker *t
     count->running += runs;
     count->healthy += runs && serves;
     count->sound_canaries += (unit->flags & TT_UNIT_CANARY) && condition.running && serves &&
-                             !unit->stop_reason && can_be_running(unit);
+                             !unit->stop_reason && tt_unit_can_be_running(unit);
     count->wanted += !is_canary && !unit->stop_reason && unit->status != TT_STATUS_FAILED;
     tt_time_keep_earlier(&count->pending_since, condition.pending_since);
     /* By now, one that was merely overlooked would have a shortage. */
@@ -155,7 +138,7 @@ static void note_copy(struct tt_census *census, const struct tt_unit *unit, bool
 }
 
 static void count_unit(struct tt_census *census, const struct tt_tracker *tracker,
-                       const struct tt_unit *unit, struct tt_outliers *outliers) {
+                       const struct tt_unit *unit) {
     int64_t now = census->now;
     size_t trouble = census->troubles.count; /* where its trouble will be, if it has one */
     if (tt_unit_is_live(unit))
@@ -169,41 +152,8 @@ static void count_unit(struct tt_census *census, const struct tt_tracker *tracke
         census->groups.items[unit->group->number].preempted++;
     note_hit(census, unit);
     note_copy(census, unit, is_troubled);
-    if (is_troubled && is_long_wait(&census->troubles.items[trouble], now))
-        note_wait(census, &census->troubles.items[trouble], outliers);
-    else
-        tt_outliers_consider(outliers, unit);
-}
-
-/*
- * A million units are far more than the cache holds, and they push their nodes and groups out of
- * it. So those are asked for some units early, as are the units that follow, which mostly lie near
- * by. Gives the next unit.
- */
-static const struct tt_unit *prefetch(const struct tt_unit *unit) {
-    enum { AHEAD = 4096, LINE = 64, LINES = 4, SECOND_LEVEL = 2 };
-    if (!unit)
-        return NULL;
-    for (size_t line = 0; line < LINES; line++)
-        __builtin_prefetch((const char *)unit + AHEAD + line * LINE, 0, SECOND_LEVEL);
-    __builtin_prefetch(&unit->node->number);
-    __builtin_prefetch(&unit->group->number);
-    if (unit->task_count)
-        __builtin_prefetch(&unit->tasks->workload->number);
-    return tt_table_next(unit);
-}
-
-static void count_units(struct tt_census *census, const struct tt_tracker *tracker,
-                        struct tt_outliers *outliers) {
-    enum { LEAD = 4 };
-    const struct tt_table *units = tt_tracker_units(tracker);
-    const struct tt_unit *ahead = (const struct tt_unit *)units->head;
-    for (size_t i = 0; i < LEAD; i++)
-        ahead = prefetch(ahead);
-    TT_EACH (const struct tt_unit, unit, units) {
-        ahead = prefetch(ahead);
-        count_unit(census, tracker, unit, outliers);
-    }
+    if (is_troubled && tt_trouble_is_long_wait(&census->troubles.items[trouble], now))
+        note_wait(census, &census->troubles.items[trouble]);
 }
 
 static void free_copies(struct tt_census *census) {
@@ -222,8 +172,7 @@ static void count_vacancy(struct tt_census *census, const struct tt_tracker *tra
             (task->flags & TT_TASK_IS_FAILED) && task->failure_streak >= TT_CRASH_LOOP_STREAK;
 }
 
-void tt_census_take(struct tt_census *census, const struct tt_tracker *tracker, int64_t now,
-                    struct tt_outliers *outliers) {
+void tt_census_take(struct tt_census *census, const struct tt_tracker *tracker, int64_t now) {
     const struct tt_directory *directory = tt_tracker_directory(tracker);
     census->now = now;
     census->troubles.count = census->system_units.list.count = census->vacancies.list.count = 0;
@@ -237,7 +186,10 @@ void tt_census_take(struct tt_census *census, const struct tt_tracker *tracker, 
                 (struct tt_group_count){.unplaced = group->unplaced,
                                         .shortage = group->shortage,
                                         .unplaced_since = group->unplaced_since};
-    count_units(census, tracker, outliers);
+    TT_EACH (const struct tt_unit, unit, tt_tracker_units(tracker)) {
+        tt_prefetch_units_after(unit);
+        count_unit(census, tracker, unit);
+    }
     tt_vacancies_confirm(census);
     for (size_t i = 0; i < census->vacancies.list.count; i++)
         count_vacancy(census, tracker, census->vacancies.list.items[i]);

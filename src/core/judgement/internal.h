@@ -5,6 +5,26 @@
 #include "core/judgement/condition.h"
 #include "tasktally/core/judgement/judge.h"
 
+/*
+ * A million units are far more than the cache holds, and they push their nodes and groups out of
+ * it. So a walk asks early for the next unit's, and for the units that follow, which lie near by.
+ */
+static inline void tt_prefetch_units_after(const struct tt_unit *unit) {
+    enum { AHEAD = 4096, LINE = 64, LINES = 4, SECOND_LEVEL = 2 };
+    for (size_t line = 0; line < LINES; line++)
+        __builtin_prefetch((const char *)unit + AHEAD + line * LINE, 0, SECOND_LEVEL);
+    const struct tt_unit *next = tt_table_next(unit);
+    if (!next)
+        return;
+    __builtin_prefetch(&next->node->number);
+    __builtin_prefetch(&next->group->number);
+}
+
+/* Only its node can report a unit's end, so the last report can outlast the truth. */
+static inline bool tt_unit_can_be_running(const struct tt_unit *unit) {
+    return unit->node->state != TT_NODE_IS_DOWN && !(unit->flags & TT_UNIT_OVERDUE);
+}
+
 /* vacancies.c. The first is a quick test, and the second keeps and counts those that really do. */
 bool tt_unit_may_leave_vacancy(const struct tt_unit *unit, int64_t now);
 void tt_vacancies_confirm(struct tt_census *census);
@@ -17,6 +37,9 @@ struct tt_trouble tt_trouble_of_live_unit(const struct tt_tracker *tracker,
                                           const struct tt_unit *unit, int64_t now);
 struct tt_trouble tt_trouble_of_vacancy(const struct tt_tracker *tracker,
                                         const struct tt_unit *unit, int64_t now);
+
+/* A copy that has long been blocked or unhealthy counts against its node while it waits. */
+bool tt_trouble_is_long_wait(const struct tt_trouble *trouble, int64_t now);
 
 /* problems.c. A round reports its findings between `begin` and `end`. */
 void tt_problems_init(struct tt_problems *problems, struct tt_shelf *shelf);

@@ -26,11 +26,32 @@ void tt_judge_free(struct tt_judge *judge) {
     free(judge);
 }
 
-void tt_judge_round(struct tt_judge *judge, int64_t now, struct tt_coverage coverage) {
+static void show_to_outliers(struct tt_judge *judge, const struct tt_unit *unit, int64_t now) {
+    bool may_wait = tt_unit_is_live(unit) &&
+                    (unit->checks == TT_CHECKS_FAIL || tt_unit_condition(unit).pending_since);
+    if (may_wait) {
+        struct tt_trouble trouble = tt_trouble_of_live_unit(judge->tracker, unit, now);
+        if (tt_trouble_is_long_wait(&trouble, now)) {
+            tt_outliers_consider_waiting(judge->outliers, unit, trouble.reason, trouble.since,
+                                         trouble.kind == TT_PROBLEM_BLOCKED || trouble.is_starting);
+            return;
+        }
+    }
+    tt_outliers_consider(judge->outliers, unit);
+}
+
+void tt_judge_find_outliers(struct tt_judge *judge, int64_t now, struct tt_coverage coverage) {
     tt_tracker_tidy(judge->tracker, now, coverage.is_blind);
     tt_outliers_begin(judge->outliers, judge->tracker);
-    tt_census_take(&judge->census, judge->tracker, now, judge->outliers);
+    TT_EACH (const struct tt_unit, unit, tt_tracker_units(judge->tracker)) {
+        tt_prefetch_units_after(unit);
+        show_to_outliers(judge, unit, now);
+    }
     tt_outliers_conclude(judge->outliers, judge->logs_outliers);
+}
+
+void tt_judge_find_problems(struct tt_judge *judge, int64_t now, struct tt_coverage coverage) {
+    tt_census_take(&judge->census, judge->tracker, now);
     tt_problems_begin(judge, coverage);
     bool *node_at_fault = tt_node_problems_find(judge);
     tt_job_problems_find(judge, node_at_fault);

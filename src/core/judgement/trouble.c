@@ -183,3 +183,11 @@ struct tt_trouble tt_trouble_of_vacancy(const struct tt_tracker *tracker,
     trouble.is_vacancy = true;
     return trouble;
 }
+
+bool tt_trouble_is_long_wait(const struct tt_trouble *trouble, int64_t now) {
+    if (!tt_unit_can_be_running(trouble->unit) || trouble->unit->stop_reason)
+        return false;
+    if (trouble->kind != TT_PROBLEM_BLOCKED && trouble->kind != TT_PROBLEM_UNHEALTHY)
+        return false;
+    return now - trouble->since >= (trouble->is_starting ? TT_SLOW_START : TT_MINUTE);
+}

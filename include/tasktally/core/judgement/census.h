@@ -79,9 +79,8 @@ struct tt_census {
     struct tt_units system_units; /* the live ones of system jobs */
 };
 
-/* The tracker has just been tidied. The outliers are shown its units in the same pass. */
-void tt_census_take(struct tt_census *census, const struct tt_tracker *tracker, int64_t now,
-                    struct tt_outliers *outliers);
+/* The tracker has just been tidied. */
+void tt_census_take(struct tt_census *census, const struct tt_tracker *tracker, int64_t now);
 void tt_census_free(struct tt_census *census);
 
 /* Each is all zero for something that is newer than the census. */

@@ -27,8 +27,18 @@ struct tt_judge *tt_judge_new(struct tt_tracker *tracker,
                               const char *const domain_keys[TT_DOMAIN_KINDS]);
 void tt_judge_free(struct tt_judge *judge);
 
-/* Has the tracker tidied, takes a census, and finds the outliers and the problems. */
-void tt_judge_round(struct tt_judge *judge, int64_t now, struct tt_coverage coverage);
+/*
+ * A round has two halves, and each walks all units. The first has the tracker tidied, which voids
+ * the last census, and the second takes a new one. Sources may report between them.
+ */
+void tt_judge_find_outliers(struct tt_judge *judge, int64_t now, struct tt_coverage coverage);
+void tt_judge_find_problems(struct tt_judge *judge, int64_t now, struct tt_coverage coverage);
+
+static inline void tt_judge_round(struct tt_judge *judge, int64_t now,
+                                  struct tt_coverage coverage) {
+    tt_judge_find_outliers(judge, now, coverage);
+    tt_judge_find_problems(judge, now, coverage);
+}
 
 /* The group whose failing copies make the problem, or NULL if it is of another sort. */
 const struct tt_group *tt_problem_group(const struct tt_tracker *tracker,
