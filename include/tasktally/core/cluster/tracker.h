@@ -6,6 +6,7 @@
 #define TASKTALLY_CORE_CLUSTER_TRACKER_H
 
 #include "tasktally/base/names.h"
+#include "tasktally/core/cluster/changes.h"
 #include "tasktally/core/cluster/failure_log.h"
 #include "tasktally/core/cluster/trial.h"
 #include "tasktally/core/saved/shelf.h"

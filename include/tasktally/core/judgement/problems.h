@@ -83,6 +83,9 @@ struct tt_problem {
     int64_t onset_at, most_jobs; /* of a shared cause: its first job's beginning, and its peak */
     const struct tt_problem *shared_cause; /* the open problem that `cause_id` names, or NULL */
     struct tt_forerunner forerunner;       /* of an onset */
+    /* The change that best explains it, or NULL. Unless its `job` is the finding's, it is of a
+     * node or a dependency. Its time may be a little after `began_at`, since clocks differ. */
+    const struct tt_cluster_change *change;
     uint32_t round;      /* the latest that found it; 0 if only the state file has told of it */
     int64_t found_at;    /* the time of that round */
     bool is_unconfirmed; /* what would show it cannot be seen */
