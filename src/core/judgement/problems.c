@@ -5,10 +5,13 @@
  */
 #include "core/judgement/internal.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* After a planned stop or a raised count, a scheduler takes a moment to make the next copy. */
 #define USUAL_SHORTFALL (5 * TT_SECOND)
+#define USUAL_WAIT (15 * TT_SECOND) /* for a template, or for room */
 #define SHORT_GAP TT_MINUTE
 #define RESOLVING_TIME (3 * TT_MINUTE) /* of the shipped alerts */
 #define MEMORY (10 * TT_MINUTE)        /* of a problem that is over */
@@ -17,12 +20,31 @@
 #define LONGEST_DEFERRAL (10 * TT_MINUTE)
 
 /* It is saved, so that an alert goes on through a restart. */
-static const struct tt_row_type problem_type = TT_ROW_TYPE("problem", struct tt_problem, most_jobs);
+static const struct tt_row_type problem_type = TT_ROW_TYPE("problem", struct tt_problem, id);
 
 struct paged {
     struct tt_entry entry;
     struct tt_problem *first;
 };
+
+/* What a round has found of one job, node or domain. */
+struct reported {
+    struct tt_entry entry;
+    bool is_explained;           /* some of its trouble is a wider cause's */
+    struct tt_problem *nameless; /* a problem that has no `id` yet, or NULL */
+};
+
+struct tt_problem_id tt_problem_id_format(int64_t id) {
+    struct tt_problem_id formatted;
+    snprintf(formatted.text, sizeof formatted.text, "%016" PRIx64, (uint64_t)id);
+    return formatted;
+}
+
+const char *tt_problem_end_name(enum tt_problem_end ending) {
+    static const char *const names[] = {
+        [TT_MENDED] = "mended", [TT_REMOVED] = "removed", [TT_EXPLAINED] = "explained"};
+    return names[ending];
+}
 
 const char *tt_problem_kind_name(enum tt_problem_kind kind) {
     static const char *const names[TT_PROBLEM_KINDS] = {
@@ -80,6 +102,33 @@ int64_t tt_problem_age(const struct tt_problem *problem, int64_t now) {
     return problem->is_unconfirmed && !problem->has_paged
                ? TT_MIN(age, tt_finding_wait(&problem->finding))
                : age;
+}
+
+bool tt_problem_is_notable(const struct tt_problem *problem, int64_t now) {
+    const struct tt_finding *finding = &problem->finding;
+    enum tt_problem_kind symptom = finding->symptom;
+    bool is_wait = symptom == TT_PROBLEM_BLOCKED || symptom == TT_PROBLEM_UNPLACED ||
+                   symptom == TT_PROBLEM_UNHEALTHY || symptom == TT_PROBLEM_BELOW_STRENGTH;
+    if (problem->has_paged || problem->shared_cause || !finding->subject.job || !is_wait)
+        return true;
+    return now - problem->began_at >= (finding->starts_afresh                 ? TT_SLOW_START
+                                       : symptom == TT_PROBLEM_BELOW_STRENGTH ? TT_MINUTE
+                                                                              : USUAL_WAIT);
+}
+
+void tt_problems_recall(struct tt_problems *problems, struct tt_text key, int64_t id,
+                        int64_t since) {
+    struct tt_problem *problem = tt_table_find(&problems->rows->table, key);
+    if (problem && problem->id == id)
+        return;
+    /* It may have been renamed after the history last heard of it. */
+    TT_EACH (const struct tt_problem, other, &problems->rows->table)
+        if (other->id == id)
+            return;
+    problem = tt_rows_ensure(problems->rows, key);
+    problem->id = id;
+    problem->ended_at = 0;
+    problem->began_at = since;
 }
 
 /* NULL for a saved problem whose subject is not known. */
@@ -174,7 +223,7 @@ void tt_problems_begin(struct tt_judge *judge, struct tt_coverage coverage) {
     if (problems->has_watched)
         problems->viewed_at = problems->now;
     problems->coverage = coverage;
-    problems->open.count = 0;
+    problems->open.count = problems->closed.count = 0;
     problems->now = judge->census.now;
     problems->started_at = problems->round++ ? problems->started_at : problems->now;
     problems->has_lost_domain = false;
@@ -252,11 +301,14 @@ static void resume(struct tt_problem *problem, const struct tt_finding *finding,
         problem->began_at = problem->has_paged || age <= gap / 2 ? 0 : back_at - (age - gap / 2);
         problem->has_paged = false;
         problem->cause_id = 0;
+        problem->id = problem->began_at ? problem->id : 0;
     }
     /* The slow start that follows a mending is no relapse. */
     if (!finding->starts_afresh)
         problem->patience = TT_MAX(problem->patience, 3 * TT_MIN(gap, MEMORY));
     problem->ended_at = 0;
+    problem->ending = TT_NOT_ENDED;
+    problem->is_closed = false;
 }
 
 /*
@@ -361,6 +413,10 @@ static void follow_young(struct tt_problems *problems, struct tt_problem *proble
 }
 
 void tt_problems_report(struct tt_problems *problems, struct tt_finding finding) {
+    const void *owner = owner_of(&finding);
+    struct reported *reported =
+        tt_table_ensure(&problems->reported, address_of(&owner), sizeof *reported);
+    reported->is_explained |= finding.is_explained;
     struct tt_problem *problem = find_paged(problems, &finding);
     if (finding.is_explained && (!problem || tt_problem_has_closed(problem, problems->now)))
         return;
@@ -396,6 +452,7 @@ void tt_problems_report(struct tt_problems *problems, struct tt_finding finding)
         finding.cause = cause_of(problem);
     problem->finding = finding;
     hold_names(problem, 1);
+    reported->nameless = problem->id ? reported->nameless : problem;
 }
 
 /* Whether the round, which has not found the problem, could have missed it. */
@@ -435,6 +492,49 @@ static bool is_removed(const struct tt_finding *finding) {
                          : !finding->domain || !finding->domain->node_count;
 }
 
+/*
+ * A young problem whose trouble has only changed its kind is still the same incident, so its
+ * successor takes over its `id`.
+ */
+static void note_ending(struct tt_problems *problems, struct tt_problem *problem) {
+    const struct tt_finding *finding = &problem->finding;
+    const void *owner = owner_of(finding);
+    struct reported *reported = tt_table_find(&problems->reported, address_of(&owner));
+    struct tt_problem *successor = reported ? reported->nameless : NULL;
+    const struct tt_group *group = successor ? successor->finding.subject.group : NULL;
+    if (successor && !successor->id && !problem->has_paged &&
+        (!group || !finding->subject.group || group == finding->subject.group)) {
+        TT_SAVE(successor, id, problem->id);
+        problem->id = 0;
+    }
+    /* Without the list of nodes, nobody can tell that one has gone. */
+    bool can_tell = finding->subject.job || !problems->coverage.lacks_nodes;
+    problem->ending = can_tell && is_removed(finding)      ? TT_REMOVED
+                      : reported && reported->is_explained ? TT_EXPLAINED
+                                                           : TT_MENDED;
+}
+
+static void list_as_closed(struct tt_problems *problems, struct tt_problem *problem) {
+    const struct tt_job *job = problem->finding.subject.job;
+    problem->is_closed = true;
+    *TT_PUSH(problems->closed) = (struct tt_closed_problem){
+        .id = problem->id,
+        .found_at = problem->found_at,
+        .ended_at = problem->ended_at,
+        .ending = problem->ending,
+        .was_answered = job && (job->stopped || job->submitted_at > problem->began_at)};
+}
+
+/* This comes last, when each problem that inherits an `id` has it. */
+static void give_ids(struct tt_problems *problems) {
+    TT_EACH (struct tt_problem, problem, &problems->rows->table) {
+        if (problem->id || problem->is_closed || !owner_of(&problem->finding))
+            continue;
+        uint64_t mixed = tt_text_fingerprint(tt_table_key(problem)) + 2 * (uint64_t)problems->now;
+        TT_SAVE(problem, id, (mixed & INT64_MAX) | 1);
+    }
+}
+
 static void release(struct tt_problem *problem) {
     hold_names(problem, -1);
     free(problem->unit_id);
@@ -459,6 +559,8 @@ void tt_problems_end(struct tt_problems *problems) {
             if (problem->finding.patience)
                 problem->patience = TT_MAX(0, problem->patience - 2 * (now - problem->found_at));
         }
+        if (problem->ended_at && !problem->ending)
+            note_ending(problems, problem);
         /* A new version is its owner's answer, so the old one's ways foretell nothing. */
         const struct tt_job *job = problem->finding.subject.job;
         if (job && job->submitted_at > problem->began_at)
@@ -473,6 +575,8 @@ void tt_problems_end(struct tt_problems *problems) {
             *TT_PUSH(problems->open) = problem;
         if (is_open)
             continue;
+        if (!problem->is_closed)
+            list_as_closed(problems, problem);
         /* If its subject is made again, that is another incident. */
         bool is_forgotten =
             is_removed(&problem->finding) ||
@@ -481,12 +585,15 @@ void tt_problems_end(struct tt_problems *problems) {
         if (is_forgotten)
             tt_saved_remove(problem);
     }
+    give_ids(problems);
+    tt_table_clear(&problems->reported);
 }
 
 void tt_problems_free(struct tt_problems *problems) {
     TT_EACH (struct tt_problem, problem, &problems->rows->table)
         release(problem);
     free(problems->open.items);
+    free(problems->closed.items);
     tt_table_clear(&problems->paged);
     tt_buf_free(&problems->key);
 }

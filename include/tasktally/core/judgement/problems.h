@@ -71,6 +71,8 @@ struct tt_finding {
                         */
 };
 
+enum tt_problem_end { TT_NOT_ENDED, TT_MENDED, TT_REMOVED, TT_EXPLAINED };
+
 struct tt_problem {
     struct tt_saved saved; /* keyed by its kind and subject */
     int64_t began_at, reason;
@@ -81,6 +83,8 @@ struct tt_problem {
     int64_t cause_id;  /* the fingerprint of the key of the cause that answers for it, or 0 */
     int64_t unexplained_at;      /* since when that cause has no longer explained it, or 0 */
     int64_t onset_at, most_jobs; /* of a shared cause: its first job's beginning, and its peak */
+    int64_t
+        id; /* of the incident, from its first opening; it passes to a problem that renames it */
     const struct tt_problem *shared_cause; /* the open problem that `cause_id` names, or NULL */
     struct tt_forerunner forerunner;       /* of an onset */
     /* The change that best explains it, or NULL. Unless its `job` is the finding's, it is of a
@@ -95,6 +99,15 @@ struct tt_problem {
     int64_t reason_seen_at, wait_began_at;
     int64_t opens_at;              /* until then it is known, but not among the open ones */
     struct tt_problem *next_paged; /* of the same job, node or domain */
+    enum tt_problem_end ending;    /* as of `ended_at` */
+    bool is_closed;                /* some round has listed it among the closed ones */
+};
+
+/* A problem that is no longer open. If it comes back soon, it has the same `id`. */
+struct tt_closed_problem {
+    int64_t id, found_at, ended_at;
+    enum tt_problem_end ending;
+    bool was_answered; /* its job was stopped or submitted anew while it lasted */
 };
 
 /* What a round could not see. */
@@ -109,22 +122,45 @@ struct tt_coverage {
 
 struct tt_problems {
     TT_VECTOR(const struct tt_problem *) open;
+    TT_VECTOR(struct tt_closed_problem) closed; /* by the latest round */
     struct tt_rows *rows;
     uint32_t round;
     int64_t now; /* of the latest round */
     struct tt_coverage coverage;
-    bool has_seen_all;     /* some round since the start has known every job */
-    bool has_watched;      /* the round before the latest saw the whole cluster */
-    int64_t viewed_at;     /* the latest round that did, or 0 */
-    int64_t started_at;    /* the first round */
-    bool has_lost_domain;  /* some domain has a problem, and its nodes are not known */
-    struct tt_table paged; /* for this round: by the address of their job, node or domain */
+    bool has_seen_all;        /* some round since the start has known every job */
+    bool has_watched;         /* the round before the latest saw the whole cluster */
+    int64_t viewed_at;        /* the latest round that did, or 0 */
+    int64_t started_at;       /* the first round */
+    bool has_lost_domain;     /* some domain has a problem, and its nodes are not known */
+    struct tt_table paged;    /* for this round: by the address of their job, node or domain */
+    struct tt_table reported; /* likewise: what was found of each */
     struct tt_buf key;
 };
 
 /* Its age for the alerts. One that cannot be confirmed does not grow old enough to page. */
 int64_t tt_problem_age(const struct tt_problem *problem, int64_t now);
 
+struct tt_problem_id {
+    char text[17];
+};
+
+struct tt_problem_id tt_problem_id_format(int64_t id);
+
+static inline struct tt_problem_id tt_problem_id(const struct tt_problem *problem) {
+    return tt_problem_id_format(problem->id);
+}
+
+/* False while it may be no more than the wait of an ordinary start or deployment. */
+bool tt_problem_is_notable(const struct tt_problem *problem, int64_t now);
+
+/*
+ * Before the first round: the history has a problem of that key open, which the state file may have
+ * missed. It goes on under its `id`, or is closed like any other.
+ */
+void tt_problems_recall(struct tt_problems *problems, struct tt_text key, int64_t id,
+                        int64_t since);
+
+const char *tt_problem_end_name(enum tt_problem_end ending);
 const char *tt_problem_kind_name(enum tt_problem_kind kind);
 const char *tt_cause_name(enum tt_cause_kind kind);
 
