@@ -43,6 +43,13 @@ int tt_app_open(struct tt_app *app, const struct tt_options *options, enum tt_ou
     return status;
 }
 
+void tt_app_add_prometheus(struct tt_app *app) {
+    struct tt_outputs *outputs = &app->outputs;
+    outputs->prometheus = tt_prometheus_new(&app->router, &app->listen_address, &outputs->schema,
+                                            (size_t)app->options->max_series);
+    *TT_PUSH(outputs->sinks) = &outputs->prometheus->sink;
+}
+
 bool tt_app_listen(struct tt_app *app, struct tt_error *error) {
     if (!app->options->listen)
         return true;
@@ -50,10 +57,7 @@ bool tt_app_listen(struct tt_app *app, struct tt_error *error) {
         tt_server_new(app->loop, &app->listen_address, tt_router_answer, &app->router, error);
     if (!app->server)
         return false;
-    struct tt_outputs *outputs = &app->outputs;
-    outputs->prometheus = tt_prometheus_new(&app->router, &app->listen_address, &outputs->schema,
-                                            (size_t)app->options->max_series);
-    *TT_PUSH(outputs->sinks) = &outputs->prometheus->sink;
+    tt_app_add_prometheus(app);
     return true;
 }
 

@@ -45,6 +45,9 @@ struct tt_app {
 /* Gives 0, or logs the error and gives its exit status. Close it after a failure too. */
 int tt_app_open(struct tt_app *app, const struct tt_options *options, enum tt_output_use use);
 
+/* Adds the output that --listen serves as /metrics. */
+void tt_app_add_prometheus(struct tt_app *app);
+
 /* With --listen: starts the server, with /metrics as its first route. */
 bool tt_app_listen(struct tt_app *app, struct tt_error *error);
 

@@ -147,6 +147,34 @@ int tt_state_folder_reserve(const char *folder, const struct tt_state_owner *own
     return descriptor;
 }
 
+bool tt_state_folder_find(const char *folder, const struct tt_state_owner *owner,
+                          struct tt_buf *path) {
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return false;
+    struct tt_buf note = {0}, name = {0};
+    put_note(&note, owner);
+    enum kinship closest = UNRELATED;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        int descriptor = tt_text_ends(tt_text_of(entry->d_name), suffix)
+                             ? openat(dirfd(listing), entry->d_name, O_RDONLY | O_CLOEXEC)
+                             : -1;
+        if (descriptor < 0)
+            continue;
+        enum kinship kinship = compare_note(descriptor, tt_buf_text(&note));
+        close(descriptor);
+        if (kinship > closest)
+            tt_buf_set(&name, tt_text_of(entry->d_name));
+        closest = TT_MAX(closest, kinship);
+    }
+    if (closest)
+        put_path(path, folder, &name);
+    closedir(listing);
+    tt_buf_free(&note);
+    tt_buf_free(&name);
+    return closest != UNRELATED;
+}
+
 bool tt_state_folder_inspect(const char *folder, struct tt_error *finding) {
     char *copy = tt_strdup(folder), *nearest = copy;
     while (access(nearest, F_OK) != 0 && errno == ENOENT)

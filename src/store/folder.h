@@ -23,6 +23,11 @@ struct tt_state_owner {
 int tt_state_folder_reserve(const char *folder, const struct tt_state_owner *owner,
                             struct tt_buf *path, struct tt_error *error);
 
+/* Appends the path of the file that the owner has, or would take over. It locks and makes nothing.
+ */
+bool tt_state_folder_find(const char *folder, const struct tt_state_owner *owner,
+                          struct tt_buf *path);
+
 /* For `check`: whether the folder could be used. It makes nothing. `finding` says so either way. */
 bool tt_state_folder_inspect(const char *folder, struct tt_error *finding);
 

@@ -1,10 +1,15 @@
-/* Draws the status for a terminal. It takes JSON, since that is what another process gives. */
+/*
+ * Draws the status or the history for a terminal. It takes JSON, since that is what another process
+ * gives. `job` and `node` are those that were asked for, or NULL.
+ */
 #ifndef TASKTALLY_VIEW_TEXT_H
 #define TASKTALLY_VIEW_TEXT_H
 
 #include <jansson.h>
 
-/* `job` is the one that the status was asked for, or NULL. */
-void tt_view_print(const json_t *status, const char *job);
+void tt_view_print(const json_t *status, const char *job, const char *node);
+
+/* Beside the route's members, `history` has `health`, `since`, `until`, `failures` and `total`. */
+void tt_view_print_history(const json_t *history, const char *job, const char *node);
 
 #endif

@@ -148,13 +148,15 @@ def test_a_job_that_cannot_be_read_is_no_clean_bill(fake):
     assert "problems may be missing" in said and "No problems are known" in said
 
 
-def test_what_it_cannot_look_at_is_an_error(fake):
+def test_what_it_cannot_look_at_is_an_error(fake, tmp_path):
+    usage_only = tmp_path / "usage.json"
+    usage_only.write_text('{"node": "local"}')
     nowhere = f"127.0.0.1:{free_port()}"
     for args, code, cause in [(["--nomad", nowhere], 1, "cannot read Nomad"),
                               (["--from", nowhere], 1, "cannot get the status"),
                               (["--from", fake.url], 1, "HTTP 404"),
                               (["--from", "ftp://x"], 2, "--from"),
-                              (["--nomad", fake.url, "--node", "local"], 1, "needs a cluster"),
+                              (["--nomad", fake.url, "--config", usage_only], 1, "needs a cluster"),
                               (["--format", "man"], 2, "text and json"),
                               (["one", "two"], 2, "one JOB")]:
         done = run("status", *args)

@@ -10,7 +10,7 @@ enum tt_next_step {
     TT_READ_JOB,
     TT_READ_NODE,
     TT_LIST_NODES,
-    TT_DRAIN_NODE,
+    TT_DRAIN_NODE, /* the only one that changes anything */
 };
 
 /* The names that the step needs are set; a group or a task may be NULL. */

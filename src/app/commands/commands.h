@@ -8,6 +8,7 @@ int tt_command_run(struct tt_options *options);
 int tt_command_replay(struct tt_options *options);
 int tt_command_check(struct tt_options *options);
 int tt_command_status(struct tt_options *options);
+int tt_command_history(struct tt_options *options);
 int tt_command_metrics(struct tt_options *options);
 
 #endif

@@ -2,8 +2,7 @@
 #include "app/commands/commands.h"
 
 #include "app/app.h"
-
-#include "tasktally/view/json.h"
+#include "app/commands/asking.h"
 #include "view/text.h"
 
 /* Enough for a blip, and to try each of three addresses. */
@@ -84,16 +83,18 @@ static bool finds_scope(struct tt_app *app, struct tt_error *error) {
     return true;
 }
 
-static json_t *describe(struct tt_app *app, const char *job) {
+static json_t *describe(struct tt_app *app, const struct tt_view_filter *filter) {
     struct tt_scene scene = tt_app_scene(app);
     TT_EACH_WATCHED (watched, app)
         tt_judge_round(watched->judge, scene.now,
                        (struct tt_coverage){.lacks_jobs = watched->source->health.unread_jobs});
-    return tt_view_status_json(&scene, &(struct tt_view_filter){.job = job});
+    return tt_view_status_json(&scene,
+                               &(struct tt_view_filter){.job = filter->job, .node = filter->node});
 }
 
-/* Each of these two gives the exit status, and sets `*status` if that is 0. */
-static int look_at_cluster(struct tt_options *options, const char *job, json_t **status) {
+/* Gives the exit status, and sets `*status` if that is 0. */
+static int look_at_cluster(struct tt_options *options, const struct tt_view_filter *filter,
+                           json_t **status) {
     struct tt_app app = {0};
     struct tt_error error;
     options->watch.once = true;
@@ -104,7 +105,7 @@ static int look_at_cluster(struct tt_options *options, const char *job, json_t *
             tt_fail(&error, "cannot look at the cluster; %s",
                     options->offer ? options->offer : "`tasktally check` says what to mend");
         else if (finds_scope(&app, &error))
-            *status = describe(&app, job);
+            *status = describe(&app, filter);
     }
     if (result == 0 && !*status) {
         tt_log(TT_ERROR, "%s", error.text);
@@ -114,72 +115,39 @@ static int look_at_cluster(struct tt_options *options, const char *job, json_t *
     return result;
 }
 
-static json_t *read_answer(const struct tt_reply *reply, struct tt_error *error) {
-    if (!tt_reply_ok(reply)) {
-        tt_reply_explain(reply, error);
-        return NULL;
-    }
-    json_t *status = tt_reply_json(reply);
-    if (json_is_object(json_object_get(status, "health")) &&
-        json_is_array(json_object_get(status, "problems")))
-        return status;
-    json_decref(status);
-    tt_fail(error, "the answer is not tasktally's status");
-    return NULL;
+static bool is_unknown(const json_t *status, const char *key, const char *name) {
+    return name && json_is_null(json_object_get(json_object_get(status, "filter"), key));
 }
 
-static int ask_daemon(const struct tt_options *options, const char *job, json_t **status) {
-    struct tt_url url = {0};
-    struct tt_error error = {"it takes one --namespace at most"};
-    if (options->watch.namespaces.list.count > 1 || !tt_url_parse(&url, options->from, &error)) {
-        tt_log(TT_ERROR, "--from: %s", error.text);
-        tt_url_free(&url);
-        return TT_EXIT_USAGE;
-    }
-    struct event_base *loop = tt_loop_new();
-    struct tt_http *http = tt_http_new(loop);
-    struct tt_buf path = {0};
-    struct tt_answer answer = {0};
-
-    const struct tt_names *namespaces = &options->watch.namespaces;
-    tt_buf_puts(&path, "/api/v1/status?job=");
-    tt_buf_url_part(&path, job ? job : "");
-    tt_buf_puts(&path, "&namespace=");
-    tt_buf_url_part(&path, namespaces->list.count ? namespaces->list.items[0] : "");
-
-    struct tt_call call = {
-        .server = &url, .path = tt_buf_string(&path), .idle_limit = 25 * TT_SECOND};
-    tt_http_ask(http, call, &answer);
-    *status = read_answer(&answer.reply, &error);
-    if (!*status)
-        tt_log(TT_ERROR, "cannot get the status from %s: %s", url.label, error.text);
-    tt_answer_free(&answer);
-    tt_buf_free(&path);
-    tt_url_free(&url);
-    tt_http_free(http);
-    tt_loop_free(loop);
-    return *status ? 0 : TT_EXIT_FAILURE;
+/* A script must not take a typo, or a daemon that cannot see, for a well cluster. */
+static int verdict_on(const json_t *status, const struct tt_view_filter *filter) {
+    if (json_array_size(json_object_get(status, "problems")))
+        return TT_EXIT_PROBLEMS;
+    struct tt_text state =
+        tt_text_of(json_string_value(json_object_get(json_object_get(status, "health"), "state")));
+    if (!tt_text_is(state, "ok") && !tt_text_is(state, "partial"))
+        tt_log(TT_ERROR, "--exit-code: the cluster is not in view, so it may have problems");
+    else if (is_unknown(status, "job", filter->job) || is_unknown(status, "node", filter->node))
+        tt_log(TT_ERROR, "--exit-code: nothing goes by that name");
+    else
+        return 0;
+    return TT_EXIT_FAILURE;
 }
 
 int tt_command_status(struct tt_options *options) {
-    if (options->format > TT_FORMAT_JSON) {
-        tt_log(TT_ERROR, "status has the formats text and json");
-        return TT_EXIT_USAGE;
-    }
-    /* The watchers' news of their progress is for a daemon's log. */
-    if (tt_option_named(options, "log-level")->rank == TT_DEFAULT)
-        tt_log_set_level(TT_WARN);
-    const char *job = options->operands.list.count ? options->operands.list.items[0] : NULL;
+    struct tt_view_filter filter;
     json_t *status = NULL;
-    int result =
-        options->from ? ask_daemon(options, job, &status) : look_at_cluster(options, job, &status);
-    if (status && options->format == TT_FORMAT_JSON) {
-        /* Escaped, so that this too is safe in a terminal. */
-        json_dumpf(status, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | TT_VIEW_PRECISION);
-        putchar('\n');
-    } else if (status) {
-        tt_view_print(status, job);
-    }
+    int result = tt_ask_prepare(options, &filter);
+    if (result == 0)
+        result = options->from ? tt_ask_daemon(options, "status", "problems", &filter, &status)
+                               : look_at_cluster(options, &filter, &status);
+    if (result)
+        return result;
+    if (options->format == TT_FORMAT_JSON)
+        tt_ask_print_json(status);
+    else
+        tt_view_print(status, filter.job, filter.node);
+    result = options->exit_code ? verdict_on(status, &filter) : 0;
     json_decref(status);
     return result;
 }

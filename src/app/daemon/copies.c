@@ -105,7 +105,7 @@ static bool claim_cluster(struct tt_copy *copy, const struct tt_app *app, const 
         bool is_influx = tt_text_starts(tt_text_of(label), "InfluxDB"),
              is_shared = is_influx || (i < outputs->statsd_count && strstr(label, "://"));
         uint64_t route = add_route(copy, options, cluster, is_influx ? options->influx : label);
-        if (route && is_shared && sends_counts(&outputs->schema) &&
+        if (route && is_shared && !copy->only_looks && sends_counts(&outputs->schema) &&
             !claim_route(copy, route, fingerprint_choice(options), options->watch.ha))
             return tt_fail(error,
                            "another tasktally on this machine already sends the counts of %s to "
@@ -148,6 +148,24 @@ const char *tt_copy_state_path(struct tt_copy *copy, const struct tt_options *op
     }
     *TT_PUSH(copy->held) = reservation;
     return tt_buf_string(&copy->state_path);
+}
+
+const char *tt_copy_find_state(struct tt_copy *copy, const struct tt_options *options) {
+    if (!options->keeps_state_at_home || !options->state_folder)
+        return options->state;
+    /* The loop never runs, so the outputs are only named, and nothing is connected. */
+    struct tt_app app = {0};
+    struct tt_error ignored;
+    bool found = false;
+    copy->only_looks = true;
+    if (tt_app_open(&app, options, TT_OUTPUTS_FOR_CHECK) == 0) {
+        if (options->listen)
+            tt_app_add_prometheus(&app);
+        found = tt_copy_claim_routes(copy, &app, &ignored) &&
+                tt_state_folder_find(options->state_folder, &copy->owner, &copy->state_path);
+    }
+    tt_app_close(&app);
+    return found ? tt_buf_string(&copy->state_path) : NULL;
 }
 
 void tt_copy_release(struct tt_copy *copy) {

@@ -13,6 +13,7 @@ struct tt_copy {
     struct tt_state_owner owner;
     TT_VECTOR(int) held; /* descriptors that keep other copies off its routes and its state file */
     struct tt_buf state_path;
+    bool only_looks; /* it learns its routes, but claims none */
 };
 
 /* False if a running copy has one of its routes. Release the copy after a failure too. */
@@ -20,6 +21,9 @@ bool tt_copy_claim_routes(struct tt_copy *copy, const struct tt_app *app, struct
 
 /* Call it after the claim. NULL if there is to be none, with a warning if none can be had. */
 const char *tt_copy_state_path(struct tt_copy *copy, const struct tt_options *options);
+
+/* The state file that a daemon with these options has, or NULL. It claims and reserves nothing. */
+const char *tt_copy_find_state(struct tt_copy *copy, const struct tt_options *options);
 void tt_copy_release(struct tt_copy *copy);
 
 #endif

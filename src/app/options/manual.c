@@ -10,8 +10,10 @@ static const char summary[] =
 
 static const char *const commands[][3] = {
     {"run", "[run]", "Watch and send until SIGTERM or SIGINT."},
-    {"status", "status [--from URL] [--format text|json] [JOB]",
-     "Say what is wrong now, in the cluster or with one job."},
+    {"status", "status [--from URL] [--node NAME] [--exit-code] [--format text|json] [JOB]",
+     "Say what is wrong now, in the cluster or with one job or node."},
+    {"history", "history [--from URL] [--node NAME] [--since T] [--until T] [JOB]",
+     "Say what happened and what changed, from a daemon or from its file."},
     {"replay", "replay FILE...", "Count what saved scheduler output shows; - is standard input."},
     {"check", "check", "Try the configuration for real, and say what to mend."},
     {"metrics", "metrics", "Print the metric catalogue."},
@@ -25,6 +27,7 @@ static const char *const examples[][2] = {
      "Serve Prometheus, exact through restarts."},
     {"tasktally status", "See what is broken, and where to look."},
     {"tasktally status --from http://127.0.0.1:9102 web", "Ask a running daemon about one job."},
+    {"tasktally history --since 02:30 --until 03:30", "See what happened last night."},
     {"tasktally check --nomad https://nomad.internal:4646", "Test the address, TLS and the token."},
     {"tasktally replay events.ndjson allocations.json", "Total a saved stream and list."},
     {"tasktally replay --whole monday.json tuesday.json",
@@ -37,7 +40,8 @@ static const char ranks[] = "Each option is also a variable (--flush-interval is
                             "variable, which outranks another program's variable, "
                             "which outranks the file. Durations read 250ms, 10s, 5m or 1h30m.";
 
-static const char exit_statuses[] = "Exit status: 0 success, 1 failure or bad input, 2 bad usage.";
+static const char exit_statuses[] =
+    "Exit status: 0 success, 1 failure or bad input, 2 bad usage, 3 a problem (--exit-code).";
 
 static void print_wrapped(const char *text, int column, int indent) {
     struct tt_text rest = tt_text_of(text), word;

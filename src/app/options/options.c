@@ -180,6 +180,18 @@ static const char *find_state_folder(struct tt_options *options) {
                : NULL;
 }
 
+/* To the commands that only tell, the flag --node is a filter, and no role for this process. */
+static void take_node_as_filter(struct tt_options *options) {
+    struct tt_text command = tt_text_of(options->command);
+    struct tt_setting *setting = tt_option_named(options, "node");
+    if (setting->rank != TT_FROM_FLAG ||
+        !(tt_text_is(command, "status") || tt_text_is(command, "history")))
+        return;
+    const char **node = setting->value;
+    options->node = *node;
+    *node = NULL;
+}
+
 static void derive_defaults(struct tt_options *options) {
     struct tt_error ignored; /* the option takes any text */
     const char *agent = datadog_address(options);
@@ -259,6 +271,7 @@ int tt_options_load(struct tt_options *options, int argc, char **argv, struct tt
         return TT_EXIT_USAGE;
     if (status)
         return status;
+    take_node_as_filter(options);
     derive_defaults(options);
     bool usable = settle_whole(options, error) && check_combinations(options, error) &&
                   check_usage(options, error);

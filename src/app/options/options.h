@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { TT_EXIT_FAILURE = 1, TT_EXIT_USAGE = 2 };
+enum { TT_EXIT_FAILURE = 1, TT_EXIT_USAGE = 2, TT_EXIT_PROBLEMS = 3 };
 
 /* Where a value came from, lowest rank first. */
 enum tt_rank { TT_DEFAULT, TT_FROM_CONFIG, TT_FROM_FOREIGN, TT_FROM_VARIABLE, TT_FROM_FLAG };
@@ -41,7 +41,9 @@ struct tt_options {
 
     const char *copy;
 
-    const char *from;
+    const char *from, *since, *until;
+    const char *node; /* the one that `status` or `history` is asked about, or NULL */
+    bool exit_code;
     struct tt_names baselines;
     bool whole, partial; /* go by `whole`, which `partial` has been folded into */
     int format;

@@ -95,12 +95,15 @@ static const struct tt_option others[] = {
     OPTION("copy", TEXT, copy, "NAME", "This copy's tag on self.*; with --ha, made from the host's name by default."),
 
     TT_SECTION("Other commands"),
-    OPTION("from", TEXT, from, "URL", "status: ask the daemon at this --listen address."),
+    OPTION("from", TEXT, from, "URL", "status and history: ask the daemon at this --listen address."),
+    OPTION("since", TEXT, since, "T", "history: from this time on: RFC 3339, 03:00 in local time, or 8h for so long ago."),
+    OPTION("until", TEXT, until, "T", "history: up to this time."),
+    OPTION("exit-code", SWITCH, exit_code, NULL, "status: exit with 3 if there is a problem."),
     OPTION("baseline", REPEATED, baselines, "FILE", "replay: load this first, without counting."),
     OPTION("whole", SWITCH, whole, NULL,
         "replay: each list of allocations or pods is the whole cluster's, so what it lacks was destroyed."),
     OPTION("partial", SWITCH, partial, NULL, "replay: lists remove nothing. This is the default."),
-    OPTION("format", CHOICE, format, "NAME", "status: text or json. metrics: text, json or markdown. "
+    OPTION("format", CHOICE, format, "NAME", "status and history: text or json. metrics: text, json or markdown. "
         "options: text, markdown, man or bash. Also -o.", .alias = "o", .fallback = "text", .choices = formats),
 };
 // clang-format on

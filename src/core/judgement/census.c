@@ -64,6 +64,7 @@ static void count_task(struct tt_census *census, const struct tt_unit *unit,
 
 static void note_wait(struct tt_census *census, const struct tt_trouble *trouble) {
     struct tt_node_count *node = &census->nodes.items[trouble->unit->node->number];
+    node->has_wait = true;
     if (trouble->since > node->last_hit_at) {
         node->last_hit = trouble->unit;
         node->last_hit_at = trouble->since;

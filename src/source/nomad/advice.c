@@ -13,10 +13,9 @@ void tt_nomad_advise(const struct tt_advice *advice, struct tt_buf *command) {
         tt_advice_add_word(command, advice->node_id);
     if (step > TT_READ_JOB)
         return;
-    if (strcmp(advice->namespace, "default") != 0) {
-        tt_buf_puts(command, " -namespace");
-        tt_advice_add_word(command, advice->namespace);
-    }
+    /* Even the default is given, since the user's NOMAD_NAMESPACE may be any other. */
+    tt_buf_puts(command, " -namespace");
+    tt_advice_add_word(command, advice->namespace);
     const char *subject = step == TT_READ_JOB ? advice->job : advice->unit_id;
     tt_buf_puts(command, *subject == '-' ? " --" : "");
     tt_advice_add_word(command, subject);

@@ -38,7 +38,8 @@ static const struct tt_option options[] = {
     OPTION("usage", SWITCH, usage, NULL, "Collect the resource usage of Nomad tasks."),
     OPTION("usage-rate", NUMBER, usage_rate, "N", "At most this many requests a second for Nomad's usage.",
         .fallback = "1000", .least = 1, .most = 100000),
-    OPTION("node", TEXT, node, "ID", "Send only the usage of this Nomad node; local is the agent's own."),
+    OPTION("node", TEXT, node, "ID", "Send only the usage of this Nomad node; local is the agent's own. "
+        "With status and history, the flag names a node of any scheduler to tell about."),
     OPTION("ha-path", TEXT, lock.path, "PATH", "The variable that --ha locks.", .fallback = "tasktally/leader"),
     OPTION("ha-namespace", TEXT, lock.namespace, "NAME", "Its namespace.", .fallback = "default"),
 

@@ -43,7 +43,8 @@ struct tt_group_count {
 };
 
 struct tt_node_count {
-    bool busy; /* it has live units */
+    bool busy;     /* it has live units */
+    bool has_wait; /* one of them cannot start, or is not healthy */
     /* The unit that it lost, or on which a task failed, last; and when. */
     const struct tt_unit *last_hit;
     int64_t last_hit_at;
