@@ -30,8 +30,9 @@ int tt_app_open(struct tt_app *app, const struct tt_options *options, enum tt_ou
     app->options = options;
     if (use == TT_OUTPUTS_FOR_STATUS || (use == TT_OUTPUTS_FOR_RUN && options->listen)) {
         app->failures.limit = (size_t)options->keep_failures;
-        app->keeps_messages = use == TT_OUTPUTS_FOR_STATUS || options->serve_messages;
     }
+    app->keeps_messages =
+        use == TT_OUTPUTS_FOR_STATUS || (use == TT_OUTPUTS_FOR_RUN && options->serve_messages);
     app->loop = tt_loop_new();
     app->http = tt_http_new(app->loop);
     int status = tt_outputs_open(&app->outputs, app->http, options, use, &error);
@@ -40,7 +41,28 @@ int tt_app_open(struct tt_app *app, const struct tt_options *options, enum tt_ou
         status = TT_EXIT_USAGE;
     if (status)
         tt_log(TT_ERROR, "%s", error.text);
+    else if (use == TT_OUTPUTS_FOR_STATUS)
+        tt_app_open_history(app, NULL);
     return status;
+}
+
+void tt_app_open_history(struct tt_app *app, const char *state_path) {
+    const struct tt_options *options = app->options;
+    char *path = state_path && options->history ? tt_history_path(state_path) : NULL;
+    struct tt_history_settings settings = {.path = path,
+                                           .age = options->history,
+                                           .size = options->history_size << 20,
+                                           .keep_failures = (size_t)options->keep_failures,
+                                           .messages = app->keeps_messages,
+                                           .schema = &app->outputs.schema,
+                                           .failures = &app->failures};
+    for (size_t i = 0; i < TT_MAX_CHOSEN; i++) {
+        const struct tt_column *column =
+            tt_schema_column_of(&app->outputs.schema, tt_chosen_tag(TT_SCOPE_NODE, i));
+        settings.node_keys[i] = column ? column->key : NULL;
+    }
+    app->history = tt_history_open(&settings);
+    free(path);
 }
 
 void tt_app_add_prometheus(struct tt_app *app) {
@@ -71,7 +93,7 @@ struct tt_tracker *tt_app_new_tracker(struct tt_app *app, size_t scheduler) {
         .details = options->events || options->transitions,
         .messages = (options->events && options->serve_messages) || options->transitions ||
                     app->keeps_messages,
-        .failures = app->failures.limit ? &app->failures : NULL,
+        .failures = &app->failures,
         .label_keys = &options->schema.chosen[TT_SCOPE_TASK],
     };
     if (app->is_live) {
@@ -135,6 +157,9 @@ void tt_app_stop_sources(struct tt_app *app) {
 }
 
 struct tt_scene tt_app_scene(struct tt_app *app) {
+    /* A daemon must not stall, and writes the rest soon. A single look has to be whole. */
+    while (tt_history_work(app->history) && !app->server) {
+    }
     struct tt_scene scene = {.clusters = app->viewed,
                              .schema = &app->outputs.schema,
                              .failures = &app->failures,
@@ -156,6 +181,7 @@ void tt_app_close(struct tt_app *app) {
     }
     if (app->server)
         tt_server_free(app->server);
+    tt_history_close(app->history);
     tt_failure_log_free(&app->failures);
     tt_router_free(&app->router);
     tt_outputs_free(&app->outputs);

@@ -7,6 +7,7 @@
 
 #include "app/outputs.h"
 #include "tasktally/core/judgement/judge.h"
+#include "tasktally/store/history.h"
 #include "tasktally/view/view.h"
 
 /* A scheduler that has a role. */
@@ -29,6 +30,7 @@ struct tt_app {
     struct tt_outputs outputs;
     void *clients[TT_MAX_SCHEDULERS];
     struct tt_failure_log failures; /* its limit is 0 unless someone can see it */
+    struct tt_history *history;     /* NULL if nobody could see it */
     bool keeps_messages;
     struct tt_router router;
     struct tt_server *server; /* or NULL */
@@ -47,6 +49,9 @@ int tt_app_open(struct tt_app *app, const struct tt_options *options, enum tt_ou
 
 /* Adds the output that --listen serves as /metrics. */
 void tt_app_add_prometheus(struct tt_app *app);
+
+/* Call it before any source starts. Without a state file, the history is kept in memory. */
+void tt_app_open_history(struct tt_app *app, const char *state_path);
 
 /* With --listen: starts the server, with /metrics as its first route. */
 bool tt_app_listen(struct tt_app *app, struct tt_error *error);

@@ -12,11 +12,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* SQLite's header, as far as it says whose file this is. */
-struct header {
-    char magic[16];
-    uint32_t other[11], user_version, vacuum, application_id;
-};
+bool tt_sqlite_header_read(int descriptor, struct tt_sqlite_header *header) {
+    struct {
+        char magic[16];
+        uint32_t other[11], user_version, vacuum, application_id;
+    } stored;
+    if (pread(descriptor, &stored, sizeof stored, 0) != sizeof stored ||
+        memcmp(stored.magic, "SQLite format 3", sizeof stored.magic) != 0)
+        return false;
+    *header = (struct tt_sqlite_header){ntohl(stored.application_id), ntohl(stored.user_version)};
+    return true;
+}
 
 bool tt_state_file_check_format(const struct tt_state_file *file, long application, long format,
                                 struct tt_error *error) {
@@ -33,22 +39,20 @@ bool tt_state_file_check_format(const struct tt_state_file *file, long applicati
                    file->path, format, TT_STATE_FORMAT);
 }
 
-/* Read without SQLite, which may write to a database merely by opening it. */
 static bool check_header(struct tt_state_file *file, struct tt_error *error) {
-    struct header header;
-    ssize_t got = pread(file->descriptor, &header, sizeof header, 0);
+    struct tt_sqlite_header header;
+    ssize_t got = pread(file->descriptor, &header, 1, 0);
     file->empty = got == 0;
     if (file->empty)
         return true;
     if (got < 0)
         return tt_fail(error, "cannot read the state file %s: %s", file->path, strerror(errno));
-    if (got != sizeof header || memcmp(header.magic, "SQLite format 3", sizeof header.magic) != 0)
+    if (!tt_sqlite_header_read(file->descriptor, &header))
         return tt_fail(error,
                        "%s is not a tasktally state file, or is damaged; move it away or choose "
                        "another --state",
                        file->path);
-    return tt_state_file_check_format(file, ntohl(header.application_id),
-                                      ntohl(header.user_version), error);
+    return tt_state_file_check_format(file, header.application, header.format, error);
 }
 
 bool tt_state_file_open(struct tt_state_file *file, const char *path, bool create,

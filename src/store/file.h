@@ -6,6 +6,14 @@
 
 enum { TT_STATE_FORMAT = 3, TT_STATE_APPLICATION = 0x54544C59 /* "TTLY" */ };
 
+/* Whose database it is. This is read without SQLite, which may write to one merely by opening it.
+ */
+struct tt_sqlite_header {
+    long application, format;
+};
+
+bool tt_sqlite_header_read(int descriptor, struct tt_sqlite_header *header);
+
 struct tt_state_file {
     char *path, *spare, *behind;
     int descriptor; /* holds the lock */

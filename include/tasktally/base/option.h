@@ -2,6 +2,7 @@
 #ifndef TASKTALLY_BASE_OPTION_H
 #define TASKTALLY_BASE_OPTION_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -27,6 +28,7 @@ struct tt_option {
     const char *foreign;        /* another program's variable that is read too */
     const char *const *choices; /* with NULL last */
     int64_t least, most;
+    bool may_be_zero; /* of a duration */
 };
 
 #define TT_SECTION(title)                                                                          \

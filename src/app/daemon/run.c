@@ -12,10 +12,7 @@ static void save_totals(void *daemon) {
     tt_store_commit(((struct tt_daemon *)daemon)->store, true);
 }
 
-static bool open_store(struct tt_daemon *daemon, struct tt_error *error) {
-    const char *path = tt_copy_state_path(&daemon->copy, daemon->options);
-    if (!path)
-        return true;
+static bool open_store(struct tt_daemon *daemon, const char *path, struct tt_error *error) {
     struct tt_prometheus *prometheus = daemon->app.outputs.prometheus;
     struct tt_store_contents contents = {0};
     if (prometheus) {
@@ -49,7 +46,16 @@ static bool open_store(struct tt_daemon *daemon, struct tt_error *error) {
     return true;
 }
 
-/* Where a scheduler runs the copies, its index for each outlasts restarts, as the series should. */
+/* The state file's lock keeps other copies from the history beside it. */
+static bool open_files(struct tt_daemon *daemon, struct tt_error *error) {
+    const struct tt_options *options = daemon->options;
+    const char *path = tt_copy_state_path(&daemon->copy, options);
+    if (path && !open_store(daemon, path, error))
+        return false;
+    if ((path && options->history) || options->listen || options->events)
+        tt_app_open_history(&daemon->app, path);
+    return true;
+}
 
 static bool start(struct tt_daemon *daemon, struct tt_error *error) {
     struct tt_app *app = &daemon->app;
@@ -62,7 +68,7 @@ static bool start(struct tt_daemon *daemon, struct tt_error *error) {
         tt_tracker_on_backlog(watched->tracker, tt_daemon_on_backlog, daemon);
     }
     if (!tt_app_listen(app, error) || !tt_copy_claim_routes(&daemon->copy, app, error) ||
-        !open_store(daemon, error))
+        !open_files(daemon, error))
         return false;
     tt_daemon_add_routes(daemon);
     TT_EACH_WATCHED (watched, &daemon->app) {
@@ -113,6 +119,8 @@ static void serve(void *context) {
         tt_app_stop_sources(&daemon->app);
         daemon->status = TT_EXIT_FAILURE;
     }
+    tt_history_close(daemon->app.history);
+    daemon->app.history = NULL;
     tt_store_close(daemon->store);
     tt_copy_release(&daemon->copy);
     tt_timer_free(daemon->flush_timer);

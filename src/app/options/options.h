@@ -33,7 +33,7 @@ struct tt_options {
     int64_t flush_interval, packet_size, packet_rate;
     const char *listen, *influx, *influx_token, *influx_token_file, *transitions;
     bool events, service_check, serve_messages;
-    int64_t event_rate, keep_failures;
+    int64_t event_rate, keep_failures, history, history_size;
 
     struct tt_schema_settings schema;
     int64_t max_series, outlier_window;

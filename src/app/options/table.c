@@ -16,6 +16,10 @@ static const struct tt_option general[] = {
     OPTION("config", TEXT, config, "FILE", "A JSON object of options, keyed by their names."),
     OPTION("state", TEXT, state, "FILE", "The state file. By default it is in $STATE_DIRECTORY, "
         "$NOMAD_ALLOC_DIR/data, $XDG_STATE_HOME/tasktally or ~/.local/state/tasktally; none keeps all in memory."),
+    OPTION("history", DURATION, history, "D", "How long the history of failures, problems and changes is kept, "
+        "in FILE.history beside the state file; 0 for no such file.", .fallback = "14d", .may_be_zero = true),
+    OPTION("history-size", NUMBER, history_size, "MIB", "The most that the history takes on disk, in MiB.",
+        .fallback = "256", .least = 4, .most = 1000000),
     OPTION("namespace", LIST, watch.namespaces, "A[,B]", "Nomad or Kubernetes namespaces to watch; all by default, or with -A. Also -n.",
         .alias = "n"),
     OPTION("max-catch-up", DURATION, watch.max_catch_up, "D",

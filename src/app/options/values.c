@@ -117,7 +117,9 @@ bool tt_option_set(struct tt_options *options, struct tt_setting *setting, const
     case TT_OPTION_SWITCH:
         return parse_switch(value, member, error);
     case TT_OPTION_DURATION:
-        return parse_duration(value, member, error);
+        *(int64_t *)member = 0;
+        return (option->may_be_zero && strcmp(value, "0") == 0) ||
+               parse_duration(value, member, error);
     case TT_OPTION_NUMBER:
         return parse_number(option, value, member, error);
     case TT_OPTION_CHOICE:

@@ -55,21 +55,37 @@ static struct tt_transition transition_of(const struct tt_unit *unit,
     return transition;
 }
 
+static struct tt_logged_failure *make_failure(const struct tt_tracker *tracker,
+                                              const struct tt_unit *unit,
+                                              const struct tt_change *change, int64_t time) {
+    struct tt_point point;
+    tt_directory_describe(&tracker->directory, transition_of(unit, change).subject, &point);
+    struct tt_logged_failure *failure =
+        tt_logged_failure_new(&point, make_detail(unit, change->evidence));
+    failure->time = tt_time_bounded(time);
+    failure->count = (uint32_t)change->amount;
+    failure->restarts = change->restarts;
+    failure->metric = change->metric;
+    failure->reason = change->reason;
+    failure->started = change->started;
+    failure->undated = change->undated;
+    return failure;
+}
+
 /* By the scheduler's clock, or else a node whose own is fast would crowd out all the others. */
 static void log_failures(struct tt_tracker *tracker, const struct tt_unit *unit,
                          const struct tt_observation *seen) {
     struct tt_failure_log *log = tracker->settings.failures;
-    for (size_t i = 0; log && i < tracker->changes.list.count; i++) {
+    for (size_t i = 0; log && log->take && i < tracker->changes.list.count; i++) {
         const struct tt_change *change = &tracker->changes.list.items[i];
         if (!change->is_failure && change->metric != TT_TASK_LOST)
             continue;
-        struct tt_transition failure = transition_of(unit, change);
+        int64_t time = change->time;
         if (change->is_failure && change->time != seen->updated_at)
-            failure.time += tt_node_clock_lag(seen);
-        if (!tt_failure_log_wants(log, failure.time))
-            continue;
-        failure.detail = make_detail(unit, change->evidence);
-        tt_failure_log_add(log, &failure, &tracker->directory);
+            time += tt_node_clock_lag(seen);
+        log->take(log->context, make_failure(tracker, unit, change, time));
+        if (tt_failure_log_wants(log, time))
+            tt_failure_log_add(log, make_failure(tracker, unit, change, time));
     }
 }
 

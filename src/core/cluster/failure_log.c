@@ -45,31 +45,49 @@ bool tt_failure_log_wants(struct tt_failure_log *log, int64_t time) {
     return false;
 }
 
-void tt_failure_log_add(struct tt_failure_log *log, const struct tt_transition *transition,
-                        const struct tt_directory *directory) {
-    struct tt_point point;
-    tt_directory_describe(directory, transition->subject, &point);
+struct tt_logged_failure *tt_logged_failure_new(const struct tt_point *point,
+                                                struct tt_detail *detail) {
     size_t size = sizeof(struct tt_logged_failure);
     for (int tag = 0; tag < TT_TAG_COUNT; tag++)
-        size += point.tags[tag] ? strlen(point.tags[tag]) + 1 : 0;
+        size += point->tags[tag] ? strlen(point->tags[tag]) + 1 : 0;
     struct tt_logged_failure *failure = tt_alloc(size);
-    struct tt_detail *detail = transition->detail;
-    size += sizeof *detail + strlen(detail->unit_id) + strlen(detail->message);
-    *failure = (struct tt_logged_failure){.time = transition->time,
-                                          .serial = ++log->last_serial,
-                                          .detail = detail,
-                                          .size = (uint32_t)size,
-                                          .count = (uint32_t)transition->amount,
-                                          .metric = transition->metric,
-                                          .reason = tt_reason_named(transition->outcome),
-                                          .started = transition->flag};
+    failure->detail = detail;
+    failure->size =
+        (uint32_t)(size + sizeof *detail + strlen(detail->unit_id) + strlen(detail->message));
     char *next = failure->tags;
     for (int tag = 0; tag < TT_TAG_COUNT; tag++) {
-        if (!point.tags[tag])
+        if (!point->tags[tag])
             continue;
         failure->has_tag |= UINT64_C(1) << tag;
-        next = stpcpy(next, point.tags[tag]) + 1;
+        next = stpcpy(next, point->tags[tag]) + 1;
     }
+    return failure;
+}
+
+struct tt_logged_failure *tt_logged_failure_copy(const struct tt_logged_failure *failure) {
+    struct tt_transition transition;
+    struct tt_point point;
+    tt_logged_failure_describe(failure, &transition, &point);
+    point.tags[TT_TAG_REASON] = point.tags[TT_TAG_STARTED] = NULL;
+    const struct tt_detail *old = failure->detail;
+    struct tt_detail *detail = tt_detail_new(tt_text_of(old->unit_id), tt_text_of(old->message));
+    detail->has_exit_code = old->has_exit_code;
+    detail->exit_code = old->exit_code;
+    detail->signal = old->signal;
+    struct tt_logged_failure *copy = tt_logged_failure_new(&point, detail);
+    *copy = *failure;
+    copy->detail = detail;
+    return copy;
+}
+
+void tt_logged_failure_free(struct tt_logged_failure *failure) {
+    if (failure)
+        free(failure->detail);
+    free(failure);
+}
+
+void tt_failure_log_add(struct tt_failure_log *log, struct tt_logged_failure *failure) {
+    failure->serial = ++log->last_serial;
     push(log, failure);
     while (log->heap.count > log->limit ||
            (log->heap.count && log->bytes > TT_MAX(log->limit * BYTES_EACH, LEAST_BUDGET)))

@@ -87,9 +87,11 @@ static bool ended_in_gap(const struct tt_task_diff *d, const struct tt_task_repo
 /* Their reasons are gone with their events, and each is taken to follow a failure. */
 static void count_hidden_restarts(struct tt_task_diff *d, uint32_t restarts, uint32_t starts) {
     bool was_running = d->task->flags & TT_TASK_ATTEMPT_STARTED;
-    tt_diff_count(d, TT_TASK_RESTART, restarts, TT_REASON_UNKNOWN);
-    tt_diff_count_failures(d, restarts, restarts - TT_MIN(restarts, starts + was_running));
     d->task->restarts += restarts;
+    tt_diff_count(d, TT_TASK_RESTART, restarts, TT_REASON_UNKNOWN);
+    d->changes->list.items[d->changes->list.count - 1].undated =
+        d->time - TT_MAX(d->task->last_event_at, d->unit->created_at) > TT_MINUTE;
+    tt_diff_count_failures(d, restarts, restarts - TT_MIN(restarts, starts + was_running));
     tt_task_begin_attempt(d->task);
 }
 

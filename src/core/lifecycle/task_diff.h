@@ -30,6 +30,7 @@ static inline void tt_diff_count(struct tt_task_diff *d, enum tt_metric_id metri
         .amount = amount,
         .reason = reason,
         .started = d->task && (d->task->flags & TT_TASK_HAS_STARTED),
+        .restarts = d->task ? d->task->restarts : 0,
         .time = d->time,
         .evidence = d->evidence,
     };

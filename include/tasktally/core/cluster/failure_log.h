@@ -13,14 +13,27 @@ struct tt_logged_failure {
     struct tt_detail *detail;
     uint64_t has_tag; /* a bit for each of a point's tags */
     uint32_t size, count;
+    uint32_t restarts; /* of its task, once it had happened */
     enum tt_metric_id metric;
     enum tt_reason reason; /* none for a loss */
     bool started;
-    char tags[]; /* their values, each with a NUL after it */
+    bool undated; /* it happened at some time before `time` */
+    char tags[];  /* their values, each with a NUL after it */
 };
+
+/* Copies the point's tags, and takes over the detail. The caller fills in the rest. */
+struct tt_logged_failure *tt_logged_failure_new(const struct tt_point *point,
+                                                struct tt_detail *detail);
+
+struct tt_logged_failure *tt_logged_failure_copy(const struct tt_logged_failure *failure);
+
+/* Takes NULL. */
+void tt_logged_failure_free(struct tt_logged_failure *failure);
 
 /* Set `limit`, and zero the rest. It takes at most a kibibyte for each that it may keep. */
 struct tt_failure_log {
+    void (*take)(void *context, struct tt_logged_failure *failure); /* takes it over */
+    void *context;
     size_t limit, bytes;
     TT_VECTOR(struct tt_logged_failure *) heap; /* the oldest is first */
     uint64_t last_serial;
@@ -30,9 +43,7 @@ struct tt_failure_log {
 /* False if a failure of that time would be the first to go. */
 bool tt_failure_log_wants(struct tt_failure_log *log, int64_t time);
 
-/* Takes over the transition's detail. */
-void tt_failure_log_add(struct tt_failure_log *log, const struct tt_transition *transition,
-                        const struct tt_directory *directory);
+void tt_failure_log_add(struct tt_failure_log *log, struct tt_logged_failure *failure);
 
 /* Sorts `heap` by time, the oldest first. It stays so until the next is added. */
 void tt_failure_log_sort(struct tt_failure_log *log);

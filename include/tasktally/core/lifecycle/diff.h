@@ -15,7 +15,9 @@ struct tt_change {
     double amount;
     enum tt_reason reason;
     bool started;
-    bool is_failure; /* it is the end or the restart of an attempt that failed */
+    bool is_failure;   /* it is the end or the restart of an attempt that failed */
+    bool undated;      /* restarts whose events are gone, and that may be well before `time` */
+    uint32_t restarts; /* of the task, with this one */
     int64_t time;
     const struct tt_event *evidence; /* in the observation, or NULL */
 };
