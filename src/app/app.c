@@ -28,9 +28,6 @@ int tt_app_open(struct tt_app *app, const struct tt_options *options, enum tt_ou
     struct tt_error error;
     app->is_live = use != TT_OUTPUTS_FOR_REPLAY;
     app->options = options;
-    if (use == TT_OUTPUTS_FOR_STATUS || (use == TT_OUTPUTS_FOR_RUN && options->listen)) {
-        app->failures.limit = (size_t)options->keep_failures;
-    }
     app->keeps_messages =
         use == TT_OUTPUTS_FOR_STATUS || (use == TT_OUTPUTS_FOR_RUN && options->serve_messages);
     app->loop = tt_loop_new();
@@ -162,7 +159,8 @@ struct tt_scene tt_app_scene(struct tt_app *app) {
     }
     struct tt_scene scene = {.clusters = app->viewed,
                              .schema = &app->outputs.schema,
-                             .failures = &app->failures,
+                             .history = app->history,
+                             .resumed_at = app->resumed_at,
                              .shows_messages = app->keeps_messages,
                              .now = tt_clock_wall(),
                              .gauge_interval = app->options->watch.gauge_interval};
@@ -182,7 +180,6 @@ void tt_app_close(struct tt_app *app) {
     if (app->server)
         tt_server_free(app->server);
     tt_history_close(app->history);
-    tt_failure_log_free(&app->failures);
     tt_router_free(&app->router);
     tt_outputs_free(&app->outputs);
     for (size_t i = 0; i < tt_scheduler_count; i++)

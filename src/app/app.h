@@ -29,8 +29,9 @@ struct tt_app {
     struct tt_http *http;
     struct tt_outputs outputs;
     void *clients[TT_MAX_SCHEDULERS];
-    struct tt_failure_log failures; /* its limit is 0 unless someone can see it */
+    struct tt_failure_log failures; /* leads to the history */
     struct tt_history *history;     /* NULL if nobody could see it */
+    int64_t resumed_at;             /* when a state file was read, or 0 */
     bool keeps_messages;
     struct tt_router router;
     struct tt_server *server; /* or NULL */

@@ -86,13 +86,19 @@ static int64_t as_of(const struct tt_viewed *cluster) {
 }
 
 bool tt_view_shows_gap(const struct tt_scene *scene, const struct tt_viewed *cluster) {
-    return cluster->source->health.gap_until > scene->now - TT_HISTORY_STEPS * TT_HISTORY_STEP;
+    return cluster->source->health.gap_until > scene->now - TT_HOUR;
 }
 
 void tt_view_find_health(struct tt_view *view) {
     static const char *const names[] = {"ok", "partial", "starting", "blind"};
     const struct tt_scene *scene = view->scene;
     struct tt_view_health *health = &view->health;
+    health->history = tt_history_health(scene->history);
+    /* A first look counts what the scheduler remembers. A start from a state file does not, and
+     * then only a history from before it has those failures. */
+    int64_t kept_since = health->history.kept_since;
+    if (scene->resumed_at && kept_since >= scene->resumed_at && kept_since > view->totals->since)
+        health->failures_since = kept_since;
     if (scene->cluster_count == 0) {
         health->state = names[PARTIAL];
         tt_buf_puts(&health->summary, "This copy only measures usage, and watches no cluster.");
@@ -119,4 +125,45 @@ void tt_view_find_health(struct tt_view *view) {
                           tt_duration_format(each->gap_until - each->gap_since).text,
                           scene->clusters[i].scheduler->title, to_the_second(each->gap_until).text);
     }
+}
+
+/* Adds the time from `since` to `until` to what each step has lacked. */
+static void add_blindness(const struct tt_history_totals *totals, int64_t *lacked, int64_t since,
+                          int64_t until) {
+    for (size_t i = 0; i < totals->step_count; i++) {
+        int64_t start = totals->start + (int64_t)i * totals->step;
+        lacked[i] += TT_MAX(0, TT_MIN(until, start + totals->step) - TT_MAX(since, start));
+    }
+}
+
+static int64_t time_of(const json_t *gap, const char *key, int64_t otherwise) {
+    int64_t time = 0;
+    return tt_time_parse(tt_text_of(json_string_value(json_object_get(gap, key))), &time)
+               ? time
+               : otherwise;
+}
+
+/* A step is blind if no moment of it was watched. The history learns of a gap only when it ends. */
+void tt_view_find_blind_steps(struct tt_view *view) {
+    enum { MOST_GAPS = 1000 };
+    const struct tt_history_totals *totals = view->totals;
+    int64_t lacked[TT_HISTORY_MOST_STEPS] = {0};
+    int64_t first = view->health.history.kept_since, last = view->scene->now;
+    tt_time_keep_earlier(&last, view->health.blind_since);
+    if (!view->health.as_of)
+        last = view->health.history.watched_until;
+    add_blindness(totals, lacked, 0, first);
+    add_blindness(totals, lacked, TT_MAX(first, last), INT64_MAX);
+    struct tt_history_filter span = {.since = totals->start, .until = view->scope->asked.until};
+    json_t *gaps = tt_history_entries(view->scene->history, &span, "gap", MOST_GAPS, NULL);
+    /* They come newest first, and those of two schedulers may overlap. */
+    for (size_t i = 0; i < json_array_size(gaps); i++) {
+        const json_t *gap = json_array_get(gaps, i);
+        int64_t since = TT_MAX(first, time_of(gap, "since", 0));
+        add_blindness(totals, lacked, since, TT_MIN(last, time_of(gap, "until", last)));
+        last = TT_MIN(last, since);
+    }
+    json_decref(gaps);
+    for (size_t i = 0; i < totals->step_count; i++)
+        view->is_blind[i] = lacked[i] >= totals->step;
 }

@@ -1,38 +1,9 @@
+/* The status as JSON. */
 #include "tasktally/view/json.h"
 
-#include "sink/transition_json.h"
+#include "view/members.h"
 
-enum { MAX_TASKS = 200, FAILURES_OF_A_JOB = 20 };
-
-/* Each of these leaves out a member that has no value. */
-static void set_text(json_t *object, const char *key, const char *value) {
-    if (value && *value)
-        json_object_set_new(object, key, tt_json_string_of(value));
-}
-
-static void set_time(json_t *object, const char *key, int64_t time) {
-    set_text(object, key, time ? tt_time_format(time).text : NULL);
-}
-
-static void set_number(json_t *object, const char *key, uint64_t value) {
-    json_object_set_new(object, key, json_integer((json_int_t)value));
-}
-
-static json_t *add_array(json_t *object, const char *key) {
-    json_t *array = tt_need(json_array());
-    json_object_set_new(object, key, array);
-    return array;
-}
-
-/* To an array if the key is NULL. */
-static json_t *add_object(json_t *parent, const char *key) {
-    json_t *object = tt_need(json_object());
-    if (key)
-        json_object_set_new(parent, key, object);
-    else
-        json_array_append_new(parent, object);
-    return object;
-}
+enum { MAX_TASKS = 200, LATEST_FAILURES = 20 };
 
 static void fill_limits(json_t *out, const struct tt_scene *scene) {
     json_t *unseen = add_array(out, "unseen"), *gaps = add_array(out, "gaps");
@@ -52,6 +23,12 @@ static void fill_limits(json_t *out, const struct tt_scene *scene) {
             json_array_append_new(unseen, json_string(tt_view_unseen[i].name));
 }
 
+static void fill_keeping(json_t *out, const struct tt_history_health *health) {
+    set_text(out, "state", health->is_in_file ? "file" : "memory");
+    set_text(out, "summary", health->fault);
+    set_time(out, "kept_since", health->kept_since);
+}
+
 static void fill_health(json_t *out, struct tt_view *view) {
     const struct tt_scene *scene = view->scene;
     set_text(out, "state", view->health.state);
@@ -64,8 +41,8 @@ static void fill_health(json_t *out, struct tt_view *view) {
     set_time(out, "blind_since", view->health.blind_since);
     fill_limits(out, scene);
     json_object_set_new(out, "gauge_interval", json_real(tt_seconds(scene->gauge_interval)));
-    if (scene->failures->whole_since > view->history_start)
-        set_time(out, "failures_since", scene->failures->whole_since);
+    set_time(out, "failures_since", view->health.failures_since);
+    fill_keeping(add_object(out, "history"), &view->health.history);
     json_object_set_new(out, "serves_messages", json_boolean(scene->shows_messages));
     json_t *schedulers = add_array(out, "schedulers");
     for (size_t i = 0; i < scene->cluster_count; i++) {
@@ -83,78 +60,6 @@ static void fill_health(json_t *out, struct tt_view *view) {
             set_text(words, word->ours, word->theirs);
         tt_buf_free(&url);
     }
-}
-
-static void fill_cause(json_t *out, const struct tt_view_problem *problem) {
-    const struct tt_finding *finding = problem->finding;
-    const struct tt_cause *cause = problem->shared_cause ? problem->shared_cause : &finding->cause;
-    set_text(out, "cause", tt_cause_name(cause->kind));
-    set_text(out, "cause_value", cause->value);
-    if (finding->subject.job)
-        json_object_set_new(out, "shared", json_boolean(problem->shared_cause));
-    if (!finding->cause.kind)
-        return;
-    set_number(out, "job_count", finding->count);
-    json_t *jobs = add_array(out, "jobs");
-    for (size_t i = 0; i < problem->members.count; i++) {
-        json_t *each = add_object(jobs, NULL);
-        set_text(each, "namespace", problem->members.items[i]->subject.job->namespace);
-        set_text(each, "job", problem->members.items[i]->subject.job->id);
-    }
-    if (!problem->forerunner)
-        return;
-    json_t *first = add_object(out, "first");
-    set_text(first, "namespace", problem->forerunner->namespace);
-    set_text(first, "job", problem->forerunner->job);
-    set_text(first, "how", problem->forerunner->was_stopped ? "stopped" : "failed");
-}
-
-static void fill_contrast(json_t *out, const struct tt_contrast *contrast) {
-    json_t *traits = add_object(out, "traits");
-    for (size_t i = 0; i < contrast->trait_count; i++)
-        set_text(traits, contrast->traits[i].key, contrast->traits[i].value);
-    set_number(out, "failing", contrast->with.failing);
-    set_number(out, "copies", contrast->with.all);
-    set_number(out, "others_failing", contrast->without.failing);
-    set_number(out, "others", contrast->without.all);
-}
-
-static void fill_problem(json_t *out, const struct tt_scene *scene,
-                         struct tt_view_problem *problem) {
-    const struct tt_finding *finding = problem->finding;
-    struct tt_point point;
-    tt_directory_describe(tt_tracker_directory(problem->cluster->source->tracker), finding->subject,
-                          &point);
-    set_text(out, "kind", tt_problem_kind_name(finding->kind));
-    set_text(out, "summary", tt_buf_string(&problem->summary));
-    set_time(out, "since", finding->since);
-    for (int tag = TT_TAG_SCHEDULER; tag <= TT_TAG_TASK; tag++)
-        set_text(out, tt_tag_name(tag), point.tags[tag]);
-    if (finding->domain) {
-        set_text(out, "domain", problem->domain_key);
-        set_text(out, "domain_value", finding->domain->value);
-    } else {
-        set_text(out, "node", problem->node);
-        set_text(out, "node_id", problem->node_id);
-    }
-    set_text(out, "reason",
-             tt_reason_name(finding->symptom_reason || !problem->failure
-                                ? finding->symptom_reason
-                                : problem->failure->reason));
-    fill_cause(out, problem);
-    json_t *twins = problem->twin_count ? add_object(out, "also") : NULL;
-    for (size_t i = 0; i < problem->twin_count; i++)
-        set_text(twins, problem->twins[i].key, problem->twins[i].value);
-    if (problem->contrast)
-        fill_contrast(add_object(out, "in_common"), problem->contrast);
-    set_text(out, "alloc_id", problem->unit_id);
-    tt_view_name_unit(scene, out);
-    set_text(out, "image", problem->wait ? problem->wait->image : NULL);
-    set_text(out, "next", tt_buf_string(&problem->next));
-    if (scene->shows_messages && problem->failure)
-        set_text(out, "message", problem->failure->detail->message);
-    else if (scene->shows_messages && problem->wait)
-        set_text(out, "message", problem->wait->message);
 }
 
 static void fill_note(json_t *out, enum tt_note_kind kind, struct tt_view_note *note) {
@@ -176,7 +81,7 @@ static void fill_note(json_t *out, enum tt_note_kind kind, struct tt_view_note *
 
 static void fill_failures_of_row(json_t *out, const struct tt_view_row *row) {
     set_number(out, "failures", row->failures);
-    set_text(out, "reason", row->failures ? tt_reason_name(tt_view_reason(row->latest)) : NULL);
+    set_text(out, "reason", tt_reason_name(row->reason));
     set_text(out, "problem", row->problem ? tt_problem_kind_name(row->problem->kind) : NULL);
 }
 
@@ -213,7 +118,8 @@ static void fill_tasks(json_t *out, const struct tt_view *view, const struct tt_
         const struct tt_directory *directory = tt_tracker_directory(cluster->source->tracker);
         TT_EACH (const struct tt_workload, workload, &directory->workloads) {
             const struct tt_job *job = workload->group->job;
-            if (row->scheduler == directory->scheduler && strcmp(job->id, row->name) == 0 &&
+            if (strcmp(job->id, row->name) == 0 &&
+                strcmp(row->scheduler, directory->scheduler) == 0 &&
                 strcmp(job->namespace, row->scope) == 0 && tt_view_admits_job(view, job) &&
                 json_array_size(out) < MAX_TASKS)
                 fill_task(add_object(out, NULL), workload,
@@ -231,34 +137,74 @@ static void fill_node(json_t *out, const struct tt_view_row *row) {
     set_text(out, "domain_value", row->domain_value);
     json_object_set_new(out, "outlier_score", json_real(row->score));
     fill_failures_of_row(out, row);
+    set_record(out, row->record.times, row->record.since);
 }
 
-static void fill_map(json_t *out, const struct tt_view *view) {
-    size_t width = view->nodes.shown.count;
-    for (size_t i = 0; i < view->jobs.shown.count * width; i++) {
-        if (!view->map[i].units && !view->map[i].failures)
-            continue;
-        json_t *cell = add_object(out, NULL);
-        set_number(cell, "job", i / width);
-        set_number(cell, "node", i % width);
-        if (view->map_has_units)
-            set_number(cell, "allocations", view->map[i].units);
-        set_number(cell, "failures", view->map[i].failures);
+static void fill_column(json_t *out, const struct tt_view_column *column) {
+    if (column->node) {
+        fill_node(out, column->node);
+        return;
+    }
+    set_text(out, "domain", column->domain_key);
+    set_text(out, "domain_value", column->domain_value);
+    if (!column->domain_value)
+        json_object_set_new(out, "rest", json_true());
+    set_number(out, "nodes", column->node_count);
+    set_number(out, "failures", column->failures);
+    set_text(out, "problem", column->problem ? tt_problem_kind_name(column->problem->kind) : NULL);
+}
+
+static void fill_map(json_t *status, const struct tt_view_map *map) {
+    set_number(status, "rows", map->row_count);
+    json_t *columns = add_array(status, "columns"), *cells = add_array(status, "cells");
+    for (size_t column = 0; column < map->column_count; column++) {
+        fill_column(add_object(columns, NULL), &map->columns[column]);
+        for (size_t job = 0; job < map->row_count; job++) {
+            const struct tt_view_cell *cell = &map->columns[column].cells[job];
+            if (!cell->failures && !cell->running && !cell->waiting)
+                continue;
+            json_t *out = add_object(cells, NULL);
+            set_number(out, "job", job);
+            set_number(out, "column", column);
+            set_number(out, "failures", cell->failures);
+            if (map->has_units) {
+                set_number(out, "running", cell->running);
+                set_number(out, "waiting", cell->waiting);
+            }
+        }
     }
 }
 
-static void fill_history(json_t *out, const struct tt_view *view) {
-    static const uint32_t none[TT_HISTORY_STEPS];
-    set_time(out, "start", view->history_start);
-    set_number(out, "step", TT_HISTORY_STEP / TT_SECOND);
-    json_t *reasons = add_object(out, "reasons");
+static void fill_chart(json_t *out, const struct tt_view *view) {
+    static const uint32_t none[TT_HISTORY_MOST_STEPS];
+    const struct tt_history_totals *totals = view->totals;
+    set_time(out, "since", totals->since);
+    set_time(out, "until", view->scope->asked.until ? totals->until : 0);
+    set_time(out, "start", totals->start);
+    set_number(out, "step", (uint64_t)(totals->step / TT_SECOND));
+    set_number(out, "steps", totals->step_count);
+    set_number(out, "undated", totals->undated);
+    json_t *reasons = add_object(out, "reasons"), *blind = add_array(out, "blind");
     for (int reason = TT_REASON_UNKNOWN; reason < TT_REASON_COUNT; reason++) {
-        if (memcmp(view->history[reason], none, sizeof none) == 0)
+        if (memcmp(totals->steps[reason], none, sizeof none) == 0)
             continue;
         json_t *counts = add_array(reasons, tt_reason_name(reason));
-        for (size_t step = 0; step < TT_HISTORY_STEPS; step++)
-            json_array_append_new(counts, json_integer(view->history[reason][step]));
+        for (size_t step = 0; step < totals->step_count; step++)
+            json_array_append_new(counts, json_integer(totals->steps[reason][step]));
     }
+    for (size_t step = 0; step < totals->step_count; step++)
+        if (view->is_blind[step])
+            json_array_append_new(blind, json_integer((json_int_t)step));
+}
+
+static void fill_totals(json_t *out, const struct tt_view *view) {
+    set_number(out, "problems", view->problem_count);
+    set_number(out, "shared", view->shared_count);
+    set_number(out, "jobs", view->jobs.present);
+    set_number(out, "nodes", view->nodes.present);
+    if (view->knows_live_units)
+        set_number(out, "allocations", view->live_units);
+    set_number(out, "failures", view->totals->failures);
 }
 
 static bool append_failure(void *array, json_t *failure) {
@@ -266,43 +212,32 @@ static bool append_failure(void *array, json_t *failure) {
 }
 
 json_t *tt_view_status_json(const struct tt_scene *scene, const struct tt_view_filter *filter) {
-    struct tt_view_filter resolved = tt_view_resolve(scene, *filter);
-    filter = &resolved;
-    struct tt_view *view = tt_view_new(scene, filter);
+    struct tt_view_scope *scope = tt_view_scope_new(scene, filter);
+    struct tt_view *view = tt_view_new(scope);
     json_t *status = tt_need(json_object());
     fill_health(add_object(status, "health"), view);
-    json_t *totals = add_object(status, "totals"), *problems = add_array(status, "problems"),
-           *jobs = add_array(status, "jobs"), *nodes = add_array(status, "nodes");
-    set_number(totals, "problems", view->problem_count);
-    set_number(totals, "shared", view->shared_count);
-    set_number(totals, "jobs", view->jobs.present);
-    set_number(totals, "nodes", view->nodes.present);
-    set_number(totals, "allocations", view->live_units);
-    set_number(totals, "failures", view->failures);
+    tt_view_add_filter(status, scope);
+    fill_totals(add_object(status, "totals"), view);
+    json_t *problems = add_array(status, "problems"), *jobs = add_array(status, "jobs"),
+           *nodes = add_array(status, "nodes"), *notes = add_array(status, "notes");
     for (size_t i = 0; i < view->problems.count; i++)
-        fill_problem(add_object(problems, NULL), scene, &view->problems.items[i]);
-    json_t *notes = add_array(status, "notes");
+        json_array_append_new(problems, tt_view_described_json(scene, &view->problems.items[i]));
     for (int kind = 0; kind < TT_NOTE_KINDS; kind++)
         if (view->notes[kind].count)
             fill_note(add_object(notes, NULL), kind, &view->notes[kind]);
-    for (size_t i = 0; i < view->jobs.shown.count; i++) {
+    for (size_t i = 0; i < view->jobs.sorted.count; i++) {
         json_t *job = add_object(jobs, NULL);
-        fill_job(job, view->jobs.shown.items[i]);
+        fill_job(job, view->jobs.sorted.items[i]);
         if (filter->job)
-            fill_tasks(add_array(job, "tasks"), view, view->jobs.shown.items[i]);
+            fill_tasks(add_array(job, "tasks"), view, view->jobs.sorted.items[i]);
     }
-    for (size_t i = 0; i < view->nodes.shown.count; i++)
-        fill_node(add_object(nodes, NULL), view->nodes.shown.items[i]);
-    if (filter->job) {
-        struct tt_view_filter few = {.namespace = filter->namespace,
-                                     .job = filter->job,
-                                     .kind = filter->kind,
-                                     .limit = FAILURES_OF_A_JOB};
-        tt_view_each_failure(scene, &few, append_failure, add_array(status, "failures"));
-    } else {
-        fill_map(add_array(status, "map"), view);
-        fill_history(add_object(status, "history"), view);
-    }
+    for (size_t i = 0; i < view->nodes.sorted.count; i++)
+        fill_node(add_object(nodes, NULL), view->nodes.sorted.items[i]);
+    if (filter->job || filter->node)
+        tt_view_each_failure(scope, LATEST_FAILURES, append_failure, add_array(status, "failures"));
+    fill_map(status, &view->map);
+    fill_chart(add_object(status, "history"), view);
     tt_view_free(view);
+    tt_view_scope_free(scope);
     return status;
 }

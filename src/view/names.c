@@ -1,5 +1,18 @@
-/* The names that the view prints for jobs and units, and how it takes them back. */
+/* The names of the jobs and nodes that are known, now or from the history. */
 #include "tasktally/view/view.h"
+
+#include "sink/clean.h"
+
+/* A link from a Datadog alert has the name as Datadog stores it. */
+bool tt_view_name_matches(const char *wanted, const char *name) {
+    if (!wanted || !name || strcmp(wanted, name) == 0)
+        return !wanted || name;
+    struct tt_buf stored = {0};
+    tt_clean_datadog(&stored, name, TT_MAX_TAG);
+    bool matches = tt_text_is(tt_buf_text(&stored), wanted);
+    tt_buf_free(&stored);
+    return matches;
+}
 
 const char *tt_view_kind_of(const struct tt_job *job) {
     struct tt_text rest = tt_table_key(job), part;
@@ -15,76 +28,64 @@ const struct tt_viewed *tt_view_cluster_named(const struct tt_scene *scene, cons
     return NULL;
 }
 
-/* Takes `part`, and the slash before it, off the end. A Nomad job's ID may have slashes itself. */
-static bool take_last(struct tt_text *name, struct tt_text part) {
-    if (name->len < part.len || !tt_text_equal(tt_text_from(*name, name->len - part.len), part))
-        return false;
-    size_t len = name->len - part.len;
-    if (len && name->data[len - 1] != '/')
-        return false;
-    name->len = len ? len - 1 : 0;
-    return true;
+struct visit {
+    const struct tt_scene *scene;
+    tt_view_take_name *take;
+    void *context;
+};
+
+static bool visit_job(const void *context, const struct tt_history_job *job) {
+    const struct visit *visit = context;
+    if (*job->job && tt_view_may_show(visit->scene, job->namespace, job->job))
+        visit->take(visit->context, &(struct tt_view_name){.scheduler = job->scheduler,
+                                                           .scope = job->namespace,
+                                                           .name = job->job,
+                                                           .kind = job->group});
+    return false;
 }
 
-enum { NAMES_NAMESPACE = 1, NAMES_KIND = 2, MATCHES = 4 };
-
-/* Whether the typed name is [NAMESPACE/][KIND/]NAME, and which of the two it has. Else 0. */
-static unsigned match(const struct tt_words *words, struct tt_text typed, const char *namespace,
-                      const char *kind, struct tt_text name) {
-    if (!take_last(&typed, name))
-        return 0;
-    if (!typed.len || tt_text_is(typed, namespace))
-        return typed.len ? MATCHES | NAMES_NAMESPACE : MATCHES;
-    struct tt_text rest = typed, first;
-    tt_text_split(&rest, '/', &first);
-    if (!kind || !words->means_group || (rest.len && !tt_text_is(first, namespace)) ||
-        !words->means_group(rest.len ? rest : first, kind))
-        return 0;
-    return MATCHES | NAMES_KIND | (rest.len ? NAMES_NAMESPACE : 0);
+void tt_view_each_job(const struct tt_scene *scene, tt_view_take_name *take, void *context) {
+    TT_EACH_VIEWED (cluster, scene) {
+        const struct tt_directory *directory = tt_view_directory(cluster);
+        TT_EACH (const struct tt_job, job, &directory->jobs)
+            if (tt_view_may_show(scene, job->namespace, job->id))
+                take(context, &(struct tt_view_name){.scheduler = directory->scheduler,
+                                                     .scope = job->namespace,
+                                                     .name = job->id,
+                                                     .kind = tt_view_kind_of(job),
+                                                     .is_present = true});
+    }
+    struct visit visit = {scene, take, context};
+    tt_history_visit_names(scene->history,
+                           &(struct tt_history_filter){.admits_job = visit_job, .context = &visit});
 }
 
-static unsigned match_unit(const struct tt_words *words, struct tt_text typed,
-                           const struct tt_unit *unit) {
-    if (tt_text_equal(typed, tt_table_key(unit)))
-        return MATCHES;
-    if (!words->name_unit)
-        return 0;
-    const char *namespace = unit->group->job->namespace;
-    struct tt_text name = tt_text_without(words->name_unit(tt_table_key(unit).data), namespace);
-    return match(words, typed, namespace, tt_word(words, "allocation"), tt_text_without(name, "/"));
+static bool visit_node(const void *context, const struct tt_history_node *node) {
+    const struct visit *visit = context;
+    struct tt_view_name name = {.scheduler = node->scheduler,
+                                .scope = node->id,
+                                .name = *node->name ? node->name : node->id};
+    memcpy(name.places, node->places, sizeof node->places);
+    if (*node->id)
+        visit->take(visit->context, &name);
+    return false;
 }
 
-struct tt_view_filter tt_view_resolve(const struct tt_scene *scene, struct tt_view_filter filter) {
-    struct tt_view_filter found = filter;
-    struct tt_text typed = tt_text_of(filter.job);
-    const struct tt_viewed *end = scene->clusters + scene->cluster_count;
-    for (const struct tt_viewed *cluster = scene->clusters; filter.job && cluster < end;
-         cluster++) {
-        TT_EACH (const struct tt_job, job, &tt_tracker_directory(cluster->source->tracker)->jobs) {
-            if (!tt_view_name_matches(filter.namespace, job->namespace))
-                continue;
-            unsigned how = match(cluster->scheduler->words, typed, job->namespace,
-                                 tt_view_kind_of(job), tt_text_of(job->id));
-            if (how == MATCHES)
-                return filter;
-            if (!how)
-                continue;
-            found.job = job->id;
-            found.namespace = how & NAMES_NAMESPACE ? job->namespace : filter.namespace;
-            found.kind = how & NAMES_KIND ? tt_view_kind_of(job) : NULL;
+void tt_view_each_node(const struct tt_scene *scene, tt_view_take_name *take, void *context) {
+    TT_EACH_VIEWED (cluster, scene) {
+        const struct tt_directory *directory = tt_view_directory(cluster);
+        TT_EACH (const struct tt_node, node, &directory->nodes) {
+            struct tt_view_name name = {.scheduler = directory->scheduler,
+                                        .scope = tt_table_key(node).data,
+                                        .name = tt_node_name(node),
+                                        .is_present = true};
+            for (unsigned kind = 0; kind < TT_DOMAIN_KINDS; kind++)
+                name.places[kind] = tt_domain_value(kind, node);
+            if (*name.scope)
+                take(context, &name);
         }
     }
-    if (!filter.job || found.job != filter.job)
-        return found;
-    /* A unit stands for its job. */
-    for (const struct tt_viewed *cluster = scene->clusters; cluster < end; cluster++) {
-        TT_EACH (const struct tt_unit, unit, tt_tracker_units(cluster->source->tracker)) {
-            const struct tt_job *job = unit->group->job;
-            if (match_unit(cluster->scheduler->words, typed, unit) &&
-                tt_view_name_matches(filter.namespace, job->namespace))
-                return (struct tt_view_filter){
-                    .namespace = job->namespace, .job = job->id, .kind = tt_view_kind_of(job)};
-        }
-    }
-    return filter;
+    struct visit visit = {scene, take, context};
+    tt_history_visit_names(
+        scene->history, &(struct tt_history_filter){.admits_node = visit_node, .context = &visit});
 }

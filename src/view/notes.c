@@ -78,15 +78,14 @@ static void summarize(struct tt_view_note *note, const char *heading) {
 }
 
 void tt_view_find_notes(struct tt_view *view) {
-    const struct tt_scene *scene = view->scene;
-    for (const struct tt_viewed *cluster = scene->clusters;
-         cluster < scene->clusters + scene->cluster_count; cluster++) {
+    TT_EACH_VIEWED (cluster, view->scene) {
         const struct tt_directory *directory = tt_tracker_directory(cluster->source->tracker);
         TT_EACH (const struct tt_job, job, &directory->jobs)
-            if (tt_view_admits_job(view, job))
+            if (!tt_view_picks_nodes(view->scope) && tt_view_admits_job(view, job))
                 note_job(view, cluster, job);
         TT_EACH (const struct tt_node, node, &directory->nodes)
-            if (node->described && node->is_disconnected)
+            if (node->described && node->is_disconnected &&
+                tt_view_admits_node(view->scope, tt_table_key(node).data))
                 add(&view->notes[TT_NOTE_DISCONNECTED], cluster, (struct tt_subject){.node = node});
     }
     for (size_t kind = 0; kind < TT_NOTE_KINDS; kind++)

@@ -70,15 +70,16 @@ def test_filters(fake, watch):
     whole = status(daemon)
     assert {reason: sum(counts) for reason, counts in whole["history"]["reasons"].items()} == {
         "driver": 1, "exit": 1}
-    assert {(whole["jobs"][cell["job"]]["namespace"], whole["nodes"][cell["node"]]["node"])
-            for cell in whole["map"]} == {("default", "n2"), ("shop", "n1")}
+    assert {(whole["jobs"][cell["job"]]["namespace"], whole["columns"][cell["column"]]["node"])
+            for cell in whole["cells"]} == {("default", "n2"), ("shop", "n1")}
 
 
 @pytest.mark.parametrize("path, cause", [
     ("failures?limit=-1", "whole number"), ("failures?limit=ten", "whole number"),
     ("failures?jbo=web", '"jbo" is unknown'), ("failures?job=a&job=b", "twice"),
     ("failures?since=today", "RFC 3339"), ("failures?reason=bad", "should be a reason"),
-    ("failures?job", "KEY=VALUE"), ("failures?job=a%00", "NUL"), ("status?node=n1", "unknown"),
+    ("failures?job", "KEY=VALUE"), ("failures?job=a%00", "NUL"), ("status?limit=1", "unknown"),
+    ("failures?cursor=1", "earlier answer"), ("search?job=web", "takes q"),
     ("status?%1b=1", '"%1b" is unknown')])
 def test_a_bad_query_is_told_why(watch, path, cause):
     code, body = watch().get(f"/api/v1/{path}")
@@ -129,15 +130,11 @@ def test_the_newest_failures_are_kept_whatever_their_order(fake, watch):
     now = time.time_ns()
     fake.put(*(allocation(f"job-{age}", "failed", CreateTime=now - age * 10**9)
                for age in (n * 37 % 101 for n in range(101))))
-    daemon = watch("--keep-failures", "20")
-    assert failures(daemon) == [f"job-{age}" for age in range(20)]
-    assert "failures_since" in status(daemon)["health"]
-
-
-def test_long_names_cost_their_own_place_in_the_budget(fake, watch):
-    fake.put(*(allocation(f"{n}" + "j" * 4000, "failed") for n in range(300)))
-    daemon = watch("--keep-failures", "300")
-    assert 50 < len(failures(daemon, "limit=99999999999999999999")) < 300 * 1024 / 4000
+    daemon = watch("--keep-failures", "20", "--history", "0")
+    assert failures(daemon, "limit=99999999999999999999")[:20] == [f"job-{n}" for n in range(20)]
+    answer = get(daemon, "/api/v1/failures")
+    assert len(answer["failures"]) < 100 and (answer["total"], answer["thinned"]) == (101, True)
+    assert status(daemon)["totals"]["failures"] == 101
 
 
 def test_of_a_large_cluster_those_that_matter_are_listed(fake, watch):
@@ -157,6 +154,9 @@ def test_it_says_when_it_is_blind_and_when_its_past_is_missing(fake, watch, stat
     assert "failures_since" not in status(daemon)["health"]
     daemon.stop()
     daemon = watch("--state", state)
+    assert "failures_since" not in status(daemon)["health"]
+    daemon.stop()
+    daemon = watch("--state", state, "--history", "0")
     assert "failures_since" in status(daemon)["health"]
     fake.intercept = lambda exchange: exchange.reply(500)
     wait_for(lambda: status(daemon)["health"]["state"], "blind")

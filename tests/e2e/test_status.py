@@ -89,6 +89,7 @@ def test_it_shows_what_the_daemon_shows(fake, start):
     wait_for(lambda: "crash_loop" in daemon.get("/api/v1/status")[1])
     asked, looked = (json.loads(status("--format", "json", *source)) for source in (
         ["--from", f"127.0.0.1:{daemon.port}"], ["--nomad", fake.url]))
+    looked["problems"][0]["id"] = asked["problems"][0]["id"]  # Each process names its own.
     for member in ("problems", "jobs", "nodes", "totals"):
         assert asked[member] == looked[member] == json.loads(
             daemon.get("/api/v1/status")[1])[member]

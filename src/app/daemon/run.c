@@ -30,7 +30,7 @@ static bool open_store(struct tt_daemon *daemon, const char *path, struct tt_err
     /* The file has each task's state but not its past, which a list will not bring again. */
     TT_EACH_WATCHED (watched, &daemon->app)
         if (tt_tracker_task_count(watched->tracker))
-            daemon->app.failures.whole_since = tt_clock_wall();
+            daemon->app.resumed_at = tt_clock_wall();
     if (prometheus)
         tt_prometheus_resume(prometheus, tt_store_was_behind(daemon->store));
     if (!tt_store_was_behind(daemon->store)) {

@@ -84,8 +84,6 @@ static void log_failures(struct tt_tracker *tracker, const struct tt_unit *unit,
         if (change->is_failure && change->time != seen->updated_at)
             time += tt_node_clock_lag(seen);
         log->take(log->context, make_failure(tracker, unit, change, time));
-        if (tt_failure_log_wants(log, time))
-            tt_failure_log_add(log, make_failure(tracker, unit, change, time));
     }
 }
 

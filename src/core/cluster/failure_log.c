@@ -2,48 +2,7 @@
 
 #include <stdlib.h>
 
-enum { BYTES_EACH = 1024, LEAST_BUDGET = 256 << 10 };
-
 _Static_assert(TT_TAG_COUNT <= 64, "a failure has one bit for each tag");
-
-static bool is_older(const struct tt_logged_failure *a, const struct tt_logged_failure *b) {
-    return a->time != b->time ? a->time < b->time : a->serial < b->serial;
-}
-
-/* A list gives its failures in any order, so the log is a heap and not a ring. */
-static void push(struct tt_failure_log *log, struct tt_logged_failure *failure) {
-    (void)TT_PUSH(log->heap);
-    struct tt_logged_failure **heap = log->heap.items;
-    size_t at = log->heap.count - 1;
-    for (; at && is_older(failure, heap[(at - 1) / 2]); at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = failure;
-    log->bytes += failure->size;
-}
-
-static void drop_oldest(struct tt_failure_log *log) {
-    struct tt_logged_failure **heap = log->heap.items;
-    struct tt_logged_failure *oldest = heap[0], *last = heap[--log->heap.count];
-    size_t at = 0;
-    for (size_t child = 1; child < log->heap.count; at = child, child = 2 * at + 1) {
-        child += child + 1 < log->heap.count && is_older(heap[child + 1], heap[child]);
-        if (!is_older(heap[child], last))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = last;
-    log->bytes -= oldest->size;
-    log->whole_since = TT_MAX(log->whole_since, oldest->time);
-    free(oldest->detail);
-    free(oldest);
-}
-
-bool tt_failure_log_wants(struct tt_failure_log *log, int64_t time) {
-    if (log->heap.count < log->limit || (log->limit && time >= log->heap.items[0]->time))
-        return true;
-    log->whole_since = TT_MAX(log->whole_since, time);
-    return false;
-}
 
 struct tt_logged_failure *tt_logged_failure_new(const struct tt_point *point,
                                                 struct tt_detail *detail) {
@@ -84,34 +43,6 @@ void tt_logged_failure_free(struct tt_logged_failure *failure) {
     if (failure)
         free(failure->detail);
     free(failure);
-}
-
-void tt_failure_log_add(struct tt_failure_log *log, struct tt_logged_failure *failure) {
-    failure->serial = ++log->last_serial;
-    push(log, failure);
-    while (log->heap.count > log->limit ||
-           (log->heap.count && log->bytes > TT_MAX(log->limit * BYTES_EACH, LEAST_BUDGET)))
-        drop_oldest(log);
-}
-
-static int compare_times(const void *left, const void *right) {
-    const struct tt_logged_failure *a = *(struct tt_logged_failure *const *)left,
-                                   *b = *(struct tt_logged_failure *const *)right;
-    return is_older(b, a) - is_older(a, b);
-}
-
-/* A sorted array is a heap too. */
-void tt_failure_log_sort(struct tt_failure_log *log) {
-    if (log->heap.count)
-        qsort(log->heap.items, log->heap.count, sizeof(struct tt_logged_failure *), compare_times);
-}
-
-void tt_failure_log_free(struct tt_failure_log *log) {
-    for (size_t i = 0; i < log->heap.count; i++) {
-        free(log->heap.items[i]->detail);
-        free(log->heap.items[i]);
-    }
-    free(log->heap.items);
 }
 
 void tt_logged_failure_describe(const struct tt_logged_failure *failure,

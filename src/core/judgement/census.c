@@ -37,6 +37,10 @@ bool tt_census_is_sound_elsewhere(const struct tt_census *census, const struct t
     return false;
 }
 
+bool tt_census_unit_runs(const struct tt_unit *unit) {
+    return tt_unit_condition(unit).running && tt_unit_can_be_running(unit);
+}
+
 bool tt_census_desired(const struct tt_census *census, const struct tt_group *group,
                        uint32_t *desired) {
     const struct tt_group_count *count = tt_census_group(census, group);

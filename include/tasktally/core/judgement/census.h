@@ -96,6 +96,9 @@ const struct tt_node_count *tt_census_node(const struct tt_census *census,
 bool tt_census_is_sound_elsewhere(const struct tt_census *census, const struct tt_job *job,
                                   const bool *nodes);
 
+/* Whether a live unit counts as running: its main tasks are, on a node that is up. */
+bool tt_census_unit_runs(const struct tt_unit *unit);
+
 /* How many units a group should have. False if that is not known. */
 bool tt_census_desired(const struct tt_census *census, const struct tt_group *group,
                        uint32_t *desired);
