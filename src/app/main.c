@@ -17,7 +17,7 @@ static const struct command {
     {"run", tt_command_run, NOTHING},       {"replay", tt_command_replay, FILES},
     {"check", tt_command_check, NOTHING},   {"metrics", tt_command_metrics, NOTHING},
     {"options", print_options, NOTHING},    {"help", print_options, NOTHING},
-    {"status", tt_command_status, ONE_JOB},
+    {"status", tt_command_status, ONE_JOB}, {"history", tt_command_history, ONE_JOB},
 };
 
 static int run_command(const struct command *command, struct tt_options *options) {

@@ -106,7 +106,7 @@ static void print_heading(struct tt_report *r, const json_t *entries) {
     int64_t since = time_of(r->status, "since"), until = time_of(r->status, "until"),
             kept_since = time_of(r->status, "kept_since");
     long long problems = count_of(entries, "problem"), changes = count_of(entries, "change"),
-              failures = number_of(r->status, "total");
+              failures = number_of(json_object_get(r->status, "totals"), "failures");
     const char *bound = json_is_true(json_object_get(r->status, "more")) ? "at least " : "";
     struct local_time end = local(until ? until : r->now);
     if (since || kept_since)
@@ -123,16 +123,22 @@ static void print_heading(struct tt_report *r, const json_t *entries) {
     }
 }
 
-static void print_failures(struct tt_report *r, bool names_job) {
-    const json_t *failure;
-    size_t i;
-    json_array_foreach(json_object_get(r->status, "failures"), i, failure) {
+static void print_failures(struct tt_report *r, const char *job, const char *node) {
+    if (number_of(json_object_get(r->status, "totals"), "failures") == 0)
+        return;
+    if (!job)
+        tt_report_most_failing(r, "jobs", "job");
+    if (!node)
+        tt_report_most_failing(r, "nodes", "node");
+    const json_t *latest = json_object_get(r->status, "failures");
+    for (size_t i = 0; i < TT_MIN(json_array_size(latest), ROWS_SHOWN); i++) {
+        const json_t *failure = json_array_get(latest, i);
         if (i == 0) {
             end_line(r);
             say_line(r, 0, TT_BOLD, "Latest failures");
         }
         SAY(r, 0, TT_PLAIN, "%s:", local(time_of(failure, "time")).whole);
-        tt_report_failure(r, INDENT, failure, names_job);
+        tt_report_failure(r, INDENT, failure, !job);
     }
 }
 
@@ -154,6 +160,6 @@ void tt_view_print_history(const json_t *history, const char *job, const char *n
         end_line(&r);
         say_line(&r, 0, TT_PLAIN, "There is more before that; give --until, a JOB or --node.");
     }
-    print_failures(&r, !job);
+    print_failures(&r, job, node);
     tt_report_close(&r);
 }

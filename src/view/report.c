@@ -1,5 +1,7 @@
 #include "view/report.h"
 
+#include <ctype.h>
+
 enum { MEMBERS_SHOWN = 20 };
 
 struct tt_report tt_report_open(const json_t *status) {
@@ -96,4 +98,45 @@ void tt_report_similar(struct tt_report *r, const json_t *answer) {
             i + 1 == json_array_size(names) ? "?" : "");
     }
     end_line(r);
+}
+
+void tt_report_heading(struct tt_grid *grid, const char *noun) {
+    char capitals[32] = "";
+    for (size_t i = 0; noun[i] && i + 1 < sizeof capitals; i++)
+        capitals[i] = (char)toupper((unsigned char)noun[i]);
+    tt_grid_add(grid, "%s", capitals);
+}
+
+static void add_job_cell(struct tt_grid *grid, const json_t *job) {
+    bool is_default = has(job, "namespace", "default");
+    tt_grid_add(grid, "%s%s%s", is_default ? "" : text_of(job, "namespace"), is_default ? "" : "/",
+                text_of(job, "job"));
+}
+
+/* The rows come with those that have problems first, so they are searched for the most failures. */
+void tt_report_most_failing(struct tt_report *r, const char *member, const char *heading) {
+    json_t *rows = json_copy(json_object_get(r->status, member)), *row;
+    struct tt_grid grid = {.column_count = 3};
+    tt_report_heading(&grid, tt_report_word(r, NULL, heading));
+    tt_grid_add(&grid, "FAILURES");
+    tt_grid_add(&grid, "LATEST");
+    for (size_t shown = 0, most = 0, i; shown < ROWS_SHOWN; shown++, most = 0) {
+        json_array_foreach(rows, i, row) {
+            if (number_of(row, "failures") > number_of(json_array_get(rows, most), "failures"))
+                most = i;
+        }
+        row = json_array_get(rows, most);
+        if (number_of(row, "failures") == 0)
+            break;
+        if (json_object_get(row, "job"))
+            add_job_cell(&grid, row);
+        else
+            tt_grid_add(&grid, "%s", text_of(row, "node"));
+        tt_grid_add(&grid, "%lld", number_of(row, "failures"));
+        tt_grid_add(&grid, "%s", tt_report_word(r, row, text_of(row, "reason")));
+        json_array_remove(rows, most);
+    }
+    end_line(r);
+    tt_terminal_grid(&r->terminal, &grid);
+    json_decref(rows);
 }

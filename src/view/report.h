@@ -7,7 +7,7 @@
 
 #include <jansson.h>
 
-enum { INDENT = 4 };
+enum { INDENT = 4, ROWS_SHOWN = 5 };
 
 struct tt_report {
     struct tt_terminal terminal;
@@ -77,6 +77,11 @@ void tt_report_problem(struct tt_report *r, size_t indent, const json_t *problem
 
 /* Ends the line with what failed, where and why. */
 void tt_report_failure(struct tt_report *r, size_t indent, const json_t *failure, bool names_job);
+
+void tt_report_heading(struct tt_grid *grid, const char *noun);
+
+/* A table of the few with most failures among the status's "jobs" or "nodes". */
+void tt_report_most_failing(struct tt_report *r, const char *member, const char *heading);
 
 /* Ends the line with the names that are like one that was not found, if the answer has any. */
 void tt_report_similar(struct tt_report *r, const json_t *answer);

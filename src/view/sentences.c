@@ -188,6 +188,43 @@ static void put_twins(struct tt_buf *out, const struct tt_view_problem *problem)
     tt_buf_put(out, '.');
 }
 
+/* It goes by the problem's beginning and not by the clock, so the sentence holds still. */
+static void put_change(struct tt_buf *out, const struct tt_view_problem *problem) {
+    const struct tt_cluster_change *change = problem->change;
+    if (!change)
+        return;
+    int64_t lag = problem->finding->since - change->time;
+    if (lag < TT_SECOND)
+        tt_buf_puts(out, " It began just after ");
+    else if (lag < 2 * TT_MINUTE)
+        tt_buf_printf(out, " It began %d s after ", (int)(lag / TT_SECOND));
+    else
+        tt_buf_printf(out, " It began %d min after ", (int)(lag / TT_MINUTE));
+    const struct tt_job *job = problem->finding->subject.job;
+    bool is_of_another = change->job && !(job && strcmp(job->id, change->job) == 0 &&
+                                          strcmp(job->namespace, change->namespace) == 0);
+    tt_buf_printf(out, "%s.", is_of_another ? change->summary : change->phrase);
+}
+
+static void put_record(struct tt_buf *out, const struct tt_view_problem *problem) {
+    static const char *const ordinals[] = {"second", "third",   "fourth", "fifth",
+                                           "sixth",  "seventh", "eighth", "ninth"};
+    if (problem->record_times < 2)
+        return;
+    if (problem->record_times - 2 < TT_COUNT_OF(ordinals))
+        tt_buf_printf(out, " It is the %s time", ordinals[problem->record_times - 2]);
+    else
+        tt_buf_printf(out, " That makes %u times", problem->record_times);
+    int64_t span = problem->finding->since - problem->record_since;
+    int hours = (int)((span + TT_HOUR - 1) / TT_HOUR);
+    if (hours <= 1)
+        tt_buf_puts(out, " in an hour.");
+    else if (hours < 48)
+        tt_buf_printf(out, " in %d hours.", hours);
+    else
+        tt_buf_printf(out, " in %d days.", (hours + 12) / 24);
+}
+
 static void put_place(struct tt_buf *out, const struct tt_view_problem *problem) {
     const struct tt_finding *finding = problem->finding;
     if (finding->domain) {
@@ -211,19 +248,41 @@ static void put_place(struct tt_buf *out, const struct tt_view_problem *problem)
     }
 }
 
+/*
+ * The unit for a command to name, or NULL. An example may be one that the scheduler has forgotten.
+ * What the census names and the tracker lacks is the outcome of a run, which outlasts its units.
+ */
+static const char *unit_to_read(const struct tt_view_problem *problem) {
+    const struct tt_tracker *tracker = problem->cluster->source->tracker;
+    const char *outcome =
+        problem->finding->subject.job ? tt_view_problem_of(problem)->unit_id : NULL;
+    if (!problem->unit_id || tt_tracker_find(tracker, tt_text_of(problem->unit_id)))
+        return problem->unit_id;
+    return outcome && *outcome && !tt_tracker_find(tracker, tt_text_of(outcome)) ? outcome : NULL;
+}
+
 /* Logs help if the program itself went wrong. Otherwise the scheduler's events say more. */
-static enum tt_next_step step_for(const struct tt_view_problem *problem) {
+static enum tt_next_step step_for(const struct tt_view_problem *problem, const char *unit_id) {
     const struct tt_finding *finding = problem->finding;
-    if (finding->domain && (finding->kind == TT_PROBLEM_NODE_DOWN || !problem->failure))
+    if (finding->domain && (finding->kind == TT_PROBLEM_NODE_DOWN || !problem->failure || !unit_id))
         return TT_LIST_NODES;
     if (finding->subject.node)
-        return finding->kind == TT_PROBLEM_BAD_NODE ? TT_DRAIN_NODE : TT_READ_NODE;
-    if (!problem->unit_id)
+        return TT_READ_NODE;
+    if (!unit_id)
         return TT_READ_JOB;
     enum tt_reason reason = problem->failure ? problem->failure->reason : finding->symptom_reason;
     bool has_run =
         reason == TT_REASON_EXIT || reason == TT_REASON_SIGNAL || reason == TT_REASON_HEALTH;
     return has_run ? TT_READ_LOGS : TT_READ_EVENTS;
+}
+
+/* A node stays flagged for a while after it is mended, and a drain would then only do harm. */
+static bool calls_for_drain(const struct tt_view_problem *problem) {
+    if (problem->finding->kind != TT_PROBLEM_BAD_NODE)
+        return false;
+    const struct tt_census *census = &problem->cluster->judge->census;
+    const struct tt_node_count *count = tt_census_node(census, problem->finding->subject.node);
+    return count->has_wait || census->now - count->last_hit_at < 3 * TT_MINUTE;
 }
 
 /* A problem of a job as a whole is also one of its group, if it has only one. */
@@ -263,6 +322,8 @@ void tt_view_explain(struct tt_view_problem *problem) {
         put_failure(out, words, TT_REASON_NONE, problem->failure);
     }
     tt_buf_put(out, '.');
+    put_change(out, problem);
+    put_record(out, problem);
     if (problem->wait)
         put_wait(out, problem);
     if (problem->contrast)
@@ -270,15 +331,20 @@ void tt_view_explain(struct tt_view_problem *problem) {
     if (problem->twin_count)
         put_twins(out, problem);
 
-    struct tt_advice advice = {.step = step_for(problem),
+    const char *unit_id = unit_to_read(problem);
+    struct tt_advice advice = {.step = step_for(problem, unit_id),
                                .namespace = point.tags[TT_TAG_NAMESPACE],
                                .job = point.tags[TT_TAG_JOB],
                                .group = group_of(&finding->subject),
                                .task = point.tags[TT_TAG_TASK],
-                               .unit_id = problem->unit_id,
+                               .unit_id = unit_id,
                                .node_id = problem->node_id};
-    if (scheduler->advise)
-        scheduler->advise(&advice, &problem->next);
+    if (!scheduler->advise)
+        return;
+    scheduler->advise(&advice, &problem->next);
+    advice.step = TT_DRAIN_NODE;
+    if (calls_for_drain(problem))
+        scheduler->advise(&advice, &problem->remedy);
 }
 
 void tt_view_explain_cause(struct tt_view_problem *cause, const struct tt_view_problem *example) {
@@ -302,6 +368,9 @@ void tt_view_explain_cause(struct tt_view_problem *cause, const struct tt_view_p
         tt_buf_printf(out, " %s first, so it is the likely dependency",
                       cause->forerunner->was_stopped ? "was stopped" : "failed");
     }
-    tt_buf_puts(out, ". For example: ");
+    tt_buf_put(out, '.');
+    if (cause->change != example->change)
+        put_change(out, cause);
+    tt_buf_puts(out, " For example: ");
     tt_buf_add(out, tt_buf_text(&example->summary));
 }

@@ -2,16 +2,7 @@
 
 #include "view/report.h"
 
-#include <ctype.h>
-
-enum { PROBLEMS_SHOWN = 20, ROWS_SHOWN = 5 };
-
-static void add_heading(struct tt_grid *grid, const char *noun) {
-    char capitals[32] = "";
-    for (size_t i = 0; noun[i] && i + 1 < sizeof capitals; i++)
-        capitals[i] = (char)toupper((unsigned char)noun[i]);
-    tt_grid_add(grid, "%s", capitals);
-}
+enum { PROBLEMS_SHOWN = 20 };
 
 static struct tt_time_text age_of(const struct tt_report *r, const json_t *object,
                                   const char *key) {
@@ -88,40 +79,6 @@ static void print_notes(struct tt_report *r) {
     }
 }
 
-static void add_job_cell(struct tt_grid *grid, const json_t *job) {
-    bool is_default = has(job, "namespace", "default");
-    tt_grid_add(grid, "%s%s%s", is_default ? "" : text_of(job, "namespace"), is_default ? "" : "/",
-                text_of(job, "job"));
-}
-
-/* The rows come with those that have problems first, so they are searched for the most failures. */
-static void print_most_failing(struct tt_report *r, const char *member, const char *heading) {
-    json_t *rows = json_copy(json_object_get(r->status, member)), *row;
-    struct tt_grid grid = {.column_count = 3};
-    add_heading(&grid, tt_report_word(r, NULL, heading));
-    tt_grid_add(&grid, "FAILURES");
-    tt_grid_add(&grid, "LATEST");
-    for (size_t shown = 0, most = 0, i; shown < ROWS_SHOWN; shown++, most = 0) {
-        json_array_foreach(rows, i, row) {
-            if (number_of(row, "failures") > number_of(json_array_get(rows, most), "failures"))
-                most = i;
-        }
-        row = json_array_get(rows, most);
-        if (number_of(row, "failures") == 0)
-            break;
-        if (json_object_get(row, "job"))
-            add_job_cell(&grid, row);
-        else
-            tt_grid_add(&grid, "%s", text_of(row, "node"));
-        tt_grid_add(&grid, "%lld", number_of(row, "failures"));
-        tt_grid_add(&grid, "%s", tt_report_word(r, row, text_of(row, "reason")));
-        json_array_remove(rows, most);
-    }
-    end_line(r);
-    tt_terminal_grid(&r->terminal, &grid);
-    json_decref(rows);
-}
-
 static void print_cluster(struct tt_report *r) {
     const json_t *totals = json_object_get(r->status, "totals"),
                  *health = json_object_get(r->status, "health");
@@ -137,8 +94,8 @@ static void print_cluster(struct tt_report *r) {
     end_line(r);
     if (failures == 0)
         return;
-    print_most_failing(r, "jobs", "job");
-    print_most_failing(r, "nodes", "node");
+    tt_report_most_failing(r, "jobs", "job");
+    tt_report_most_failing(r, "nodes", "node");
 }
 
 static void print_tasks(struct tt_report *r, const json_t *job) {
@@ -162,7 +119,7 @@ static void print_tasks(struct tt_report *r, const json_t *job) {
     struct tt_grid grid = {.column_count = TT_COUNT_OF(headings)};
     size_t i;
     for (i = 0; i < TT_COUNT_OF(headings); i++)
-        add_heading(&grid, tt_report_word(r, job, headings[i]));
+        tt_report_heading(&grid, tt_report_word(r, job, headings[i]));
     json_array_foreach(tasks, i, task) {
         tt_grid_add(&grid, "%s", text_of(task, "group"));
         tt_grid_add(&grid, "%s", text_of(task, "task"));
@@ -217,7 +174,7 @@ static void print_subject(struct tt_report *r, const char *job, const char *node
             print_tasks(r, each);
     }
     if (!job && number_of(json_object_get(r->status, "totals"), "failures"))
-        print_most_failing(r, "jobs", "job");
+        tt_report_most_failing(r, "jobs", "job");
     if (json_array_size(failures) == 0)
         return;
     end_line(r);

@@ -9,7 +9,7 @@
 
 void tt_view_print(const json_t *status, const char *job, const char *node);
 
-/* Beside the route's members, `history` has `health`, `since`, `until`, `failures` and `total`. */
+/* Beside its route's members, `history` has `since`, `until`, and those of that span's status. */
 void tt_view_print_history(const json_t *history, const char *job, const char *node);
 
 #endif

@@ -43,7 +43,10 @@ KUBELET = {
     "protectKernelDefaults": True,
     "oomScoreAdj": 0, "maxOpenFiles": 4096, "makeIPTablesUtilChains": False, "failSwapOn": False,
     "cgroupDriver": "cgroupfs", "resolvConf": "", "volumePluginDir": "/run/volume-plugins",
-    "enableServer": False, "healthzPort": 0, "readOnlyPort": 0, "nodeLeaseDurationSeconds": 12,
+    # For `kubectl logs`. It admits only holders of the cluster's certificates.
+    "authentication": {"x509": {"clientCAFile": f"{SHARED}/ca.crt"}, "webhook": {"enabled": False}},
+    "authorization": {"mode": "AlwaysAllow"},
+    "healthzPort": 0, "readOnlyPort": 0, "nodeLeaseDurationSeconds": 12,
     # A machine that is short of room must not evict the tests' pods or remove their images.
     "evictionHard": {"memory.available": "10Mi"}, "imageGCHighThresholdPercent": 100,
     "localStorageCapacityIsolation": False,
@@ -78,7 +81,8 @@ class Node:
         plugins = Path(program("host-local", CACHE / "debian/usr/lib/cni", "/usr/lib/cni")).parent
         (files / "containerd.toml").write_text(
             CONTAINERD.format(pause=PAUSE_IMAGE, plugins=plugins))
-        (files / "kubelet.json").write_text(json.dumps(KUBELET | (kubelet or {})))
+        (files / "kubelet.json").write_text(
+            json.dumps(KUBELET | {"address": self.address} | (kubelet or {})))
         self.logind = Logind(files / "bus")
         if networked:
             self.install_network()
@@ -186,6 +190,9 @@ class Kubernetes:
             f"--service-cluster-ip-range={SERVICES}", "--authorization-mode=RBAC",
             f"--tls-cert-file={keys}/server.crt", f"--tls-private-key-file={keys}/server.key",
             f"--client-ca-file={self.ca}", f"--service-account-issuer={self.url}",
+            f"--kubelet-client-certificate={keys}/admin.crt",
+            f"--kubelet-client-key={keys}/admin.key",
+            "--kubelet-preferred-address-types=InternalIP",
             f"--service-account-key-file={keys}/accounts.crt",
             f"--service-account-signing-key-file={keys}/accounts.key")
 
