@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import quote
 
 from bench import MIB, Bench, Failure, Row, at_most, check_totals, show
 from processes import run_to_end
@@ -20,10 +21,14 @@ def ask(ours: Daemon, path: str) -> bytes:
 
 
 def read_view(bench: Bench, ours: Daemon) -> None:
-    """Asks for the status and for every failure, of which the daemon must keep all it may."""
+    """Asks what the page asks, and for every failure, of which the daemon keeps all it may."""
     kept = bench.size(KEPT_FAILURES)
-    if not json.loads(ask(ours, "/api/v1/status"))["jobs"]:
+    status = json.loads(ask(ours, "/api/v1/status"))
+    if not status["jobs"]:
         raise Failure("the status has no jobs")
+    for path in (f"status?job={quote(status['jobs'][0]['job'])}", "status?job=no-such-job",
+                 f"status?node={status['nodes'][0]['node_id']}", "history", "search?q=1"):
+        ask(ours, f"/api/v1/{path}")
     # Parsing these megabytes would hold up the thread that times the loop.
     listed = ask(ours, f"/api/v1/failures?limit={kept}").count(b'"alloc_id":')
     check_totals({"the number of failures": listed}, {"the number of failures": kept})

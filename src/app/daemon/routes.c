@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { USUAL_LIMIT = 100, MAX_REPLY = 8 << 20 };
+enum { USUAL_LIMIT = 100, MAX_ENTRIES = 2000, MAX_REPLY = 8 << 20 };
 
 static bool read_limit(const char *value, size_t *limit) {
     if (value[strspn(value, "0123456789")])
@@ -133,6 +133,7 @@ static void answer_history(void *daemon, struct tt_exchange *exchange) {
     struct query query = {.keys = FILTER ", limit", .filter.limit = USUAL_LIMIT};
     if (read_query(exchange, &query)) {
         struct tt_scene scene = scene_of(daemon);
+        query.filter.limit = TT_MIN(query.filter.limit, MAX_ENTRIES);
         send_json(exchange, tt_view_entries_json(&scene, &query.filter));
     }
     evhttp_clear_headers(&query.parameters);
