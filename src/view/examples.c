@@ -92,6 +92,7 @@ static bool weigh(void *context, const struct tt_logged_failure *failure) {
 }
 
 static void weigh_node(struct examples *examples, const struct tt_node *node, size_t limit) {
+    examples->read++; /* to find nothing costs something too */
     tt_history_each_latest(
         examples->scene->history,
         (struct tt_history_subject){.scheduler = tt_view_directory(examples->cluster)->scheduler,
@@ -131,8 +132,7 @@ struct tt_logged_failure *tt_view_example_of_place(const struct tt_scene *scene,
     TT_EACH (const struct tt_node, node, &tt_view_directory(problem->cluster)->nodes) {
         if (examples.read >= TT_MAX(limit, MOST_READ / 4))
             break;
-        if (tt_census_node(&judge->census, node)->last_hit_at &&
-            tt_domain_has(finding->domain, node))
+        if (tt_domain_has(finding->domain, node))
             weigh_node(&examples, node, of_each);
     }
     return take_best(&examples);

@@ -147,6 +147,22 @@ static void note_unit(struct tt_view *view, const struct tt_unit *unit, struct t
     view->live_units++;
 }
 
+/* Where there are too many units to walk, the census still knows where the sound ones are. */
+static void note_copies(struct tt_view *view, const struct tt_viewed *cluster) {
+    const struct tt_directory *directory = tt_view_directory(cluster);
+    struct tt_view_row **jobs = view->job_rows[cluster - view->scene->clusters],
+                       **nodes = view->node_rows[cluster - view->scene->clusters];
+    TT_EACH (const struct tt_group, group, &directory->groups) {
+        const struct tt_group_count *count = tt_census_group(&cluster->judge->census, group);
+        struct tt_view_row *job = jobs[group->job->number];
+        for (size_t i = 0; job && i < count->copies.count; i++) {
+            size_t node = count->copies.items[i].node;
+            if (node < directory->numbered.nodes && nodes[node])
+                job->has_units = nodes[node]->has_units = true;
+        }
+    }
+}
+
 void tt_view_find_rows(struct tt_view *view) {
     const struct tt_scene *scene = view->scene;
     view->job_rows = tt_alloc(scene->cluster_count * sizeof *view->job_rows);
@@ -166,8 +182,14 @@ void tt_view_find_rows(struct tt_view *view) {
     view->knows_live_units = !tt_view_picks_nodes(view->scope);
     if (!view->knows_live_units)
         view->live_units = 0;
-    if (tt_view_picks_nodes(view->scope) || tt_view_picks_jobs(view->scope))
-        view->knows_live_units |= tt_view_each_unit(view, note_unit);
+    if (!tt_view_picks_nodes(view->scope) && !tt_view_picks_jobs(view->scope))
+        return;
+    if (tt_view_each_unit(view, note_unit)) {
+        view->knows_live_units = true;
+        return;
+    }
+    TT_EACH_VIEWED (cluster, scene)
+        note_copies(view, cluster);
 }
 
 static int by_concern(const void *left, const void *right) {

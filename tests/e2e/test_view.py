@@ -51,7 +51,8 @@ def cells(status):
 
 
 def test_a_filter_matches_only_its_own_problems(fake, watch):
-    fake.nodes = [node("n1"), node("n2"), node("n3"), *(node(f"w{n}", "West", "down") for n in "12")]
+    fake.nodes = [node("n1"), node("n2"), node("n3"),
+                  *(node(f"w{n}", "West", "down") for n in "12")]
     fake.put(allocation("checkout", "pending", LOOP, "n1"),
              allocation("checkout", "running", node="n2"),
              allocation("checkout", "running", node="n1", Namespace="staging"),
@@ -68,7 +69,8 @@ def test_a_filter_matches_only_its_own_problems(fake, watch):
     [west] = get(daemon, "status?node=w2")["problems"]
     assert (west["node_count"], [each["node"] for each in west["nodes"]]) == (2, ["w1", "w2"])
     on_n1 = get(daemon, "status?node=n1")
-    assert cells(on_n1)["checkout", "n1"] and len(on_n1["jobs"]) == on_n1["totals"]["allocations"] == 2
+    assert [each["node"] for each in on_n1["columns"]] == ["n1"]
+    assert len(on_n1["jobs"]) == on_n1["totals"]["allocations"] == 2
     assert [each["node"] for each in get(daemon, "status?job=checkout")["nodes"]] == ["n1", "n2"]
 
 
@@ -103,13 +105,16 @@ def test_the_map_the_chart_and_the_list_count_the_same_over_any_span(fake, watch
     fake.nodes = [node(f"n{n}", f"dc{n % 3}") for n in range(60)]
     made = [(f"job-{chance.randrange(5)}", chance.randrange(60), age * 47 * MINUTE + 2 * MINUTE)
             for age in range(200)]
-    fake.put(*(allocation(job, "failed", node=f"n{n}", CreateTime=now - age) for job, n, age in made))
+    fake.put(*(allocation(job, "failed", node=f"n{n}", CreateTime=now - age)
+               for job, n, age in made))
     daemon = watch()
     for hours, skipped, step in ((1, 0, 60), (24, 0, 3600), (14 * 24, 0, 6 * 3600), (30, 28, 300)):
         span = f"since={stamp(now - hours * HOUR)}&until={stamp(now - skipped * HOUR)}"
-        for query, passes in {"job=": lambda job, n: True, "job=job-1": lambda job, n: job == "job-1",
+        for query, passes in {"job=": lambda job, n: True,
+                              "job=job-1": lambda job, n: job == "job-1",
                               "domain_value=dc2": lambda job, n: n % 3 == 2}.items():
-            right = sum(passes(job, n) and skipped * HOUR < age < hours * HOUR for job, n, age in made)
+            right = sum(passes(job, n) and skipped * HOUR < age < hours * HOUR
+                        for job, n, age in made)
             status = get(daemon, f"status?{span}&{query}")
             listed = get(daemon, f"failures?{span}&{query}&limit=1000")
             assert status["history"]["step"] == step
@@ -168,7 +173,8 @@ def test_steps_that_nobody_watched_are_blind(fake, watch, state):
     wait_for(lambda: [each["type"] for each in get(daemon, "history")["entries"]
                       if each["type"] == "gap"], ["gap"])
     start = now - now % MINUTE - 30 * MINUTE
-    chart = get(daemon, f"status?since={stamp(start)}&until={stamp(start + 30 * MINUTE)}")["history"]
+    span = f"since={stamp(start)}&until={stamp(start + 30 * MINUTE)}"
+    chart = get(daemon, f"status?{span}")["history"]
     assert (chart["steps"], chart["blind"]) == (30, list(range(21, 30)))
 
 
