@@ -1,10 +1,15 @@
 #include "sink/dialect.h"
 
 #include "sink/clean.h"
+#include "tasktally/base/clock.h"
 
-#include <assert.h>
+#include <inttypes.h>
+#include <stdlib.h>
 
-enum { MAX_EVENT_TITLE = 100, MAX_EVENT_MESSAGE = 300 };
+enum { MAX_EVENT_TITLE = 100, MAX_EVENT_SENTENCE = 500, MAX_EVENT_MESSAGE = 300 };
+
+/* Datadog refuses an event that is dated over 18 hours ago. Without a date, it is of now. */
+#define OLDEST_EVENT_DATE (12 * TT_HOUR)
 
 const char *const tt_dialect_names[] = {"dogstatsd", "statsd", "graphite", "telegraf", NULL};
 
@@ -103,30 +108,38 @@ static void put_free_text(struct tt_buf *out, const char *text, size_t limit) {
     tt_buf_free(&safe);
 }
 
-void tt_dialect_event(struct tt_dialect *dialect, const struct tt_transition *failure,
+static void put_event_line(struct tt_buf *text, const char *line, size_t limit) {
+    tt_buf_puts(text, text->len && line && *line ? "\\n" : "");
+    put_free_text(text, line, limit);
+}
+
+void tt_dialect_event(struct tt_dialect *dialect, const struct tt_announcement *announcement,
                       const struct tt_point *point, bool with_message, struct tt_buf *out) {
-    const struct tt_detail *detail = failure->detail;
-    assert(detail);
-    struct tt_buf whole = {0}, title = {0}, text = {0};
-    tt_buf_printf(&whole, "Task failed (%s): %s/%s on %s", failure->outcome,
-                  point->tags[TT_TAG_JOB], point->tags[TT_TAG_TASK], point->tags[TT_TAG_NODE]);
-    put_free_text(&title, tt_buf_string(&whole), MAX_EVENT_TITLE);
-    tt_buf_puts(&text, "Allocation ");
-    put_free_text(&text, detail->unit_id, MAX_EVENT_TITLE);
-    if (detail->has_exit_code)
-        tt_buf_printf(&text, ", exit code %d", detail->exit_code);
-    if (with_message && *detail->message) {
-        tt_buf_puts(&text, "\\n");
-        put_free_text(&text, detail->message, MAX_EVENT_MESSAGE);
-    }
-    tt_buf_printf(out, "_e{%zu,%zu}:%s|%s|k:", title.len, text.len, tt_buf_string(&title),
+    static const struct {
+        const char *alert_type, *tag;
+    } kinds[] = {[TT_ANNOUNCE_FAILURE] = {"error", NULL},
+                 [TT_ANNOUNCE_OPENED] = {"error", "tasktally_event:problem"},
+                 [TT_ANNOUNCE_ENDED] = {"success", "tasktally_event:problem"},
+                 [TT_ANNOUNCE_CHANGE] = {"info", "tasktally_event:change"}};
+    struct tt_buf title = {0}, text = {0};
+    put_free_text(&title, announcement->title, MAX_EVENT_TITLE);
+    put_event_line(&text, announcement->lines[0], MAX_EVENT_SENTENCE);
+    put_event_line(&text, announcement->lines[1], MAX_EVENT_MESSAGE);
+    put_event_line(&text, with_message ? announcement->message : NULL, MAX_EVENT_MESSAGE);
+    tt_buf_printf(out, "_e{%zu,%zu}:%s|%s", title.len, text.len, tt_buf_string(&title),
                   tt_buf_string(&text));
-    tt_clean_datadog(out, point->tags[TT_TAG_JOB], MAX_EVENT_TITLE);
-    tt_buf_puts(out, "|t:error");
+    if (announcement->time && llabs(tt_clock_wall() - announcement->time) < OLDEST_EVENT_DATE)
+        tt_buf_printf(out, "|d:%" PRId64, announcement->time / TT_SECOND);
+    tt_buf_puts(out, "|k:");
+    tt_clean_datadog(out, announcement->subject, MAX_EVENT_TITLE);
+    tt_buf_printf(out, "|t:%s", kinds[announcement->kind].alert_type);
+    size_t before_tags = out->len;
     put_datadog_tags(dialect, point, out);
+    if (kinds[announcement->kind].tag)
+        tt_buf_printf(out, "%s%s", out->len > before_tags ? "," : "|#",
+                      kinds[announcement->kind].tag);
     tt_buf_puts(out, dialect->origin_field);
     tt_buf_put(out, '\n');
-    tt_buf_free(&whole);
     tt_buf_free(&title);
     tt_buf_free(&text);
 }

@@ -3,8 +3,7 @@
 #define TASKTALLY_SINK_DIALECT_H
 
 #include "sink/template.h"
-#include "tasktally/core/cluster/transition.h"
-#include "tasktally/core/metrics/series.h"
+#include "tasktally/sink/sink.h"
 
 enum tt_dialect_id { TT_DOGSTATSD, TT_PLAIN_STATSD, TT_GRAPHITE, TT_TELEGRAF };
 
@@ -33,7 +32,7 @@ void tt_dialect_line(const struct tt_dialect *dialect, const struct tt_series *s
                      struct tt_buf *out);
 
 /* These two are DogStatsD's own. */
-void tt_dialect_event(struct tt_dialect *dialect, const struct tt_transition *failure,
+void tt_dialect_event(struct tt_dialect *dialect, const struct tt_announcement *announcement,
                       const struct tt_point *point, bool with_message, struct tt_buf *out);
 void tt_dialect_check(struct tt_dialect *dialect, const struct tt_point *self, const char *trouble,
                       struct tt_buf *out);

@@ -27,6 +27,7 @@ struct statsd {
     unsigned connection; /* the one that `written` refers to */
     bool packet_needs_lease;
     struct tt_buf line, notices;
+    struct tt_buf waiting_problems, waiting_changes; /* events that the rate holds back */
     double event_credit;
     int64_t credited_at;
     struct tt_alarm long_lines;
@@ -140,11 +141,41 @@ static void pump(void *context) {
         tt_timer_set(s->pacer, rate ? burst * TT_SECOND / rate : 0);
 }
 
+/* It fails if no more than `reserve` events of the minute's are left. */
+static bool take_event_credit(struct statsd *s, unsigned reserve) {
+    double limit = s->settings.events_a_minute;
+    int64_t now = tt_clock_steady();
+    s->event_credit =
+        TT_MIN(limit, s->event_credit + limit * tt_seconds(now - s->credited_at) / 60);
+    s->credited_at = now;
+    if (s->event_credit < 1 + reserve || s->notices.len > MAX_NOTICE_BYTES)
+        return false;
+    s->event_credit--;
+    return true;
+}
+
+/* Lets as many go as the rate allows. A copy that no longer leads gives the rest up. */
+static void release_events(struct statsd *s, struct tt_buf *waiting) {
+    size_t used = 0;
+    struct tt_text rest = tt_buf_text(waiting), line;
+    for (; used < waiting->len && tt_text_split(&rest, '\n', &line); used += line.len + 1) {
+        if (tt_sink_lease_ended(&s->sink))
+            s->sink.dropped++;
+        else if (take_event_credit(s, 0))
+            tt_buf_add(&s->notices, (struct tt_text){line.data, line.len + 1});
+        else
+            break;
+    }
+    tt_buf_drop_front(waiting, used);
+}
+
 static void flush(struct tt_sink *sink, bool last) {
     struct statsd *s = (struct statsd *)sink;
     struct tt_link_state *link = tt_link_state(s->link);
     if (last)
         tt_link_hurry(s->link);
+    release_events(s, &s->waiting_problems);
+    release_events(s, &s->waiting_changes);
     pump(s);
     sink->send_errors += link->errors;
     sink->dropped += link->refusals + link->lost_lines;
@@ -162,22 +193,47 @@ static bool settled(struct tt_sink *sink, struct tt_error *error) {
     return link->failing || (!waiting && link->up);
 }
 
+static bool sends_events(const struct statsd *s) {
+    return s->settings.events_a_minute && s->settings.dialect == TT_DOGSTATSD;
+}
+
+/* A single failure leaves a third of the rate to problems and changes, and never waits. */
 static void detail(struct tt_sink *sink, const struct tt_transition *transition,
                    const struct tt_point *point) {
     struct statsd *s = (struct statsd *)sink;
-    double limit = s->settings.events_a_minute;
-    if (transition->metric != TT_TASK_FAILED || limit == 0 || s->settings.dialect != TT_DOGSTATSD)
+    if (transition->metric != TT_TASK_FAILED || !sends_events(s))
         return;
-    int64_t now = tt_clock_steady();
-    s->event_credit =
-        TT_MIN(limit, s->event_credit + limit * tt_seconds(now - s->credited_at) / 60);
-    s->credited_at = now;
-    if (s->event_credit < 1 || s->notices.len > MAX_NOTICE_BYTES) {
+    if (s->waiting_problems.len || s->waiting_changes.len ||
+        !take_event_credit(s, s->settings.events_a_minute / 3)) {
         sink->dropped++;
         return;
     }
-    s->event_credit--;
-    tt_dialect_event(&s->dialect, transition, point, s->settings.event_messages, &s->notices);
+    const struct tt_detail *failure = transition->detail;
+    struct tt_buf title = {0}, line = {0};
+    tt_buf_printf(&title, "Task failed (%s): %s/%s on %s", transition->outcome,
+                  point->tags[TT_TAG_JOB], point->tags[TT_TAG_TASK], point->tags[TT_TAG_NODE]);
+    tt_buf_printf(&line, "Allocation %s", failure->unit_id);
+    if (failure->has_exit_code)
+        tt_buf_printf(&line, ", exit code %d", failure->exit_code);
+    struct tt_announcement announcement = {.kind = TT_ANNOUNCE_FAILURE,
+                                           .subject = point->tags[TT_TAG_JOB],
+                                           .title = tt_buf_string(&title),
+                                           .lines = {tt_buf_string(&line)},
+                                           .message = failure->message};
+    tt_dialect_event(&s->dialect, &announcement, point, s->settings.event_messages, &s->notices);
+    tt_buf_free(&title);
+    tt_buf_free(&line);
+}
+
+static void announce(struct tt_sink *sink, const struct tt_announcement *announcement,
+                     const struct tt_point *point) {
+    struct statsd *s = (struct statsd *)sink;
+    struct tt_buf *waiting =
+        announcement->kind == TT_ANNOUNCE_CHANGE ? &s->waiting_changes : &s->waiting_problems;
+    if (sends_events(s) && waiting->len < MAX_NOTICE_BYTES)
+        tt_dialect_event(&s->dialect, announcement, point, s->settings.event_messages, waiting);
+    else
+        sink->dropped += sends_events(s);
 }
 
 static void report_health(struct tt_sink *sink, const struct tt_point *self, const char *trouble) {
@@ -200,12 +256,14 @@ static void destroy(struct tt_sink *sink) {
     tt_buf_free(&s->packet);
     tt_buf_free(&s->line);
     tt_buf_free(&s->notices);
+    tt_buf_free(&s->waiting_problems);
+    tt_buf_free(&s->waiting_changes);
     free(s);
 }
 
 struct tt_sink *tt_statsd_new(struct event_base *loop, const struct tt_schema *schema,
                               const struct tt_statsd_settings *settings, struct tt_error *error) {
-    static const struct tt_sink_operations operations = {flush,         settled, detail,
+    static const struct tt_sink_operations operations = {flush,         settled, detail, announce,
                                                          report_health, probe,   destroy};
     struct tt_templates *templates = tt_templates_new(schema, settings->templates, error);
     if (!templates)

@@ -5,6 +5,7 @@
 struct continuity {
     struct tt_saved saved;
     int64_t has_baseline, contact_at;
+    int64_t renewed_at; /* not saved */
 };
 
 static struct continuity *continuity_of(struct tt_tracker *tracker) {
@@ -29,6 +30,10 @@ int64_t tt_contact_saved_time(struct tt_tracker *tracker) {
     return continuity_of(tracker)->contact_at;
 }
 
+int64_t tt_contact_last_time(struct tt_tracker *tracker) {
+    return continuity_of(tracker)->renewed_at;
+}
+
 /* The wall clock can step, so it is asked only about the time that no process was there to see. */
 static int64_t time_out_of_view(const struct tt_contact *contact) {
     if (contact->last_at)
@@ -51,6 +56,7 @@ void tt_contact_renew(struct tt_contact *contact) {
     contact->last_at = tt_clock_steady();
     /* Saving every contact would make an idle daemon write to its disk all the time. */
     int64_t now = tt_clock_wall(), unsaved = now - contact->saved_at;
+    continuity_of(contact->tracker)->renewed_at = now;
     if (unsaved >= 0 && unsaved < TT_MIN(contact->max_catch_up / 4, TT_MINUTE))
         return;
     contact->saved_at = now;

@@ -23,6 +23,9 @@ struct tt_contact {
 /* The wall time of the last contact that was saved, or 0. */
 int64_t tt_contact_saved_time(struct tt_tracker *tracker);
 
+/* The wall time of this process's last contact, or 0. */
+int64_t tt_contact_last_time(struct tt_tracker *tracker);
+
 /* Logs and returns true if the last contact is longer ago than `max_catch_up`. */
 bool tt_contact_has_lapsed(const struct tt_contact *contact);
 

@@ -44,6 +44,17 @@ def model_faults(model, texts):
     return schema_faults("@datadog/datadog-api-client", "check_datadog.js", texts, model)
 
 
+def overlay_faults(query, variables):
+    """The tag is the one that test_recorder.py finds on the events."""
+    first, *terms = query.split()
+    if first not in ("tasktally_event:problem", "tasktally_event:change"):
+        yield f"no event has {first}"
+    if "$cluster" not in terms:
+        yield "an overlay mixes clusters"
+    known = {"kind:bad_node", "kind:node_down", *(f"${name}" for name in variables)}
+    yield from (f"an overlay filters by {term}" for term in set(terms) - known)
+
+
 def dashboard_faults(text):
     dashboard = json.loads(text)
     variables = {each["name"]: each["prefix"] for each in dashboard["template_variables"]}
@@ -58,6 +69,8 @@ def dashboard_faults(text):
             yield "a widget has no layout"
         if definition["type"] != "note" and not definition["requests"]:
             yield f"{definition['title']} has no requests"
+        for overlay in definition.get("events", []):
+            yield from overlay_faults(overlay["q"], variables)
         for request in definition.get("requests", []):
             yield from formula_faults([each["formula"] for each in request["formulas"]],
                                       {query["name"] for query in request["queries"]})
@@ -187,7 +200,15 @@ def test_dashboard_is_sound():
     assert list(dashboard_faults(DASHBOARD.read_text())) == []
 
 
+def test_dashboard_overlays_problems_and_changes():
+    overlaid = re.findall(r'"q": "tasktally_event:(\w+)', DASHBOARD.read_text())
+    assert set(overlaid) == {"problem", "change"}
+
+
 @pytest.mark.parametrize("old, new, words", [
+    ("tasktally_event:change", "tasktally_event:deploy", "no event has"),
+    ("change $cluster", "change", "mixes clusters"),
+    ("kind:bad_node $node", "kind:bad_node $host", "filters by $host"),
     ("tasktally.task.oom", "tasktally.task.ooms", "no metric task.ooms"),
     ("by {reason}", "by {cause}", "has no tag cause"),
     ("by {cluster,namespace,job,", "by {cluster,job,", "different namespaces"),

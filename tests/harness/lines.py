@@ -26,7 +26,7 @@ def parse_event(raw):
     title, text = rest[:end].decode().split("|")
     assert len(title.encode()) == int(title_size) > 0
     *fields, tags = rest[end:].decode().split("|")[1:]
-    assert "t:error" in fields and all(re.match("[kt]:", field) for field in fields)
+    assert re.fullmatch(r"(d:\d{10} )?k:\S{1,100} t:(error|success|info)", " ".join(fields))
     return Line(title, text, "event", parse_tags(tags.removeprefix("#")))
 
 

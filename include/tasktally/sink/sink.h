@@ -15,6 +15,23 @@ struct tt_sink {
     uint64_t send_errors, dropped;
 };
 
+enum tt_announcement_kind {
+    TT_ANNOUNCE_FAILURE,
+    TT_ANNOUNCE_OPENED,
+    TT_ANNOUNCE_ENDED,
+    TT_ANNOUNCE_CHANGE
+};
+
+/* Something for people to read. Its texts are as users wrote them. */
+struct tt_announcement {
+    enum tt_announcement_kind kind;
+    int64_t time;        /* or 0 for now */
+    const char *subject; /* those of one subject are shown together */
+    const char *title;
+    const char *lines[2]; /* either may be NULL or empty */
+    const char *message;  /* the scheduler's, which can hold secrets; or NULL */
+};
+
 struct tt_sink_operations {
     /* Starts sending what is due, without waiting. With `last`, one that is down retries now. */
     void (*flush)(struct tt_sink *sink, bool last);
@@ -23,6 +40,9 @@ struct tt_sink_operations {
     /* A lifecycle transition with its detail. */
     void (*detail)(struct tt_sink *sink, const struct tt_transition *transition,
                    const struct tt_point *point);
+    /* A problem that has opened or ended, or a change. The point gives its tags. */
+    void (*announce)(struct tt_sink *sink, const struct tt_announcement *announcement,
+                     const struct tt_point *point);
     /* Once each gauge round: NULL if all is well, or else what is not. */
     void (*report_health)(struct tt_sink *sink, const struct tt_point *self, const char *trouble);
     /* For `check`: tries the receiver with something that counts nothing. */

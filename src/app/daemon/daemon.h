@@ -12,6 +12,7 @@ struct tt_daemon {
     struct tt_copy copy;
     struct tt_store *store;           /* or NULL */
     struct tt_leadership *leadership; /* or NULL; with one, only one scheduler is watched */
+    struct tt_recorder *recorder;     /* NULL without a history */
     struct tt_timer *flush_timer, *gauge_timer, *report_timer;
     char host[256];
     struct tt_error trouble;
@@ -68,8 +69,26 @@ void tt_leadership_submit(struct tt_leadership *leadership, struct tt_tracker *t
 void tt_leadership_finish(struct tt_leadership *leadership);
 void tt_leadership_free(struct tt_leadership *leadership);
 
+/* Steady time since which no copy had led when this one took over; or 0 if it cannot tell. */
+int64_t tt_leadership_unled_since(const struct tt_leadership *leadership);
+
 /* Always true without --ha. */
 bool tt_daemon_leads(const struct tt_daemon *daemon);
+
+/* Make it once the state has been read. Each of these takes NULL, and then does nothing. */
+struct tt_recorder *tt_recorder_new(struct tt_daemon *daemon);
+
+/* Records failures, changes and gaps. It comes before the state is committed, and events after. */
+void tt_recorder_flush(struct tt_recorder *recorder);
+void tt_recorder_send_events(struct tt_recorder *recorder);
+
+/* Records a round's problems, in turns of its own. The next round must wait while it needs this. */
+void tt_recorder_begin_round(struct tt_recorder *recorder);
+bool tt_recorder_needs_round(const struct tt_recorder *recorder);
+
+/* Records all that is left. Call it before the sources stop. */
+void tt_recorder_finish(struct tt_recorder *recorder);
+void tt_recorder_free(struct tt_recorder *recorder);
 
 /* The self.* family. With `zeros`, counters are sent even if they have not moved. */
 void tt_self_emit_counters(struct tt_daemon *daemon, bool zeros);

@@ -45,6 +45,8 @@ static bool must_wait_for_nodes(struct tt_daemon *daemon) {
 void tt_daemon_commit_and_send(struct tt_daemon *daemon, bool totals_only) {
     if (daemon->store)
         tt_store_commit(daemon->store, totals_only);
+    if (!totals_only)
+        tt_recorder_send_events(daemon->recorder);
     tt_outputs_flush(&daemon->app.outputs, false);
 }
 
@@ -64,6 +66,7 @@ void tt_daemon_flush(void *context) {
             tt_outputs_count(&daemon->app.outputs, tt_tracker_directory(watched->tracker),
                              tt_tracker_pending(watched->tracker));
     }
+    tt_recorder_flush(daemon->recorder);
     tt_self_emit_counters(daemon, false);
     tt_daemon_commit_and_send(daemon, false);
     tt_daemon_rest(began, daemon->flush_timer, daemon->gauge_timer);

@@ -4,6 +4,7 @@
 #define LONGEST_STALL (30 * TT_SECOND)
 #define LONGEST_SHARED_TURN (20 * TT_MILLISECOND) /* of the outliers, before the census */
 
+#define RECORDER_RECHECK (20 * TT_MILLISECOND)
 #define ANNOUNCE_INTERVAL (10 * TT_MINUTE)
 
 static void discard(void *context, const struct tt_point *point) {
@@ -53,6 +54,10 @@ void tt_daemon_begin_gauge_round(void *context) {
     struct tt_daemon *daemon = context;
     if (tt_timer_gives_way(daemon->gauge_timer))
         return;
+    if (tt_recorder_needs_round(daemon->recorder)) {
+        tt_timer_set(daemon->gauge_timer, RECORDER_RECHECK);
+        return;
+    }
     /* A process that was frozen has yet to learn what was mended meanwhile. */
     int64_t lateness =
         tt_clock_steady() -
@@ -115,5 +120,6 @@ void tt_daemon_finish_gauge_round(void *context) {
     for (size_t i = 0; i < outputs->sinks.count; i++)
         tt_series_end_round(&outputs->sinks.items[i]->table, absence, outputs->now);
     tt_daemon_commit_and_send(daemon, true);
+    tt_recorder_begin_round(daemon->recorder);
     daemon->rests_until = tt_daemon_rest(began, daemon->gauge_timer, daemon->flush_timer);
 }

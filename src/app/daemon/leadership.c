@@ -36,6 +36,7 @@ struct tt_leadership {
     int64_t started_at;
     bool leading;
     int64_t led_at;         /* when some copy was last known to lead */
+    int64_t unled_since;    /* as tt_leadership_unled_since gives it */
     int64_t followed_since; /* since when another copy has surely led without a break */
 
     struct tt_transitions held;      /* waiting for this copy to lead, or for the next record */
@@ -149,6 +150,8 @@ static void take_over(struct tt_leadership *leadership, struct tt_watermarks wat
     size_t before = held->list.count;
     uint64_t unsure = tt_handover_sift(&leadership->held, leadership->inherited, TT_KEEP_NO_UNSURE);
     leadership->daemon->dropped += lock->guessed ? before - held->list.count : unsure;
+    /* A living leader would have recorded the counts that are still held. */
+    leadership->unled_since = held->list.count ? held->list.items[0].held_since : 0;
     /* If nobody has led for long, what was held is too old to page anyone. */
     int64_t oldest = tt_clock_steady() - leadership->daemon->options->watch.max_catch_up;
     size_t stale = 0;
@@ -291,6 +294,10 @@ void tt_leadership_submit(struct tt_leadership *leadership, struct tt_tracker *t
     if (leadership->held.list.count > MAX_HELD)
         drop_oldest(leadership, leadership->held.list.count - MAX_HELD);
     advance(leadership);
+}
+
+int64_t tt_leadership_unled_since(const struct tt_leadership *leadership) {
+    return leadership ? leadership->unled_since : 0;
 }
 
 bool tt_daemon_leads(const struct tt_daemon *daemon) {

@@ -70,6 +70,7 @@ static bool start(struct tt_daemon *daemon, struct tt_error *error) {
     if (!tt_app_listen(app, error) || !tt_copy_claim_routes(&daemon->copy, app, error) ||
         !open_files(daemon, error))
         return false;
+    daemon->recorder = tt_recorder_new(daemon);
     tt_daemon_add_routes(daemon);
     TT_EACH_WATCHED (watched, &daemon->app) {
         watched->source = watched->scheduler->watch(watched->client, watched->tracker, error);
@@ -92,6 +93,7 @@ static bool start(struct tt_daemon *daemon, struct tt_error *error) {
 static void stop(struct tt_daemon *daemon) {
     daemon->stopping = true;
     tt_self_emit_counters(daemon, !daemon->announced_at);
+    tt_recorder_finish(daemon->recorder);
     tt_app_stop_sources(&daemon->app);
     tt_daemon_flush(daemon);
     tt_timer_stop(daemon->flush_timer);
@@ -119,6 +121,7 @@ static void serve(void *context) {
         tt_app_stop_sources(&daemon->app);
         daemon->status = TT_EXIT_FAILURE;
     }
+    tt_recorder_free(daemon->recorder);
     tt_history_close(daemon->app.history);
     daemon->app.history = NULL;
     tt_store_close(daemon->store);

@@ -60,7 +60,7 @@ static const struct tt_option others[] = {
     OPTION("influx-token-file", TEXT, influx_token_file, "FILE", "The same, from a file."),
     OPTION("transitions", TEXT, transitions, "FILE",
         "Append a JSON line for each transition; - for standard output."),
-    OPTION("events", SWITCH, events, NULL, "Send a Datadog event for each failure."),
+    OPTION("events", SWITCH, events, NULL, "Send a Datadog event for each problem, change and failure."),
     OPTION("event-rate", NUMBER, event_rate, "N", "At most this many events a minute.", .fallback = "30",
         .least = 1, .most = 100000),
     OPTION("service-check", SWITCH, service_check, NULL, "Send a Datadog service check."),
