@@ -6,41 +6,61 @@
  * @typedef {{state: string, summary: string, standby: boolean, release: string, copy?: string,
  *   now: string, as_of?: string, gauge_interval: number, failures_since?: string,
  *   blind_since?: string, unseen: string[], gaps: {scheduler: string, since: string, until: string}[],
+ *   history?: {state: string, summary?: string, kept_since?: string},
  *   serves_messages: boolean, schedulers: Scheduler[]}} Health
  * @typedef {{scheduler?: string, namespace?: string, job?: string, group?: string, task?: string,
  *   node?: string, node_id?: string, reason?: string, alloc_id?: string,
  *   alloc_name?: string, message?: string}} Subject
- * @typedef {Subject & {kind: string, summary: string, since: string, domain?: string,
- *   domain_value?: string, next?: string, shared?: boolean, cause?: string,
- *   cause_value?: string}} Problem
+ * @typedef {{node?: string, node_id: string}} NodeName
+ * @typedef {{namespace?: string, job: string}} JobName
+ * @typedef {{times: number, since: string}} NodeRecord
+ * @typedef {Subject & {kind: string, time: string, summary: string}} Change
+ * @typedef {Subject & {id: string, kind: string, summary: string, since: string, until?: string,
+ *   ended?: string, domain?: string, domain_value?: string, next?: string, remedy?: string,
+ *   shared?: boolean, cause?: string, cause_value?: string, exit_code?: number, signal?: number,
+ *   change?: Change, record?: NodeRecord, nodes?: NodeName[], node_count?: number}} Problem
+ * @typedef {(Problem & {type: "problem"}) | (Change & {type: "change"})
+ *   | {type: "gap", since: string, until?: string, summary?: string}} Entry
+ * @typedef {{entries: Entry[], more: boolean, kept_since?: string}} Past
+ * @typedef {{group: string, task: string, running: number, pending: number, blocked: number,
+ *   crash_looping: number}} Task
  * @typedef {Subject & {time: string, metric: string, count?: number, exit_code?: number,
  *   signal?: number}} Failure
  * @typedef {{scheduler: string, namespace?: string, job: string, running?: number,
- *   healthy?: number, desired?: number, failures: number, problem?: string}} Job
+ *   healthy?: number, desired?: number, failures: number, problem?: string, type?: string,
+ *   tasks?: Task[]}} Job
  * @typedef {{scheduler: string, node?: string, node_id: string, state?: string, failures: number,
- *   problem?: string, domain?: string, domain_value?: string}} ClusterNode
+ *   problem?: string, domain?: string, domain_value?: string, record?: NodeRecord}} ClusterNode
  * @typedef {{job: number, node: number, allocations?: number, failures?: number}} Cell
- * @typedef {{start: string, step: number, reasons: Record<string, number[]>}} FailureHistory
+ * @typedef {{start: string, step: number, reasons: Record<string, number[]>, since: string,
+ *   until?: string}} FailureHistory
  * @typedef {{problems: number, shared: number, jobs: number, nodes: number, allocations: number,
  *   failures: number}} Totals
  * @typedef {{health: Health, totals: Totals, problems: Problem[], jobs: Job[],
  *   notes: {kind: string, summary: string}[],
+ *   filter?: {job?: JobName | null, node?: NodeName | null, namespace?: unknown,
+ *     domain_value?: unknown, similar?: string[]},
  *   nodes?: ClusterNode[], map?: Cell[], history?: FailureHistory}} Status
- * @typedef {{failures: Failure[], total: number}} FailureList
+ * @typedef {{failures: Failure[], total: number, thinned?: boolean, cursor?: string}} FailureList
  * @typedef {import("./filters.js").Filters} Filters
  */
 
 const PATIENCE_MS = 8000;
-export const MOST_FAILURES = 1000;
+const PAGE_SIZE = 50;
+const MOST_ENTRIES = 1000;
 
 /** The daemon is well, but will not take the query. The message says why. */
 export class Refusal extends Error {}
 
 /**
  * @param {string} route
- * @param {URLSearchParams} query
+ * @param {Record<string, string | number | undefined>} parameters
  */
-async function get(route, query) {
+async function get(route, parameters) {
+    const query = new URLSearchParams();
+    for (const [name, value] of Object.entries(parameters)) {
+        if (value) query.set(name, `${value}`);
+    }
     const reply = await fetch(`api/v1/${route}?${query}`, {
         signal: AbortSignal.timeout(PATIENCE_MS),
     });
@@ -49,38 +69,14 @@ async function get(route, query) {
     return reply.json();
 }
 
-/**
- * @param {Filters} filters
- * @returns {Promise<Status>}
- */
-export async function getStatus({ namespace = "", job }) {
-    /** @type {Status} */
-    const status = await get("status", new URLSearchParams());
-    // In a storm the list is cut short, and an alert's link must still lead to its own problem.
-    if (job && status.problems.length < status.totals.problems) {
-        /** @type {Status} */
-        const narrow = await get("status", new URLSearchParams({ namespace, job }));
-        const known = new Set(status.problems.map(problemKey));
-        status.problems.push(...narrow.problems.filter((each) => !known.has(problemKey(each))));
-    }
-    return status;
-}
+/** @type {(filters: Filters) => Promise<Status>} */
+export const getStatus = (filters) => get("status", filters);
 
-/**
- * @param {Filters} filters
- * @param {number} limit
- * @returns {Promise<FailureList>}
- */
-export function getFailures(filters, limit) {
-    return get("failures", new URLSearchParams({ ...filters, limit: String(limit) }));
-}
+/** @type {(filters: Filters, cursor?: string) => Promise<FailureList>} */
+export const getFailures = (filters, cursor) => get("failures", { ...filters, cursor, limit: PAGE_SIZE });
 
-/**
- * What stays the same while a problem lasts.
- * @param {Problem} problem
- */
-export function problemKey({ kind, scheduler, namespace, job, group, ...place }) {
-    const subject = job ? [namespace, job, group]
-        : [place.domain, place.domain_value, place.domain_value ? "" : place.node_id];
-    return JSON.stringify([kind, scheduler, place.cause, place.cause_value, ...subject]);
-}
+/** @type {(filters: Filters) => Promise<Past>} */
+export const getPast = (filters) => get("history", { ...filters, reason: undefined, limit: MOST_ENTRIES });
+
+/** @type {(text: string) => Promise<{jobs: JobName[], nodes: NodeName[]}>} */
+export const getNames = (text) => get("search", { q: text });

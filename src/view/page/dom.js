@@ -8,8 +8,11 @@
 // The two joiners are spared, since emoji and some scripts need them, and they reorder nothing.
 const UNSEEN = /(?![\u200c\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 const SPOKEN_ATTRIBUTES = ["title", "aria-label"];
-// These record what the reader has done, so a refresh leaves them alone.
-const READERS_ATTRIBUTES = ["open", "tabindex"];
+// This records where the reader has been, so a refresh leaves it alone.
+const READERS_ATTRIBUTE = "tabindex";
+
+/** Whether what the reader is using is spared, even if it is out of date. */
+let isSparing = true;
 
 /**
  * Spells out control characters and direction marks, with which one name could pass for another.
@@ -60,6 +63,21 @@ export function show(id, ...children) {
     patchChildren(part(id), html("div", {}, ...children));
 }
 
+/**
+ * Calls `draw`, and lets it replace even what is in use. That is for what the reader has asked
+ * for, and for warnings.
+ * @param {() => void} draw
+ */
+export function overwriting(draw) {
+    const wasSparing = isSparing;
+    isSparing = false;
+    try {
+        draw();
+    } finally {
+        isSparing = wasSparing;
+    }
+}
+
 /** @param {Node} node */
 function identity(node) {
     if (!(node instanceof Element)) return node.nodeName;
@@ -67,8 +85,23 @@ function identity(node) {
 }
 
 /** @param {Node} node */
+function isSelected(node) {
+    const selection = getSelection();
+    return selection?.type === "Range" && selection.getRangeAt(0).intersectsNode(node);
+}
+
+/** @param {Node} node */
 function isInUse(node) {
-    return node.contains(document.activeElement) || node.contains(getSelection()?.anchorNode ?? null);
+    return node.contains(document.activeElement) || isSelected(node);
+}
+
+/**
+ * Selected text must not change, nor a command that the reader is about to copy.
+ * @param {Node} node
+ */
+function isBeingCopied(node) {
+    if (!(node instanceof Element)) return isSelected(node);
+    return node.matches(".command:is(:hover, :focus-within)") || (!node.firstElementChild && isSelected(node));
 }
 
 /**
@@ -87,7 +120,17 @@ function patchChildren(parent, model) {
         if (kept) patchNode(kept, fresh);
         return kept ?? fresh;
     });
-    for (const node of [...spare.values()].flat()) node.remove();
+    // What is over but still in use stays where it is, marked, until the reader lets go of it.
+    const lingering = new Set();
+    for (const node of [...spare.values()].flat()) {
+        if (isSparing && node instanceof Element && isInUse(node)) {
+            node.setAttribute("data-gone", "");
+            lingering.add(node);
+        } else {
+            node.remove();
+        }
+    }
+    for (const node of lingering) wanted.splice([...parent.childNodes].indexOf(node), 0, node);
 
     let next = parent.firstChild;
     for (const node of wanted) {
@@ -110,14 +153,16 @@ function patchChildren(parent, model) {
  * @param {Node} model
  */
 function patchNode(node, model) {
-    if (node.isEqualNode(model)) return;
+    if (node.isEqualNode(model) || (isSparing && isBeingCopied(node))) return;
     if (!(node instanceof Element && model instanceof Element)) {
         node.nodeValue = model.nodeValue;
         return;
     }
     for (const name of new Set([...node.getAttributeNames(), ...model.getAttributeNames()])) {
         const value = model.getAttribute(name);
-        if (READERS_ATTRIBUTES.includes(name) || value === node.getAttribute(name)) continue;
+        if (name === READERS_ATTRIBUTE || value === node.getAttribute(name)) continue;
+        const wouldFoldAway = name === "hidden" && value !== null;
+        if (isSparing && wouldFoldAway && (isInUse(node) || node.matches(":hover"))) continue;
         if (value === null) node.removeAttribute(name);
         else node.setAttribute(name, value);
     }

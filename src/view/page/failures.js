@@ -1,14 +1,15 @@
 // The list of failures that pass the filters, the newest first.
 import { allocation } from "./allocation.js";
-import { MOST_FAILURES, Refusal } from "./api.js";
 import { html, show } from "./dom.js";
-import { leadsTo } from "./filters.js";
-import { clock, counted, jobName, newsIn, number, word } from "./words.js";
+import { adjusts, leadsTo, RANGES } from "./filters.js";
+import { caveat, isKnown } from "./health.js";
+import { clock, counted, exitName, jobName, newsIn, number, spanName, word } from "./words.js";
 
 /**
  * @typedef {import("./api.js").Failure} Failure
  * @typedef {import("./api.js").Health} Health
  * @typedef {import("./filters.js").Filters} Filters
+ * @typedef {import("./filters.js").State} State
  */
 
 const COLUMNS = ["time", "job", "task", "node", "reason", "what happened", "allocation"];
@@ -22,10 +23,10 @@ function title(column) {
 const OUTCOMES = { "task.failed": "failed", "task.restart": "restarted", "task.lost": "lost" };
 
 /** @param {Failure} failure */
-function outcome({ metric, count = 1, exit_code: code, signal }) {
+function outcome(failure) {
+    const { metric, count = 1 } = failure;
     const what = (OUTCOMES[metric] ?? metric) + (count > 1 ? ` ${number(count)} times` : "");
-    if (signal) return `${what}, signal ${signal}`;
-    return code === undefined ? what : `${what}, exit code ${code}`;
+    return [what, exitName(failure)].filter(Boolean).join(", ");
 }
 
 /**
@@ -40,7 +41,7 @@ function row(failure, health, filters) {
     const reason = metric === "task.lost" ? "lost" : failure.reason;
     /** @type {(text: string | undefined, more: Filters) => Element | undefined} */
     const narrowing = (text, more) =>
-        text ? html("a", leadsTo({ ...filters, ...more }), text) : undefined;
+        text ? html("a", leadsTo({ ...filters, ...more }, "failures"), text) : undefined;
     return html("tr", { "data-key": JSON.stringify([time, failure.alloc_id, task, metric]) },
         html("td", { class: "when" }, html("time", { datetime: time, title: time }, clock(time))),
         html("td", { class: "name" }, narrowing(jobName(failure), { namespace, job })),
@@ -52,41 +53,53 @@ function row(failure, health, filters) {
 }
 
 /**
- * @param {import("./api.js").FailureList} list
- * @param {Health} health
- * @param {Filters} filters
+ * A pause ends just after the newest failure in sight. An older page is always paused too.
+ * @param {Failure[]} failures
+ * @param {State} state
  */
-function table({ failures, total }, health, filters) {
-    const isFiltered = Object.keys(filters).length > 0;
-    if (failures.length === 0) {
-        return [html("p", { class: "note" }, isFiltered ? "None match the filters." : "None so far.")];
-    }
-    const isCut = failures.length < total;
-    const count = (isCut ? `The newest ${number(failures.length)} of ` : "") + counted(total, "record");
-    return [
-        html("p", { class: "legend" }, count + (isFiltered ? ", filtered" : "")),
-        html("table", { "data-arrows": "" },
-            html("thead", {}, html("tr", {}, ...COLUMNS.map((name) => html("th", { scope: "col" }, title(name))))),
-            html("tbody", {}, ...failures.map((failure) => row(failure, health, filters)))),
-        isCut && failures.length < MOST_FAILURES && html("button", { id: "more" }, "Show more"),
-        !health.serves_messages && html("p", { class: "hint note" },
-            "The scheduler's messages can hold secrets, so they are shown only with --serve-messages."),
-    ];
+function pauseTime(failures, { paused }) {
+    return paused ?? (failures[0] && new Date(Date.parse(failures[0].time) + 1).toISOString());
 }
 
 /**
- * @param {import("./api.js").FailureList | Refusal | undefined} list
- * @param {Health} health
+ * An empty list says why, and where else to look.
+ * @param {import("./api.js").Status} status
  * @param {Filters} filters
  */
-export function showFailures(list, health, filters) {
-    const heading = html("h2", {}, "Failures");
-    if (list instanceof Refusal) {
-        show("failures", heading, html("p", { class: "notice" },
-            html("strong", {}, "Bad filter"), " ", list.message));
-    } else if (list) {
-        show("failures", heading, ...table(list, health, filters));
-    } else {
-        show("failures", heading, html("p", { class: "note" }, "No answer for these filters yet."));
-    }
+function nothing(status, filters) {
+    if (!isKnown(status)) return html("p", { class: "note" }, "Not known yet.");
+    const waits = status.problems.some(({ kind }) => kind === "blocked" || kind === "unplaced");
+    const { since } = RANGES[RANGES.length - 1];
+    return html("p", { class: "note" },
+        `None seen ${spanName(filters)}${caveat(status.health, filters)}. `,
+        waits && "A copy that cannot start has not failed; its problem above says what it waits for. ",
+        filters.since !== since && html("a", adjusts({ filters: { ...filters, since, until: undefined } }),
+            `Look ${spanName({ since })}`));
+}
+
+/**
+ * @param {import("./api.js").FailureList} list
+ * @param {import("./api.js").Status} status
+ * @param {State} state
+ */
+export function showFailures({ failures, total, thinned, cursor }, status, state) {
+    const { filters, paused } = state;
+    const { health } = status;
+    const hasRows = failures.length > 0;
+    const count = paused ? `Paused: ${counted(total, "failure")} up to ${clock(paused)}`
+        : `${counted(total, "failure")} ${spanName(filters)}`;
+    const pause = adjusts({ paused: paused ? undefined : pauseTime(failures, state), cursor: undefined });
+    const older = adjusts({ paused: pauseTime(failures, state), cursor, place: "failures" });
+    show("failures",
+        html("h2", {}, "Failures"),
+        (total > 0 || paused) && html("p", { class: "legend" }, count),
+        (hasRows || paused) && html("a", { class: "pause button", ...pause }, paused ? "Resume" : "Pause"),
+        thinned && html("p", { class: "thinned note" }, "The count is exact, but only some examples were kept."),
+        !total && !paused && nothing(status, filters),
+        hasRows && html("table", { "data-arrows": "" },
+            html("thead", {}, html("tr", {}, ...COLUMNS.map((name) => html("th", { scope: "col" }, title(name))))),
+            html("tbody", {}, ...failures.map((failure) => row(failure, health, filters)))),
+        cursor && html("a", { class: "older button", ...older, "data-link": "go" }, "Older"),
+        hasRows && !health.serves_messages && html("p", { class: "hint note" },
+            "The scheduler's messages can hold secrets, so they are shown only with --serve-messages."));
 }

@@ -1,52 +1,117 @@
-// The filters, which live in the URL alone.
+// The state of the page, which lives in the URL alone: the filters, the range of time, the lists
+// that are unfolded, where the list of failures is paused, and the place to go to.
 import { html, show } from "./dom.js";
-import { clock } from "./words.js";
+import { ageOf, spanName } from "./words.js";
 
-/** @typedef {Partial<Record<(typeof NAMES)[number], string>>} Filters */
+/**
+ * @typedef {Partial<Record<(typeof NAMES)[number], string>>} Filters
+ * @typedef {{filters: Filters, open: string[], paused?: string, cursor?: string, place?: string}} State
+ */
 
-const NAMES = /** @type {const} */ ([
-    "namespace", "job", "node", "domain_value", "reason", "since", "until",
-]);
+const SUBJECTS = /** @type {const} */ (["namespace", "job", "node", "domain_value", "reason"]);
+const NAMES = /** @type {const} */ ([...SUBJECTS, "since", "until"]);
+const HOUR_MS = ageOf("1h");
 
-/** @returns {Filters} */
-export function currentFilters() {
+export const RANGES = [
+    { name: "Hour", since: undefined }, { name: "Day", since: "24h" }, { name: "Two weeks", since: "14d" },
+];
+
+/** @returns {State} */
+export function currentState() {
     const query = new URLSearchParams(location.search);
-    return Object.fromEntries(NAMES.map((name) => [name, query.get(name)]).filter(([, value]) => value));
+    return {
+        filters: Object.fromEntries(NAMES.map((name) => [name, query.get(name)]).filter(([, value]) => value)),
+        open: query.getAll("open"),
+        paused: query.get("paused") || undefined,
+        cursor: query.get("cursor") || undefined,
+        place: [...new URLSearchParams(location.hash.slice(1)).keys()][0],
+    };
 }
 
-/** @param {Filters} filters */
-export function address(filters) {
+/** @param {State} state */
+export function address({ filters, open, paused, cursor, place }) {
     const query = new URLSearchParams();
     for (const name of NAMES) {
         if (filters[name]) query.set(name, filters[name]);
     }
-    return `./?${query}`.replace(/\?$/, "");
+    for (const fold of open) query.append("open", fold);
+    if (paused) query.set("paused", paused);
+    if (cursor) query.set("cursor", cursor);
+    return `./?${query}`.replace(/\?$/, "") + (place ? `#${encodeURIComponent(place)}` : "");
 }
 
 /**
- * The attributes of a link to the failures that pass these filters.
+ * The attributes of a link to the view of these filters, at its top or at the element with that ID.
  * @param {Filters} filters
+ * @param {string} [place]
  */
-export function leadsTo(filters) {
-    return { href: address(filters), "data-filter": "set" };
+export function leadsTo(filters, place) {
+    return { href: address({ filters, open: [], place }), "data-link": "go" };
+}
+
+/**
+ * The attributes of a link that changes the state, and leaves the reader where they are.
+ * @param {Partial<State>} change
+ */
+export function adjusts(change) {
+    return { href: address({ ...currentState(), place: undefined, ...change }), "data-link": "stay" };
+}
+
+/**
+ * A link to the view of a job, a node or a domain, over the same range of time.
+ * @param {Filters} subject
+ * @param {string | undefined} text
+ */
+export function linkTo(subject, text) {
+    const { since, until } = currentState().filters;
+    return html("a", leadsTo({ since, until, ...subject }), text);
+}
+
+/**
+ * The filters with their range as times, so that every route counts over the same span. What is
+ * neither an age nor a time is passed on, for the daemon to say what is wrong with it.
+ * @param {Filters} filters
+ * @param {number} now
+ * @returns {Filters}
+ */
+export function withTimes(filters, now) {
+    /** @param {number} time */
+    const text = (time) => new Date(time).toISOString();
+    /** @param {string | undefined} time */
+    const resolved = (time) => (time && ageOf(time) ? text(now - ageOf(time)) : time);
+    const until = resolved(filters.until);
+    return { ...filters, until, since: resolved(filters.since) ?? text((Date.parse(until ?? "") || now) - HOUR_MS) };
+}
+
+/** @param {Filters} filters */
+function refilters(filters) {
+    return adjusts({ filters, paused: undefined, cursor: undefined });
+}
+
+/** @param {Filters} filters */
+function ranges(filters) {
+    const chosen = RANGES.find(({ since }) => spanName({ since }) === spanName(filters));
+    return html("span", { class: "ranges", role: "group", "aria-label": "Range of time" },
+        ...RANGES.map((range) => html("a", {
+            ...refilters({ ...filters, since: range.since, until: undefined }),
+            "data-key": range.name,
+            "aria-current": range === chosen && "true",
+        }, range.name)),
+        !chosen && html("span", { "aria-current": "true" }, spanName(filters)));
 }
 
 /** @param {Filters} filters */
 export function showFilters(filters) {
-    const chips = NAMES.flatMap((name) => {
+    const chips = SUBJECTS.flatMap((name) => {
         const value = filters[name];
         if (!value) return [];
         const label = name === "domain_value" ? "domain" : name;
-        const text = name === "since" || name === "until" ? clock(value) : value;
         return html("a", {
             class: "chip",
-            href: address({ ...filters, [name]: undefined }),
-            "data-filter": "remove",
+            ...refilters({ ...filters, [name]: undefined }),
             "data-key": name,
-            "aria-label": `Remove the filter ${label} ${text}`,
-        }, html("span", { class: "quiet" }, label), html("bdi", {}, text), "×");
+            "aria-label": `Remove the filter ${label} ${value}`,
+        }, html("span", { class: "quiet" }, label), html("bdi", {}, value), "×");
     });
-    const clear = html("a", { class: "clear", href: "./", "data-filter": "remove" }, "Clear all");
-    const jump = html("a", { class: "jump", ...leadsTo(filters) }, "Failures");
-    show("filters", ...chips.length ? [html("span", {}, jump, " with"), ...chips, clear] : []);
+    show("filters", ranges(filters), ...chips, chips.length > 0 && linkTo({}, "Whole cluster"));
 }

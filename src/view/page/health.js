@@ -1,9 +1,12 @@
 // The top of the page: how the cluster is, and whether that can be believed.
-import { html, show } from "./dom.js";
-import { clock, counted, duration, word } from "./words.js";
+import { html, overwriting, part, show } from "./dom.js";
+import { withTimes } from "./filters.js";
+import { subjectName, unknownName } from "./subject.js";
+import { clock, counted, duration, spanName, word } from "./words.js";
 
 /**
  * @typedef {import("./api.js").Status} Status
+ * @typedef {import("./filters.js").Filters} Filters
  * @typedef {{name: string, text: string}} Notice
  */
 
@@ -37,26 +40,68 @@ function doubts(status, silence) {
 }
 
 /**
- * @param {Status | undefined} status
- * @param {boolean} isDoubtful
+ * Until the scheduler has been read, a zero means nothing.
+ * @param {Status} status
  */
-function verdict(status, isDoubtful) {
-    const count = status && status.totals.problems - status.totals.shared;
-    if (count) return { mood: "bad", text: counted(count, "problem") };
-    if (isDoubtful || !status?.health.as_of) return { mood: "unsure", text: "Cannot tell" };
-    return { mood: "well", text: "No problems" };
+export function isKnown({ health, totals }) {
+    return !["starting", "blind"].includes(health.state) || totals.jobs + totals.nodes > 0;
 }
 
-/** @param {Status} status */
-function showFacts({ health, totals, notes }) {
-    const facts = [
-        counted(totals.jobs, word("job")),
-        counted(totals.nodes, "node"),
-        counted(totals.allocations, `live ${word("allocation")}`),
-        `${counted(totals.failures, "failure")} in the last hour`,
+/**
+ * What to add to a count of failures, if the range begins before the history does.
+ * @param {import("./api.js").Health} health
+ * @param {Filters} filters
+ */
+export function caveat(health, filters) {
+    const kept = health.failures_since ?? health.history?.kept_since;
+    const { since = "" } = withTimes(filters, Date.parse(health.now));
+    return kept && Date.parse(kept) > Date.parse(since) ? ` (some may be missing before ${clock(kept)})` : "";
+}
+
+/**
+ * @param {Status | undefined} status
+ * @param {boolean} isDoubtful
+ * @param {Filters} filters
+ */
+function verdict(status, isDoubtful, filters) {
+    const count = status && status.totals.problems - status.totals.shared;
+    // The problems are always those of the present, whatever the range.
+    const when = filters.until ? " now" : "";
+    if (count) return { mood: "bad", text: counted(count, "problem") + when };
+    if (isDoubtful || !status?.health.as_of) return { mood: "unsure", text: "Cannot tell" };
+    const unknown = unknownName(status);
+    if (unknown) return { mood: "unsure", text: `No such ${unknown === "domain_value" ? "domain" : word(unknown)}` };
+    return { mood: "well", text: `No problems${when}` };
+}
+
+/**
+ * @param {Status} status
+ * @param {Filters} filters
+ */
+function facts(status, filters) {
+    const { health, totals } = status;
+    const failures = `${counted(totals.failures, "failure")} ${spanName(filters)}${caveat(health, filters)}`;
+    if (!isKnown(status)) return ["Nothing is known of the cluster yet.", totals.failures > 0 && failures];
+    if (unknownName(status)) return [];
+    const isWhole = !subjectName(status, filters);
+    return [
+        isWhole && counted(totals.jobs, word("job")),
+        isWhole && !health.unseen.includes("nodes") && counted(totals.nodes, "node"),
+        isWhole && counted(totals.allocations, `live ${word("allocation")}`),
+        failures,
     ];
-    show("totals", ...facts.map((fact) => html("span", {}, fact)));
+}
+
+/**
+ * @param {Status} status
+ * @param {Filters} filters
+ */
+export function showFacts(status, filters) {
+    const { health, notes } = status;
+    show("totals", ...facts(status, filters).map((fact) => fact && html("span", {}, fact)));
     show("notes", ...notes.map(({ summary }) => html("span", {}, summary)));
+    show("kept", health.history?.state === "memory"
+        && `The history is in memory only, and a restart empties it. ${health.history.summary ?? ""}`);
     show("source", [
         ...health.schedulers.map((each) => each.scheduler + (each.connected ? "" : " (not connected)")),
         health.copy,
@@ -66,22 +111,28 @@ function showFacts({ health, totals, notes }) {
 }
 
 /**
- * @param {Status | undefined} status
+ * @param {{status: Status, filters: Filters, refusal?: string} | undefined} view
  * @param {string | undefined} silence
  */
-export function showHealth(status, silence) {
+export function showHealth(view, silence) {
+    const { status, refusal, filters = {} } = view ?? {};
     const found = doubts(status, silence);
-    const { mood, text } = verdict(status, found.length > 0);
-    const standby = status?.health.standby && html("p", { class: "standby notice" },
-        html("strong", {}, "Standby"), " This copy watches the cluster, but another sends the metrics.");
-    // A gap is over, so it casts no doubt on the present. In any other state, the summary is shown already.
-    const gap = status?.health.state === "ok" && status.health.gaps.length > 0
-        && html("p", { class: "notice" }, html("strong", {}, "Gap"), " ", status.health.summary);
-    show("notices", ...found.map((each) =>
-        html("p", { class: "notice" }, html("strong", {}, each.name), " ", each.text)), gap, standby);
-    show("headline", text);
-    if (status) showFacts(status);
+    const { mood, text } = verdict(status, found.length > 0, filters);
+    /** @type {(name: string, words: string, style?: string) => Element} */
+    const notice = (name, words, style = "notice") =>
+        html("p", { class: style }, html("strong", {}, name), " ", words);
+    const health = status?.health;
+    overwriting(() => {
+        show("notices", ...found.map((each) => notice(each.name, each.text)),
+            // A gap is over, so it casts no doubt on the present. In any other state, the summary is shown already.
+            health?.state === "ok" && health.gaps.length > 0 && notice("Gap", health.summary),
+            health?.standby
+                && notice("Standby", "This copy watches the cluster, but another sends the metrics.", "standby notice"),
+            refusal && notice("Bad filter", `${refusal}. This is the whole cluster, in the last hour.`));
+        show("headline", text);
+    });
     document.body.dataset.mood = mood;
     document.body.classList.toggle("doubtful", found.some(({ name }) => name === "Stale" || name === STATES.blind));
-    document.title = [found[0]?.name, text, "tasktally"].filter(Boolean).join(" · ");
+    // The subject is read back from the page, where its hidden characters have been spelled out.
+    document.title = [found[0]?.name, text, part("subject").textContent, "tasktally"].filter(Boolean).join(" · ");
 }

@@ -1,41 +1,100 @@
 // Asks the daemon again and again, shows what it says, and follows the reader's clicks.
-import { getFailures, getStatus, MOST_FAILURES, Refusal } from "./api.js";
-import { part } from "./dom.js";
+import { getFailures, getPast, getStatus, Refusal } from "./api.js";
+import { copyCommand } from "./commands.js";
+import { overwriting, part } from "./dom.js";
 import { showFailures } from "./failures.js";
-import { address, currentFilters, showFilters } from "./filters.js";
-import { showHealth } from "./health.js";
+import { address, currentState, showFilters, withTimes } from "./filters.js";
+import { showFacts, showHealth } from "./health.js";
 import { showHistory } from "./history.js";
 import { moveByKey, settleTabStops } from "./keys.js";
 import { showMap } from "./map.js";
+import { showPast, showRecords } from "./past.js";
+import { arrive, keepPlace } from "./place.js";
 import { showProblems } from "./problems.js";
+import { closeSearch } from "./search.js";
+import { showSubject, unknownName } from "./subject.js";
+import { showTimeline } from "./timeline.js";
 import { learnWords } from "./words.js";
 
-const FIRST_LIMIT = 50;
+/**
+ * @typedef {import("./filters.js").State} State
+ * @typedef {State & {status: import("./api.js").Status, past: import("./api.js").Past,
+ *   list: import("./api.js").FailureList, refusal?: string}} View
+ *   A state with the daemon's answers to it. They are shown together or not at all, so that no
+ *   answer ever stands under filters that it was not made for.
+ */
+
 const LEAST_PAUSE_S = 1;
 const LONGEST_PAUSE_S = 5;
+const SCROLL_REST_MS = 200;
 
-/** @type {import("./api.js").Status | undefined} */
-let status;
-/** @type {{list: import("./api.js").FailureList | Refusal, address: string} | undefined} */
-let failures;
-/** @type {HTMLElement | undefined} the link that set the filters, to which Back returns */
-let departure;
-let limit = FIRST_LIMIT;
-let latestRefresh = 0;
+/** @type {View | undefined} */
+let view;
+/** @type {(() => void) | undefined} what to do once the view that the reader asked for is shown */
+let onArrival;
+/** How far the daemon's clock is ahead of this machine's. */
+let skew = 0;
+let latestAsked = 0;
+let latestAnswered = 0;
 let timer = 0;
+let scrollTimer = 0;
 
-/** @param {string} [silence] why the daemon's answer did not come */
-function render(silence) {
-    const filters = currentFilters();
-    showHealth(status, silence);
-    showFilters(filters);
-    if (!status) return;
-    showProblems(status, filters);
-    showMap(status);
-    showHistory(status);
-    // An old list is better than none, but not under filters that it was not made for.
-    showFailures(failures?.address === address(filters) ? failures.list : undefined, status.health, filters);
+/** @param {State} state */
+function question({ filters, paused, cursor }) {
+    return address({ filters, paused, cursor, open: [] });
+}
+
+/**
+ * @param {State} state
+ * @returns {Promise<View>}
+ */
+async function ask(state) {
+    const filters = withTimes(state.filters, Date.now() + skew);
+    const [status, past] = await Promise.all([getStatus(filters), getPast(filters)]);
+    // Failures can be learned of late, so a paused list would move if it were asked for again.
+    const held = state.paused && view && question(view) === question(state) && view.list;
+    // The daemon widens an old range to whole steps, and the list must count what the chart does.
+    const { since, until } = status.history ?? filters;
+    const list = held || await getFailures({ ...filters, since, until: state.paused ?? until }, state.cursor);
+    return { ...state, status, past, list };
+}
+
+/**
+ * A bad link must not hide an incident.
+ * @param {unknown} error
+ * @returns {Promise<View>}
+ */
+async function askWithoutFilters(error) {
+    if (!(error instanceof Refusal)) throw error;
+    return { ...await ask({ filters: {}, open: [] }), refusal: error.message };
+}
+
+/** @param {View} shown */
+function render(shown) {
+    const { status, past, list, filters } = shown;
+    showFilters(currentState().filters);
+    showSubject(status, filters);
+    showFacts(status, filters);
+    showHealth(shown, undefined);
+    showProblems(status);
+    showPast(status, past, filters);
+    showRecords(status);
+    showTimeline(status, past, filters);
+    showHistory(status, filters);
+    showMap(status, filters);
+    showFailures(list, status, shown);
+    document.body.classList.toggle("nameless", Boolean(unknownName(status)));
     settleTabStops();
+}
+
+/** @param {View} shown */
+function present(shown) {
+    const then = onArrival;
+    onArrival = undefined;
+    part("view").removeAttribute("aria-busy");
+    if (then) overwriting(() => render(shown));
+    else render(shown);
+    then?.();
 }
 
 /** @param {unknown} error */
@@ -48,67 +107,62 @@ function explain(error) {
 
 async function refresh() {
     clearTimeout(timer);
-    const thisRefresh = ++latestRefresh;
-    const filters = currentFilters();
-    const [newStatus, newList] = await Promise.allSettled([getStatus(filters), getFailures(filters, limit)]);
-    // A click has asked again meanwhile, and that answer is the one to show.
-    if (thisRefresh !== latestRefresh) return;
+    const turn = ++latestAsked;
+    const answer = await ask(currentState()).catch(askWithoutFilters).catch(explain);
+    // A click may have asked again meanwhile. Silence counts all the same, or clicks would hide it.
+    if (typeof answer === "string" && turn > latestAnswered) showHealth(view, answer);
+    if (turn !== latestAsked) return;
 
-    let silence;
-    if (newStatus.status === "fulfilled") {
-        // A page on a wall outlives upgrades, and should run the script that goes with the daemon.
-        if (status && status.health.release !== newStatus.value.health.release) location.reload();
-        status = newStatus.value;
-        learnWords(status.health);
-    } else {
-        silence = explain(newStatus.reason);
-    }
-    if (newList.status === "fulfilled") failures = { list: newList.value, address: address(filters) };
-    else if (newList.reason instanceof Refusal) failures = { list: newList.reason, address: address(filters) };
-    else silence ??= explain(newList.reason);
-
-    const interval = status?.health.gauge_interval ?? LEAST_PAUSE_S;
+    const interval = view?.status.health.gauge_interval ?? LEAST_PAUSE_S;
     timer = setTimeout(refresh, 1000 * Math.min(Math.max(interval, LEAST_PAUSE_S), LONGEST_PAUSE_S));
-    render(silence);
+    if (typeof answer === "string") return;
+    const { health } = answer.status;
+    // A page on a wall outlives upgrades, and should run the script that goes with the daemon.
+    if (view && view.status.health.release !== health.release) location.reload();
+    latestAnswered = turn;
+    skew = Date.parse(health.now) - Date.now();
+    learnWords(health);
+    present(view = answer);
 }
 
-function followAddress() {
-    limit = FIRST_LIMIT;
-    showFilters(currentFilters());
-    return refresh();
+/** @param {() => void} then */
+function followAddress(then = () => arrive(currentState().place)) {
+    onArrival = then;
+    part("view").setAttribute("aria-busy", "true");
+    overwriting(() => showFilters(currentState().filters));
+    refresh();
 }
 
 /** @param {MouseEvent} event */
-async function handleClick(event) {
+function handleClick(event) {
     const target = /** @type {Element} */ (event.target);
-    if (target.id === "more") {
-        limit = Math.min(4 * limit, MOST_FAILURES);
-        await refresh();
-        return;
-    }
-    const link = /** @type {HTMLElement | null} */ (target.closest("a[data-filter]"));
+    if (target.matches(".copy")) copyCommand(target);
+    const link = target.closest("a[data-link]");
     // With a modifier, the browser opens the link in a new tab or window.
-    if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    const isModified = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
+    if (link ? !isModified : !target.closest("#search")) closeSearch();
+    if (!link || isModified) return;
     event.preventDefault();
+    if (!onArrival) keepPlace();
     const next = new URL(link.getAttribute("href") ?? "", location.href);
-    if (next.href !== location.href) history.pushState(null, "", next);
-    const isSetting = link.dataset.filter === "set";
-    departure = link;
-    await followAddress();
-    if (isSetting) {
-        part("failures").focus({ preventScroll: true });
-        part("failures").scrollIntoView();
-    } else {
-        /** @type {HTMLElement | null} */ (document.querySelector(".chip"))?.focus();
-    }
+    // Unfolding a list is no step for Back to undo.
+    if (next.href === location.href || link.matches(".fold")) history.replaceState(null, "", next);
+    else history.pushState(null, "", next);
+    const stays = link.getAttribute("data-link") === "stay";
+    followAddress(() => {
+        if (!stays || !link.isConnected) part("headline").focus({ preventScroll: true });
+        if (!stays) arrive(currentState().place);
+        keepPlace();
+    });
 }
 
 document.addEventListener("click", handleClick);
 document.addEventListener("keydown", moveByKey);
 // Browsers slow the timers of a hidden tab, so what it shows may be old.
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
-addEventListener("popstate", () => {
-    departure?.focus({ preventScroll: true });
-    followAddress();
+addEventListener("scroll", () => {
+    clearTimeout(scrollTimer);
+    scrollTimer = setTimeout(() => onArrival || keepPlace(), SCROLL_REST_MS);
 });
-refresh();
+addEventListener("popstate", () => followAddress());
+followAddress();

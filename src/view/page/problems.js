@@ -1,129 +1,152 @@
-// The problems, worst first, each with what to do next.
+// The problems, worst first, each with its evidence and what to do next.
 import { allocation } from "./allocation.js";
-import { problemKey } from "./api.js";
+import { command } from "./commands.js";
 import { html, show } from "./dom.js";
-import { leadsTo } from "./filters.js";
-import { clock, counted, duration, jobName, kindName, newsIn, number, word } from "./words.js";
+import { currentState, leadsTo, linkTo } from "./filters.js";
+import { foldedList } from "./folds.js";
+import { byName, clock, duration, exitName, jobName, kindName, newsIn, number, recordName, word } from "./words.js";
 
 /**
  * @typedef {import("./api.js").Problem} Problem
- * @typedef {import("./api.js").Status} Status
+ * @typedef {import("./api.js").Health} Health
  * @typedef {import("./filters.js").Filters} Filters
  */
 
-// More would push the map off the screen, and in a storm the map says most.
-const UNFOLDED = 6;
+/** @type {Record<string, string>} */
+const ENDINGS = { mended: "Mended", removed: "Removed", explained: "Put down to a wider cause" };
+
+// The failures and the change that led to a problem come a little before its beginning.
+const MARGIN_MS = 15 * 60_000;
+const NODES_NAMED = 12;
+
+/** @param {Problem} problem */
+export const placeOf = (problem) => `problem-${problem.id}`;
 
 /**
+ * The view of what has the problem, over a range that holds all of it.
  * @param {Problem} problem
+ * @param {Health} health
  * @returns {Filters}
  */
-function evidence({ kind, reason, namespace, job, node, node_id: id, domain_value: value }) {
-    if (kind === "shared_cause") return { reason };
-    if (job) return { namespace, job };
-    return node || id ? { node: node || id } : { domain_value: value };
+function evidence(problem, health) {
+    const { kind, reason, namespace, job, node, node_id: id, domain_value: value } = problem;
+    const subject = kind === "shared_cause" ? { reason }
+        : job ? { namespace, job } : value ? { domain_value: value } : { node: node || id };
+    const since = Date.parse(problem.since) - MARGIN_MS;
+    const until = Date.parse(problem.until ?? health.now) + MARGIN_MS;
+    const now = Date.parse(health.now);
+    if (now - since < 4 * MARGIN_MS) return subject;
+    return {
+        ...subject,
+        since: new Date(since).toISOString(),
+        until: until < now ? new Date(until).toISOString() : undefined,
+    };
+}
+
+/** @param {Problem} problem */
+function subjectName({ kind, namespace, job, node, node_id: id, domain_value: value }) {
+    return kind === "shared_cause" ? "failures" : job ? jobName({ namespace, job }) : value || node || id;
 }
 
 /**
- * Whether the filters name the job, node or domain that has this problem.
  * @param {Problem} problem
- * @param {Filters} filters
+ * @param {Health} health
  */
-function isAskedFor(problem, { namespace, job, node, domain_value: value }) {
-    const ofJob = (namespace || job) && (!job || problem.job === job)
-        && (!namespace || problem.namespace === namespace);
-    return Boolean(ofJob || (node && [problem.node, problem.node_id].includes(node))
-        || (value && problem.domain_value === value));
+function lifetime({ since, until }, health) {
+    const age = duration(Date.parse(until ?? health.now) - Date.parse(since));
+    return until ? `${clock(since)} to ${clock(until)} (${age})` : `for ${age}, since ${clock(since)}`;
+}
+
+/** @param {Problem} problem */
+function nodesOf({ nodes = [], node_count: count = 0 }) {
+    const named = nodes.map((each) => each.node || each.node_id).sort(byName).slice(0, NODES_NAMED);
+    return named.length > 0 && html("p", { class: "held detail" }, html("b", {}, "Nodes"),
+        ...named.map((node) => linkTo({ node }, node)),
+        count > named.length && html("span", {}, `and ${number(count - named.length)} more`));
 }
 
 /**
  * @param {Problem} problem
- * @param {import("./api.js").Health} health
- * @param {boolean} isChosen
+ * @param {Health} health
  * @param {import("./dom.js").Child[]} more
  */
-function card(problem, health, isChosen, ...more) {
-    const { kind, summary, since, next } = problem;
+function card(problem, health, ...more) {
+    const { kind, summary, since, until, ended = "", next, remedy, change, record } = problem;
     const message = newsIn(problem.message);
     const alloc = allocation(problem, health);
-    const age = duration(Date.parse(health.now) - Date.parse(since));
+    const node = problem.job && (problem.node || problem.node_id);
+    const exit = exitName(problem);
     return html("li", {
-        class: isChosen ? "problem chosen" : "problem",
-        "data-key": problemKey(problem),
+        class: until ? "ended card" : "problem card",
+        id: placeOf(problem),
+        tabindex: -1,
+        "aria-current": currentState().place === placeOf(problem) && "true",
+        "data-key": problem.id,
         "data-kind": kind,
     },
     html("p", { class: "facts" },
         html("strong", { class: "kind" }, kindName(kind, problem.domain)),
-        html("time", { datetime: since }, `for ${age}, since ${clock(since)}`),
-        alloc && html("span", { class: "example" }, `${word("allocation", problem.scheduler)} `, alloc),
-        html("a", { class: "evidence", ...leadsTo(evidence(problem)) }, "failures"),
-        isChosen && html("em", {}, "matches the filter")),
+        html("a", { class: "evidence", ...leadsTo(evidence(problem, health)) }, subjectName(problem)),
+        html("time", { datetime: since }, lifetime(problem, health)),
+        until && html("span", { class: "ending" }, ENDINGS[ended] ?? "Ended")),
     html("p", { class: "summary" }, summary),
+    change && html("p", { class: "change detail" },
+        html("b", {}, "Change"), html("span", {}, `${clock(change.time)} · ${change.summary}`)),
+    record && html("p", { class: "record detail" }, html("b", {}, "Record"), recordName(record)),
+    nodesOf(problem),
+    alloc && html("p", { class: "example detail" }, html("b", {}, word("allocation", problem.scheduler)), alloc,
+        node && html("span", { class: "host" }, "on ", linkTo({ node }, node)), exit && html("span", {}, exit)),
     message && html("p", { class: "message" }, message),
-    next && html("code", { class: "next" }, next),
+    next && command(next, "next"),
+    remedy && !until && command(remedy, "remedy"),
     ...more);
 }
 
 /**
+ * The same cause may come again, so the times must overlap too.
  * @param {Problem} cause
  * @param {Problem} problem
  */
 function answersFor(cause, problem) {
-    return cause.kind === "shared_cause" && problem.shared && problem.scheduler === cause.scheduler
-        && problem.cause === cause.cause && problem.cause_value === cause.cause_value;
+    return problem.shared && problem.scheduler === cause.scheduler
+        && problem.cause === cause.cause && problem.cause_value === cause.cause_value
+        && !(Date.parse(problem.until ?? "") < Date.parse(cause.since))
+        && !(Date.parse(cause.until ?? "") < Date.parse(problem.since));
 }
 
 /**
- * One line for a job under its cause. Its link sets the filter, which opens its whole card.
+ * A job under its cause has one line, unless the reader has asked for that job or that problem.
  * @param {Problem} problem
+ * @param {Health} health
  */
-function member(problem) {
-    return html("li", { class: "member", "data-key": problemKey(problem), title: problem.summary },
-        html("a", leadsTo(evidence(problem)), jobName(problem)),
+function member(problem, health) {
+    const { filters, place } = currentState();
+    if (filters.job || place === placeOf(problem)) return card(problem, health);
+    return html("li", { class: "member", "data-key": problem.id, title: problem.summary },
+        html("a", leadsTo(evidence(problem, health)), jobName(problem)),
         html("span", { class: "quiet" }, kindName(problem.kind)));
 }
 
 /**
- * @param {Element[]} items
- * @param {string} noun
- */
-function foldedList(items, noun) {
-    const folded = items.slice(UNFOLDED);
-    return [
-        items.length > 0 && html("ol", {}, ...items.slice(0, UNFOLDED)),
-        folded.length > 0 && html("details", {},
-            html("summary", {}, counted(folded.length, `more ${noun}`)), html("ol", {}, ...folded)),
-    ];
-}
-
-/**
+ * The card of each problem, but for those that are listed in the card of their shared cause.
  * @param {Problem[]} problems
- * @param {(problem: Problem) => boolean} isChosen
+ * @param {Health} health
  */
-function chosenFirst(problems, isChosen) {
-    return [...problems.filter(isChosen), ...problems.filter((each) => !isChosen(each))];
+export function cardsOf(problems, health) {
+    const causes = problems.filter(({ kind }) => kind === "shared_cause");
+    const causeOf = new Map(problems.map((each) => [each, causes.find((cause) => answersFor(cause, each))]));
+    return new Map(problems.filter((each) => !causeOf.get(each)).map((problem) => {
+        const jobs = causes.includes(problem) ? problems.filter((each) => causeOf.get(each) === problem) : [];
+        return [problem, card(problem, health, ...foldedList(problem.id, jobs.map((each) => member(each, health))))];
+    }));
 }
 
-/**
- * A filter hides no problem, since the cause of a job's trouble is often a node. It only brings
- * its own to the top.
- * @param {Status} status
- * @param {Filters} filters
- */
-export function showProblems({ problems, totals, health }, filters) {
-    /** @param {Problem} problem */
-    const isChosen = (problem) => isAskedFor(problem, filters);
-    /** @param {Problem} cause */
-    const under = (cause) => problems.filter((each) => answersFor(cause, each));
-    const outermost = problems.filter((each) => !problems.some((cause) => answersFor(cause, each)));
-    const cards = chosenFirst(outermost, (each) => [each, ...under(each)].some(isChosen)).map((problem) => {
-        const jobs = chosenFirst(under(problem), isChosen)
-            .map((each) => (isChosen(each) ? card(each, health, true) : member(each)));
-        return card(problem, health, isChosen(problem), ...foldedList(jobs, word("job")));
-    });
+/** @param {import("./api.js").Status} status */
+export function showProblems({ problems, totals, health }) {
     const unlisted = totals.problems - problems.length;
-    show("problems",
-        ...foldedList(cards, "problem"),
+    const cards = [...cardsOf(problems, health).values()];
+    // The list is there even when empty, so that a last card in use can linger in it.
+    show("problems", ...cards.length > 0 ? foldedList("problems", cards) : [html("ol")],
         unlisted > 0 && html("p", { class: "note" },
-            `These are the worst ${number(problems.length)}; ${number(unlisted)} more are left out.`));
+            `These are the worst ${number(problems.length)}; search for any of the other ${number(unlisted)}.`));
 }

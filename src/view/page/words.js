@@ -87,6 +87,47 @@ export function minute(milliseconds) {
     return MINUTE.format(milliseconds);
 }
 
+/** @type {Record<string, number>} */
+const UNITS_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+/**
+ * The milliseconds in an age such as "8h", or NaN if the text is not one.
+ * @param {string} text
+ */
+export function ageOf(text) {
+    const [, count, unit] = /^(\d{1,5})([smhd])$/.exec(text) ?? [];
+    return Number(count) * UNITS_MS[unit];
+}
+
+/** @param {string} time an age or a time, as the URL has it */
+function moment(time) {
+    return ageOf(time) ? `${duration(ageOf(time))} ago` : clock(time);
+}
+
+/**
+ * The range of time, as the end of a sentence.
+ * @param {{since?: string, until?: string}} filters
+ */
+export function spanName({ since, until }) {
+    if (until) return since ? `from ${moment(since)} to ${moment(until)}` : `in the hour before ${moment(until)}`;
+    if (!since || ageOf(since) === UNITS_MS.h) return "in the last hour";
+    return ageOf(since) ? `in the last ${duration(ageOf(since))}` : `since ${clock(since)}`;
+}
+
+/**
+ * How a task ended, if that is known.
+ * @param {{exit_code?: number, signal?: number}} end
+ */
+export function exitName({ exit_code: code, signal }) {
+    if (signal) return `signal ${signal}`;
+    return code === undefined ? undefined : `exit code ${code}`;
+}
+
+/** @param {import("./api.js").NodeRecord} record */
+export function recordName({ times, since }) {
+    return `${counted(times, "problem")} since ${clock(since)}`;
+}
+
 /**
  * The scheduler's message, unless it only repeats the exit code or signal that is shown beside it.
  * @param {string | undefined} message
