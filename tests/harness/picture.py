@@ -1,9 +1,10 @@
-"""Takes docs/page.png, of a real Nomad with a bad rack and some broken jobs.
+"""Takes docs/page.png, of a real Nomad with two bad deploys and a bad rack.
 
 After scripts/test has installed what it needs:
     PYTHONPATH=tests /usr/bin/python3 -m harness.picture
 """
 import contextlib
+import json
 import time
 
 from .breakable import break_nodes, run_breakable_services
@@ -13,9 +14,19 @@ from .daemon import Daemon
 from .nomad import Nomad
 from .support import ROOT, wait_for
 
+POLICY = {"Attempts": 200, "Delay": 4 * 10**9, "Interval": 3600 * 10**9, "Mode": "delay"}
+SOUND = "exec sleep 3600"
 
-def kinds(browser):
-    return {problem["kind"] for problem in browser.problems()}
+
+def deploy(nomad, job, script, node):
+    """On the bad rack, its failures would be put down to the rack."""
+    nomad.run(job, script, kind="service", group={"RestartPolicy": POLICY},
+              Constraints=on_node(node))
+
+
+def wait_for_problems(daemon, *kinds):
+    wait_for(lambda: {each["kind"] for each in json.loads(daemon.get("/api/v1/status")[1])[
+        "problems"]}, set(kinds), 180)
 
 
 def main():
@@ -25,25 +36,32 @@ def main():
 
         nomad = own(Nomad("1.11.3", meta={"rack": "r0"}))
         nomad.add_clients(8, meta=lambda number: {"rack": f"r{number % 3}"})
+        run_breakable_services(nomad, 4)
+        deploy(nomad, "billing", SOUND, "node-0")
+        deploy(nomad, "checkout", SOUND, "node-1")
         daemon = own(Daemon(nomad.folder, "--nomad", nomad.url, "--statsd", "none",
                             "--node-tag", "rack", "--copy", "ops-1"))
-        run_breakable_services(nomad, 5)
-        policy = {"Attempts": 200, "Delay": 15 * 10**9, "Interval": 3600 * 10**9, "Mode": "delay"}
-        nomad.run("billing", "exit 2", kind="service", count=len(nomad.clients),
-                  group={"RestartPolicy": policy}, Constraints=[{"Operand": "distinct_hosts"}])
-        # On the bad rack, its failure would be put down to the rack.
-        nomad.run("report", task={"Config": {"command": "/no/such/program"}},
-                  Constraints=on_node("node-0"))
-        nomad.run("search", kind="service", task={"Resources": {"CPU": 10, "MemoryMB": 10**6}})
-        # Some minutes must pass for the chart to have a shape.
-        time.sleep(60)
+        time.sleep(10)
+        start = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+
+        # The pauses give the timeline and the chart a shape.
+        time.sleep(15)
+        deploy(nomad, "billing", "sleep 5; exit 2", "node-0")
+        wait_for_problems(daemon, "crash_loop")
+        time.sleep(15)
+        nomad.stop_job("billing")
+        wait_for_problems(daemon)
+        time.sleep(10)
+        deploy(nomad, "checkout", "sleep 5; exit 3", "node-1")
+        wait_for_problems(daemon, "crash_loop")
         break_nodes(nomad, "node-2", "node-5", "node-8")
-        time.sleep(40)
+        wait_for_problems(daemon, "crash_loop", "bad_domain")
+        time.sleep(20)
 
         browser = own(Browser())
-        browser.emulate(1280, 680)
-        browser.open(daemon)
-        wait_for(lambda: kinds(browser), {"bad_domain", "crash_loop", "failed", "unplaced"}, 120)
+        browser.emulate(1280, 860)
+        browser.open(daemon, f"/?since={start}")
+        wait_for(lambda: len(browser.texts("#timeline a.subject")) >= 3)
         browser.driver.save_screenshot(str(ROOT / "docs/page.png"))
 
 

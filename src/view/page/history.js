@@ -1,61 +1,93 @@
-// The last hour's failures. Each reason has a row of its own, so none needs a colour.
-import { html, show, svg } from "./dom.js";
+// The failures over time. Each reason has a row of its own, so none needs a colour.
+import { Axis, during, spanInWords, swatch } from "./axis.js";
+import { html, show } from "./dom.js";
 import { leadsTo } from "./filters.js";
-import { clock, counted, minute, number, word } from "./words.js";
+import { counted, duration, number, word } from "./words.js";
 
-/** @typedef {import("./api.js").FailureHistory} FailureHistory */
-
-// A bar is one unit wide, and the tallest is one unit high.
-const BAR_WIDTH = 0.8;
-const LEAST_HEIGHT = 0.1;
+/**
+ * @typedef {import("./api.js").FailureHistory} FailureHistory
+ * @typedef {import("./axis.js").Span} Span
+ * @typedef {import("./filters.js").Filters} Filters
+ */
 
 /** @param {number[]} counts */
 const sum = (counts) => counts.reduce((total, count) => total + count, 0);
 
 /**
+ * Neighbouring blind steps make one span.
+ * @param {Axis} axis
  * @param {FailureHistory} history
- * @param {string} reason
- * @param {number} peak
  */
-function bars({ start, step, reasons }, reason, peak) {
-    const counts = reasons[reason];
-    return svg("svg", { viewBox: `0 0 ${counts.length} 1`, preserveAspectRatio: "none" },
-        ...counts.map((count, x) => {
-            if (!count) return undefined;
-            const from = Date.parse(start) + x * step * 1000;
-            const [since, until] = [from, from + step * 1000]
-                .map((time) => new Date(time).toISOString().replace(".000", ""));
-            const height = Math.max(count / peak, LEAST_HEIGHT);
-            return svg("a", { ...leadsTo({ reason, since, until }), "data-key": since },
-                svg("title", {}, `${minute(from)}, ${word(reason)}: ${counted(count, "failure")}`),
-                svg("rect", { class: "target", x, y: 0, width: 1, height: 1 }),
-                svg("rect", { class: "bar", x, y: 1 - height, width: BAR_WIDTH, height }));
-        }));
+export function blindSpans(axis, { blind }) {
+    /** @type {Span[]} */
+    const spans = [];
+    for (const step of blind.map((index) => axis.steps[index])) {
+        const last = spans.at(-1);
+        if (last?.to === step.from) last.to = step.to;
+        else spans.push({ ...step });
+    }
+    return spans;
 }
 
 /** @param {FailureHistory} history */
-function chart(history) {
+export const isAllBlind = ({ steps, blind }) => blind.length === steps;
+
+/** @param {FailureHistory} history */
+function noFailures(history) {
+    if (isAllBlind(history)) return "Nothing is known of this time.";
+    if (history.undated) return "No failure is known to be of this time.";
+    return history.blind.length ? "Nothing failed in the time that was seen." : "Nothing has failed.";
+}
+
+/**
+ * @param {FailureHistory} history
+ * @param {Filters} filters
+ */
+function chart(history, filters) {
+    const axis = new Axis(history);
+    const unseen = blindSpans(axis, history);
+    const key = unseen.length > 0 && swatch("unseen", "not seen");
     const rows = Object.entries(history.reasons).filter(([, counts]) => sum(counts) > 0)
         .sort(([, a], [, b]) => sum(b) - sum(a));
-    if (rows.length === 0) return [html("p", { class: "note" }, "Nothing has failed.")];
+    if (rows.length === 0) {
+        return [html("p", { class: "legend" }, html("span", {}, noFailures(history)), key),
+            unseen.length > 0 && html("div", { class: "chart" },
+                html("div", { class: "row" }, axis.track(unseen)), axis.labels())];
+    }
     const peak = Math.max(...rows.flatMap(([, counts]) => counts));
-    const span = rows[0][1].length * history.step * 1000;
-    const ticks = [0, 1 / 3, 2 / 3].map((share) => minute(Date.parse(history.start) + share * span));
+    /** @type {(reason: string, counts: number[]) => import("./dom.js").Child[]} */
+    const bars = (reason, counts) => counts.map((count, index) => count > 0 && axis.bar({
+        ...axis.steps[index],
+        count,
+        title: `${spanInWords(axis.steps[index])}, ${word(reason)}: ${counted(count, "failure")}`,
+        filters: during({ ...filters, reason }, axis.steps[index]),
+        landing: "failures",
+    }, peak));
     return [
-        html("p", { class: "legend" }, `A bar is a minute; the tallest is ${counted(peak, "failure")}.`),
+        html("p", { class: "legend" },
+            html("span", {}, `A bar is ${duration(axis.step)}; the tallest is ${counted(peak, "failure")}.`),
+            key),
         html("div", { class: "chart", "data-arrows": "" },
             ...rows.map(([reason, counts]) => html("div", { class: "row", "data-key": reason },
-                html("a", { class: "reason", ...leadsTo({ reason }) },
+                html("a", { class: "reason", ...leadsTo({ ...filters, reason }, "failures") },
                     html("span", {}, word(reason)), " ", html("b", {}, number(sum(counts)))),
-                bars(history, reason, peak))),
-            html("div", { class: "axis" }, ...[...ticks, "now"].map((tick) => html("span", {}, tick)))),
+                axis.track(unseen, ...bars(reason, counts)))),
+            axis.labels()),
     ];
 }
 
-/** @param {import("./api.js").Status} status */
-export function showHistory({ history, health }) {
-    const known = health.failures_since;
-    const isShort = history && known && Date.parse(known) > Date.parse(history.start);
-    show("history", html("h2", {}, "The last hour, by reason"), ...history ? chart(history) : [],
-        isShort && html("p", { class: "gap note" }, `Failures before ${clock(known)} may be missing.`));
+/**
+ * @param {import("./api.js").Status} status
+ * @param {Filters} filters
+ */
+export function showHistory({ history, health }, filters) {
+    const heading = html("h2", {}, "Failures by reason");
+    if (!history || !(health.as_of || Object.keys(history.reasons).length)) {
+        show("history", heading, html("p", { class: "note" }, "Not known yet."));
+        return;
+    }
+    const { undated } = history;
+    show("history", heading, ...chart(history, filters),
+        undated > 0 && html("p", { class: "undated note" },
+            `No bar holds ${counted(undated, "earlier restart")}, which the scheduler could no longer date.`));
 }

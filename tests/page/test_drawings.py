@@ -1,0 +1,148 @@
+"""The map, the timeline and the chart."""
+import json
+import re
+import time
+
+import pytest
+from selenium.webdriver import ActionChains, Keys
+
+import scenes
+from cloud import DEAD_RACK, Cloud, deploy
+from harness.allocations import RESTARTING, STARTED, allocation, exited
+from harness.support import wait_for
+
+PHONE, ZOOMED = (375, 667), (640, 360)
+
+
+def status(daemon):
+    return json.loads(daemon.get("/api/v1/status")[1])
+
+
+def titles(browser, selector):
+    return browser.run("return [...document.querySelectorAll(arguments[0])]"
+                       ".map(each => each.textContent)", f"{selector} > title")
+
+
+def box(browser, selector):
+    return browser.run("return document.querySelector(arguments[0]).getBoundingClientRect()",
+                       selector)
+
+
+def numbers(texts):
+    return [int(text.replace(",", "")) for text in texts]
+
+
+def test_a_storm_shows_its_dead_rack_as_one_column_on_any_screen(fake, watch, browser):
+    cloud = Cloud(fake, node_count=800, job_count=150)
+    daemon = watch()
+    wait_for(lambda: daemon.get(f"/api/v1/status?domain_value={DEAD_RACK}")[0], 200)
+    cloud.kill_rack()
+    cloud.crash(100)
+    browser.open(daemon)
+    wait_for(lambda: f"{DEAD_RACK}\n40 nodes" in browser.texts(".nodes th:has(.mark) a"))
+    wait_for(lambda: set(cloud.nodes[4:6]) <= {each.get("node") for each in status(daemon)["columns"]})
+    wait_for(lambda: "ip-10-0-0-5" in browser.texts(".nodes bdi"))
+    labels = browser.texts(".nodes bdi")
+    assert len(set(labels)) == len(labels) and max(map(len, labels)) <= 20
+    assert f"…1a2b3c4d-{cloud.nodes[4][-5:]}" in labels
+    assert not browser.run("""return [...document.querySelectorAll("#map tbody tr")].some(row =>
+        !row.querySelector(".cell"))""")
+
+    for screen in PHONE, ZOOMED:
+        browser.emulate(*screen)
+        assert browser.run("return document.documentElement.scrollWidth - innerWidth") <= 0
+        frame, head = box(browser, "#map .scroller"), box(browser, "#map thead")
+        assert frame["height"] - head["height"] > 8 * box(browser, "#map .cell")["height"]
+        assert box(browser, "#map th.job")["width"] < frame["width"] * 0.6
+
+
+@pytest.mark.parametrize("names, labels", [
+    (["n1", "ip-10-0-1-2.ec2.internal", "ip-10-0-1-23.ec2.internal"],
+     ["n1", "ip-10-0-1-2", "ip-10-0-1-23"]),
+    ([f"prod-worker-{number}-eu-west-1-compute-large" for number in ("07", "17")],
+     ["…07-eu-west-1…", "…17-eu-west-1…"]),
+    ([f"worker-1.{zone}.example.internal" for zone in ("paris", "tokyo")],
+     ["worker-1.paris…", "worker-1.tokyo…"]),
+    ([f"aks-nodepool1-12345678-vmss00000{end}" for end in "ab"], ["…vmss00000a", "…vmss00000b"]),
+])
+def test_long_names_get_labels_that_tell_them_apart(fake, watch, browser, names, labels):
+    scenes.add_nodes(fake, names)
+    fake.put(*(scenes.running("web", name) for name in names))
+    browser.open(watch())
+    wait_for(lambda: sorted(browser.texts(".nodes bdi")), sorted(labels))
+
+
+def test_a_copy_that_never_started_has_no_green_dot(fake, watch, browser):
+    scenes.add_nodes(fake, ["n0", "n1"])
+    fake.put(scenes.running("web", "n0"), allocation("web", "pending", JobType="service"))
+    browser.open(watch())
+    wait_for(lambda: browser.texts("#map td .cell"), ["●", "○"])
+    assert browser.texts("#map td .live") == ["●"]
+
+
+def test_the_map_the_chart_and_the_list_count_the_same_over_any_range(fake, watch, browser):
+    scenes.calm(fake)
+    daemon = watch("--state-file", "none")
+    fake.put(*(scenes.failed(job, node, minutes) for job, node, minutes in [
+        ("web", "n1", 0), ("web", "n2", 5), ("api", "n1", 20), ("api", "n3", 40)]))
+    recent = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - 600))
+    for query, count in ("", 4), (f"since={recent}", 2), ("job=api&since=14d", 2), ("node=n3", 1):
+        browser.open(daemon, f"/?{query}")
+        wait_for(lambda: [
+            sum(numbers(browser.texts("#map td .cell:not(.live)"))),
+            sum(numbers(browser.texts("#history .reason b"))), len(browser.failures())], [count] * 3)
+
+
+def test_old_restarts_are_in_no_bar_and_the_time_before_the_start_is_unknown(fake, watch, browser):
+    looping = allocation("web", "pending", [STARTED, exited(1), RESTARTING] * 200, JobType="service")
+    daemon = watch()
+    fake.put(looping)
+    browser.open(daemon)
+    [note] = wait_for(lambda: browser.texts("#history .undated"))
+    drawn = sum(int(re.search(r"(\d+) failure", title)[1])
+                for title in titles(browser, "#history a"))
+    assert 1 <= drawn <= 4 and f"No bar holds {200 - drawn} earlier restarts" in note
+    assert box(browser, "#history rect.unseen")["width"] > 0.9 * box(browser, "#history .track")["width"]
+
+
+def test_a_time_that_was_not_seen_is_not_said_to_be_quiet(fake, watch, browser):
+    scenes.calm(fake)
+    browser.open(watch(), "/?since=2020-01-01T00:00:00Z&until=2020-01-02T00:00:00Z")
+    wait_for(lambda: browser.texts("#history .legend > span"),
+             ["Nothing is known of this time.", "not seen"])
+    assert browser.texts("#timeline .legend > span")[0] == "Nothing is known of this time."
+
+
+def test_the_timeline_tells_of_a_problem_its_change_and_a_gap(fake, watch, browser, tmp_path):
+    job = "<b>web"
+    scenes.calm(fake)
+    options = ("--state-file", tmp_path / "state")
+    daemon = watch(*options)
+    deploy(fake, job, 11, minutes_ago=30)
+    deploy(fake, job, 12, minutes_ago=1)
+    broken = fake.put(scenes.looping(job, "n1"))
+    browser.open(daemon)
+    wait_for(lambda: titles(browser, "#timeline a:has(.span:not(.ended)):has(.change)"))
+    fake.put(broken | {"DesiredStatus": "stop", "ClientStatus": "complete"})
+    wait_for(lambda: titles(browser, "#timeline a:has(.span.ended)"))
+    assert browser.texts("#timeline a.subject") == [job]
+    assert f"{job}:1.11 to {job}:1.12" in browser.texts("#timeline .caption")[-1]
+
+    # The failures are in the chart's step that is under the beginning of the problem.
+    span, step = box(browser, "#timeline .span"), box(browser, "#history .target")
+    assert step["left"] - span["width"] <= span["left"] <= step["right"]
+    assert box(browser, "#timeline a:has(.span) .change")["left"] < span["left"]
+
+    browser.run("document.querySelector('#timeline a.subject').focus()")
+    ActionChains(browser.driver).send_keys(Keys.RIGHT, Keys.ENTER).perform()
+    wait_for(lambda: re.search(r"job=%3Cb%3Eweb&since=.*&until=", browser.driver.current_url))
+
+
+def test_the_timeline_folds_3000_problems_and_says_what_it_left_out(fake, watch, browser):
+    scenes.calm(fake)
+    daemon = watch()
+    fake.put(*(scenes.looping(f"job-{number}", f"n{number % 8}") for number in range(3000)))
+    browser.open(daemon)
+    wait_for(lambda: any(" of 3,000 jobs" in each for each in browser.texts("#timeline .caption")))
+    assert len(browser.texts("#timeline .row")) <= 9
+    assert "Only the newest" in browser.texts("#timeline .note")[0]
