@@ -8,6 +8,9 @@ QUIET = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
          "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
          "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-dev-shm-usage"]
 
+# WebDriver's codes for these keys.
+TAB, ENTER, CONTROL, RIGHT, DOWN = "\ue004", "\ue007", "\ue009", "\ue014", "\ue015"
+
 
 class Browser:
     def __init__(self):
@@ -47,6 +50,21 @@ class Browser:
     def find(self, selector):
         return self.driver.find_element("css selector", selector)
 
+    def click(self, selector):
+        """The target is brought clear of the bar of filters first, as a person would."""
+        target = self.find(selector)
+        self.run("arguments[0].scrollIntoView({block: 'center'})", target)
+        target.click()
+        self.settle()
+
+    def settle(self):
+        """Waits for the view that a click, a key or a button of the browser has asked for."""
+        wait_for(lambda: not self.texts("main[aria-busy]"))
+
+    def press(self, *keys):
+        for key in keys:
+            self.driver.switch_to.active_element.send_keys(key)
+
     def texts(self, selector):
         return self.run("return [...document.querySelectorAll(arguments[0])]"
                         ".map(each => each.innerText ?? each.textContent)", selector)
@@ -57,7 +75,7 @@ class Browser:
     def problems(self):
         """Worst first, with those that are folded away."""
         return self.run("""
-            return [...document.querySelectorAll(".problem")].map(card => ({
+            return [...document.querySelectorAll("#problems .problem")].map(card => ({
                 kind: card.dataset.kind,
                 summary: card.querySelector(".summary").textContent,
                 text: card.innerText || card.textContent,

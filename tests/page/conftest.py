@@ -1,7 +1,11 @@
+from contextlib import closing
+
 import pytest
 
 import scenes
 from harness.browser import Browser
+from harness.daemon import Daemon
+from harness.fake_nomad import FakeNomad
 from harness.support import wait_for
 
 
@@ -37,3 +41,16 @@ def stormy(fake, watch, browser):
     wait_for(lambda: {"bad_domain", "bad_node", "shared_cause"}
              <= {problem["kind"] for problem in browser.problems()})
     return daemon
+
+
+@pytest.fixture(scope="module")
+def storm(tmp_path_factory):
+    """A daemon in a storm, shared by the tests of a file that only look at it."""
+    with closing(FakeNomad()) as fake:
+        trouble = scenes.storm(fake) + scenes.bystanders(fake)
+        with closing(Daemon(tmp_path_factory.mktemp("storm"), "--nomad", fake.url,
+                            "--statsd", "none", "--node-tag", "rack")) as daemon:
+            fake.put(*trouble)
+            wait_for(lambda: all(f'"kind":"{kind}"' in daemon.get("/api/v1/status")[1]
+                                 for kind in ("bad_domain", "bad_node", "shared_cause", "blocked")))
+            yield daemon

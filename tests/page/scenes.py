@@ -4,6 +4,7 @@ import time
 from harness.allocations import GIVEN_UP, RESTARTING, STARTED, allocation, exited
 
 MINUTE = 60 * 10**9
+SPARE_ID = "5f0c2a9e-41d7-4b6a-9c3e-7d1e8b2f6a04"
 
 
 def add_nodes(fake, names, rack=lambda number: f"r{number % 4}"):
@@ -60,6 +61,17 @@ def storm(fake, node_count=24, broken_jobs=10):
         *(looping("billing", node) for node in nodes),
         *(looping(job, nodes[4 * number % node_count], exited(2))
           for number, job in enumerate(lone))]
+
+
+def bystanders(fake):
+    """Adds a well node with a real ID. Gives a well namesake of `billing`, and two troubles."""
+    fake.nodes.append({"ID": SPARE_ID, "Name": "spare", "Datacenter": "dc1", "Status": "ready",
+                       "SchedulingEligibility": "eligible"})
+    waiting = {"Type": "Template", "DisplayMessage": "Missing: kv.block(config)"}
+    return [running("billing", "n3") | {"Namespace": "staging"},
+            looping("Shop Front", "n5", exited(9)),
+            allocation("stuck", "pending", [waiting], node="n7", JobType="service",
+                       CreateTime=time.time_ns() - 30 * MINUTE)]
 
 
 def dead_dependency(fake, jobs):

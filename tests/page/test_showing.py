@@ -1,6 +1,8 @@
 """What the page says about a cluster, and about how far it can be trusted."""
 import json
+import re
 import signal
+import time
 
 import pytest
 
@@ -35,8 +37,9 @@ def test_a_calm_cluster_gets_a_problem_and_loses_it_without_a_reload(fake, watch
     scenes.calm(fake)
     browser.open(watch())
     wait_for(browser.headline, "No problems")
-    assert browser.texts("#totals span") == [
-        "3 jobs", "8 nodes", "24 live allocations", "0 failures in the last hour"]
+    *counts, failures = browser.texts("#totals span")
+    assert counts == ["3 jobs", "8 nodes", "24 live allocations"]
+    assert failures.startswith("0 failures in the last hour (some may be missing before ")
     assert notices(browser) == "" and browser.failures() == []
 
     broken = fake.put(scenes.looping("billing", "n3", exited(7)))
@@ -76,13 +79,13 @@ def test_jobs_are_listed_under_their_shared_cause(fake, watch, browser):
     fake.put(*trouble, scenes.looping("greedy", "n1", exited(137, 9, oom=True)))
     browser.open(daemon)
     wait_for(lambda: [each["kind"] for each in browser.problems()], ["shared_cause", "crash_loop"])
-    wait_for(lambda: browser.texts("#problems .problem summary"), ["2 more jobs"])
-    browser.find("#problems .problem summary").click()
+    wait_for(lambda: browser.texts("#problems .fold"), ["Show all 8"])
+    browser.click("#problems .fold")
     assert sorted(browser.texts("[data-kind=shared_cause] .member a")) == [SHOWN, *jobs]
     assert browser.headline() == "2 problems"
 
-    browser.find(".member a[href$=client-6]").click()
-    [chosen] = wait_for(lambda: browser.texts("[data-kind=shared_cause] .chosen"))
+    browser.click(".member a[href$=client-6]")
+    [chosen] = browser.texts("[data-kind=shared_cause] .problem")
     assert "client-6" in chosen and "nomad alloc logs" in chosen
     browser.emulate(360, 700)
     assert overflow(browser) == 0
@@ -105,9 +108,13 @@ def test_hostile_names_stay_text(fake, watch, browser, serves_messages):
     assert browser.texts("main img, main script") == []
     assert overflow(browser) == 0
 
-    browser.find("th.job a[href*=onerror]").click()
+    browser.click("th.job a[href*=onerror]")
     wait_for(lambda: len(browser.failures()), 3)
     assert browser.texts(".chip bdi") == [SHOWN, SHOWN]
+    assert SHOWN in browser.driver.title and SHOWN in browser.texts("#about")[0]
+    browser.press("/", "onerror")
+    wait_for(lambda: browser.texts("#found a"), [f"{SHOWN}/{SHOWN}", SHOWN])
+    assert browser.texts("#found img, main img") == [] and overflow(browser) == 0
 
 
 def test_behind_a_path_prefix_with_an_old_view_and_a_link_that_is_not_http(
@@ -151,7 +158,9 @@ def test_it_is_stale_while_the_daemon_is_gone_or_frozen(fake, watch, browser):
     wait_for(browser.headline, "No problems")
     assert notices(browser) == ""
     daemon.send(signal.SIGSTOP)
-    wait_for(lambda: "(timed out)" in notices(browser))
+    # An impatient reader clicks, and each click asks anew.
+    wait_for(lambda: browser.find(".ranges a:not([aria-current])").click() or time.sleep(1)
+             or "(timed out)" in notices(browser), timeout=20)
 
 
 def test_it_is_blind_while_nomad_refuses(fake, watch, browser):
@@ -162,6 +171,17 @@ def test_it_is_blind_while_nomad_refuses(fake, watch, browser):
     fake.cut()
     wait_for(lambda: notices(browser).startswith("blind"))
     assert browser.headline() == "Cannot tell"
+
+
+def test_while_nothing_is_known_it_counts_nothing(fake, watch, browser):
+    fake.intercept = lambda exchange: exchange.reply(500)
+    daemon = watch(ready=False)
+    wait_for(lambda: daemon.get("/healthz")[0], 200)
+    browser.open(daemon)
+    wait_for(lambda: notices(browser).startswith("blind"))
+    [text] = browser.texts("main")
+    assert "Nothing is known" in text
+    assert not re.search(r"\b0 \w|Nothing has failed|None |No (jobs|problems)", text), text
 
 
 def test_it_cannot_tell_while_the_nodes_are_unseen(fake, watch, browser):
@@ -201,7 +221,7 @@ def test_on_5000_nodes_it_shows_those_that_matter_and_says_what_it_left_out(fake
     fake.put(*(scenes.looping(f"job-{number:03}", f"n{4750 + number}") for number in range(250)))
     browser.open(daemon)
     wait_for(lambda: browser.texts("#problems > .note"),
-             ["These are the worst 200; 51 more are left out."])
+             ["These are the worst 200; search for any of the other 51."])
     assert browser.headline() == "1 problem"
     assert "100 of 250 jobs and 100 of 5,000 nodes" in browser.texts("#map .note")[0]
     assert sum(int(name[1:]) >= 4750 for name in browser.texts(".nodes bdi")) > 50
@@ -210,14 +230,15 @@ def test_on_5000_nodes_it_shows_those_that_matter_and_says_what_it_left_out(fake
     listed = {each.get("job") for each in json.loads(daemon.get("/api/v1/status")[1])["problems"]}
     left_out = min({f"job-{number:03}" for number in range(250)} - listed)
     browser.open(daemon, f"/?namespace=default&job={left_out}")
-    assert left_out in browser.texts(".chosen .summary")[0]
+    assert left_out in browser.texts(".problem .problem .summary")[0]
 
 
-def test_nothing_is_wider_than_a_phone_and_dark_is_dark(stormy, browser):
+def test_nothing_is_wider_than_a_phone_and_dark_is_dark(storm, browser):
     def brightness():
         colour = browser.run("return getComputedStyle(document.body).backgroundColor")
         return sum(json.loads(f"[{colour[4:-1]}]")) / 3
 
+    browser.open(storm)
     assert brightness() > 200
     browser.emulate(320, 640, "dark")
     assert brightness() < 50

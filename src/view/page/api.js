@@ -18,7 +18,8 @@
  * @typedef {Subject & {id: string, kind: string, summary: string, since: string, until?: string,
  *   ended?: string, domain?: string, domain_value?: string, next?: string, remedy?: string,
  *   shared?: boolean, cause?: string, cause_value?: string, exit_code?: number, signal?: number,
- *   change?: Change, record?: NodeRecord, nodes?: NodeName[], node_count?: number}} Problem
+ *   change?: Change, record?: NodeRecord, nodes?: NodeName[], node_count?: number,
+ *   job_count?: number}} Problem
  * @typedef {(Problem & {type: "problem"}) | (Change & {type: "change"})
  *   | {type: "gap", since: string, until?: string, summary?: string}} Entry
  * @typedef {{entries: Entry[], more: boolean, kept_since?: string}} Past
@@ -31,16 +32,18 @@
  *   tasks?: Task[]}} Job
  * @typedef {{scheduler: string, node?: string, node_id: string, state?: string, failures: number,
  *   problem?: string, domain?: string, domain_value?: string, record?: NodeRecord}} ClusterNode
- * @typedef {{job: number, node: number, allocations?: number, failures?: number}} Cell
- * @typedef {{start: string, step: number, reasons: Record<string, number[]>, since: string,
- *   until?: string}} FailureHistory
+ * @typedef {{node?: string, node_id?: string, state?: string, domain?: string, domain_value?: string,
+ *   problem?: string, nodes?: number, rest?: boolean, failures: number}} Place
+ * @typedef {{job: number, column: number, failures?: number, running?: number, waiting?: number}} Cell
+ * @typedef {{start: string, step: number, steps: number, reasons: Record<string, number[]>,
+ *   blind: number[], undated: number, since: string, until?: string}} FailureHistory
  * @typedef {{problems: number, shared: number, jobs: number, nodes: number, allocations: number,
  *   failures: number}} Totals
  * @typedef {{health: Health, totals: Totals, problems: Problem[], jobs: Job[],
  *   notes: {kind: string, summary: string}[],
  *   filter?: {job?: JobName | null, node?: NodeName | null, namespace?: unknown,
  *     domain_value?: unknown, similar?: string[]},
- *   nodes?: ClusterNode[], map?: Cell[], history?: FailureHistory}} Status
+ *   nodes: ClusterNode[], rows: number, columns: Place[], cells: Cell[], history: FailureHistory}} Status
  * @typedef {{failures: Failure[], total: number, thinned?: boolean, cursor?: string}} FailureList
  * @typedef {import("./filters.js").Filters} Filters
  */

@@ -52,7 +52,7 @@ export function showPast({ health, problems }, { entries, more }, filters) {
  * A node that has been bad is likely to be so again, so it is listed even while it is well.
  * @param {Status} status
  */
-export function showRecords({ nodes = [], filter }) {
+export function showRecords({ nodes, filter }) {
     const items = nodes.flatMap(({ record, node, node_id: id, problem, domain, state }) => {
         const now = problem ? kindName(problem, domain).toLowerCase() : state === "ready" ? "well" : state ?? "gone";
         return record && !filter?.node ? { record, id, now, name: node || id } : [];

@@ -63,7 +63,7 @@ function nodeFacts({ node, node_id: id, state, domain = "domain", domain_value: 
  * @param {Filters} filters
  */
 export function showSubject(status, filters) {
-    const { jobs, nodes = [], filter } = status;
+    const { jobs, nodes, filter } = status;
     const unknown = unknownName(status);
     const similar = filter?.similar ?? [];
     show("subject", subjectName(status, filters));

@@ -1,0 +1,51 @@
+"""What the page tells of the past: ranges of time, ended problems and changes."""
+import time
+
+import scenes
+from harness.allocations import exited
+from harness.support import wait_for
+
+
+def test_after_a_restart_it_tells_of_an_ended_problem_and_its_change(fake, watch, browser,
+                                                                     tmp_path):
+    state = ("--state-file", tmp_path / "state")
+    scenes.add_nodes(fake, ["n1"])
+    daemon = watch(*state)
+    fake.add_job("billing")
+    for job in (fake.jobs[0], fake.job_details["default", "billing"]):
+        job["SubmitTime"] = time.time_ns()
+    wait_for(lambda: '"deployed"' in daemon.get("/api/v1/history")[1])
+    broken = fake.put(scenes.looping("billing", "n1", exited(7)))
+    browser.open(daemon)
+    wait_for(lambda: browser.texts("#problems .change"))
+    fake.put(broken | {"DesiredStatus": "stop", "ClientStatus": "complete"})
+    fake.jobs.clear()
+    wait_for(lambda: browser.texts("#past .ended"))
+    fake.collect(broken)
+    daemon.stop()
+
+    browser.open(watch(*state))
+    assert browser.texts("#totals span")[-1].startswith("3 failures in the last hour")
+    browser.click("#timeline a[href*='#problem-']")
+    [card] = browser.texts("#past .ended[data-kind=crash_loop]:focus")
+    assert broken["ID"][:8] in card and "exit code 7" in card and "Change" in card
+    assert any("billing" in each for each in browser.texts("#past .event"))
+    browser.press("/", "bill")
+    wait_for(lambda: browser.texts("#found a"), ["billing"])
+
+
+def test_the_total_and_the_list_follow_the_range(fake, watch, browser, tmp_path):
+    def told():
+        return browser.texts("#totals span")[-1].split(" (")[0], browser.texts("td.name")
+
+    daemon = watch("--state-file", tmp_path / "state")
+    fake.put(scenes.failed("now", "n1"), scenes.failed("night", "n1", 6 * 60),
+             scenes.failed("weekend", "n1", 3 * 24 * 60))
+    browser.open(daemon)
+    wait_for(told, ("1 failure in the last hour", ["now"]))
+    browser.click(".ranges [data-key=Day]")
+    assert told() == ("2 failures in the last 24 h", ["now", "night"])
+    browser.click(".ranges [data-key='Two weeks']")
+    assert told() == ("3 failures in the last 14 days", ["now", "night", "weekend"])
+    browser.open(daemon, "/?since=8h&until=2h")
+    assert told() == ("1 failure from 8 h ago to 2 h ago", ["night"])
