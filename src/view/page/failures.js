@@ -1,7 +1,7 @@
 // The list of failures that pass the filters, the newest first.
 import { allocation } from "./allocation.js";
 import { html, show } from "./dom.js";
-import { adjusts, leadsTo, RANGES } from "./filters.js";
+import { adjusts, leadsTo, LONGEST } from "./filters.js";
 import { caveat, isKnown } from "./health.js";
 import { clock, counted, exitName, jobName, newsIn, number, spanName, word } from "./words.js";
 
@@ -69,12 +69,11 @@ function pauseTime(failures, { paused }) {
 function nothing(status, filters) {
     if (!isKnown(status)) return html("p", { class: "note" }, "Not known yet.");
     const waits = status.problems.some(({ kind }) => kind === "blocked" || kind === "unplaced");
-    const { since } = RANGES[RANGES.length - 1];
     return html("p", { class: "note" },
         `None seen ${spanName(filters)}${caveat(status.health, filters)}. `,
         waits && "A copy that cannot start has not failed; its problem above says what it waits for. ",
-        filters.since !== since && html("a", adjusts({ filters: { ...filters, since, until: undefined } }),
-            `Look ${spanName({ since })}`));
+        filters.since !== LONGEST && html("a", adjusts({ filters: { ...filters, since: LONGEST, until: undefined } }),
+            `Look ${spanName({ since: LONGEST })}`));
 }
 
 /**

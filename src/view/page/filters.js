@@ -12,9 +12,8 @@ const SUBJECTS = /** @type {const} */ (["namespace", "job", "node", "domain_valu
 const NAMES = /** @type {const} */ ([...SUBJECTS, "since", "until"]);
 const HOUR_MS = ageOf("1h");
 
-export const RANGES = [
-    { name: "Hour", since: undefined }, { name: "Day", since: "24h" }, { name: "Two weeks", since: "14d" },
-];
+export const LONGEST = "14d";
+const RANGES = [{ name: "Hour" }, { name: "Day", since: "24h" }, { name: "Two weeks", since: LONGEST }];
 
 /** @returns {State} */
 export function currentState() {
@@ -81,6 +80,17 @@ export function withTimes(filters, now) {
     const resolved = (time) => (time && ageOf(time) ? text(now - ageOf(time)) : time);
     const until = resolved(filters.until);
     return { ...filters, until, since: resolved(filters.since) ?? text((Date.parse(until ?? "") || now) - HOUR_MS) };
+}
+
+/**
+ * An alert may be read hours after its problem has ended. So unless a range is chosen, the view of
+ * a job, a node or a domain lists its past over the longest one.
+ * @param {Filters} filters
+ * @returns {Filters}
+ */
+export function pastOf(filters) {
+    const { job, node, domain_value: value, since, until } = filters;
+    return (job || node || value) && !since && !until ? { ...filters, since: LONGEST } : filters;
 }
 
 /** @param {Filters} filters */

@@ -3,12 +3,12 @@ import { getFailures, getPast, getStatus, Refusal } from "./api.js";
 import { copyCommand } from "./commands.js";
 import { overwriting, part } from "./dom.js";
 import { showFailures } from "./failures.js";
-import { address, currentState, showFilters, withTimes } from "./filters.js";
+import { address, currentState, pastOf, showFilters, withTimes } from "./filters.js";
 import { showFacts, showHealth } from "./health.js";
 import { showHistory } from "./history.js";
 import { moveByKey, settleTabStops } from "./keys.js";
 import { showMap } from "./map.js";
-import { showPast, showRecords } from "./past.js";
+import { endingAfter, showPast, showRecords } from "./past.js";
 import { arrive, keepPlace } from "./place.js";
 import { showProblems } from "./problems.js";
 import { closeSearch } from "./search.js";
@@ -49,8 +49,9 @@ function question({ filters, paused, cursor }) {
  * @returns {Promise<View>}
  */
 async function ask(state) {
-    const filters = withTimes(state.filters, Date.now() + skew);
-    const [status, past] = await Promise.all([getStatus(filters), getPast(filters)]);
+    const now = Date.now() + skew;
+    const filters = withTimes(state.filters, now);
+    const [status, past] = await Promise.all([getStatus(filters), getPast(withTimes(pastOf(state.filters), now))]);
     // Failures can be learned of late, so a paused list would move if it were asked for again.
     const held = state.paused && view && question(view) === question(state) && view.list;
     // The daemon widens an old range to whole steps, and the list must count what the chart does.
@@ -77,9 +78,9 @@ function render(shown) {
     showFacts(status, filters);
     showHealth(shown, undefined);
     showProblems(status);
-    showPast(status, past, filters);
+    showPast(status, past, pastOf(filters));
     showRecords(status);
-    showTimeline(status, past, filters);
+    showTimeline(status, endingAfter(status.history.since, past), filters);
     showHistory(status, filters);
     showMap(status, filters);
     showFailures(list, status, shown);

@@ -10,6 +10,16 @@ import { byName, clock, kindName, number, recordName, spanName } from "./words.j
  * @typedef {import("./api.js").Entry} Entry
  */
 
+/**
+ * @param {string} since
+ * @param {import("./api.js").Past} past
+ */
+export function endingAfter(since, past) {
+    const entries = past.entries.filter((each) =>
+        !(Date.parse((each.type === "change" ? each.time : each.until) ?? "") < Date.parse(since)));
+    return { ...past, entries, more: past.more && entries.length === past.entries.length };
+}
+
 /** @param {import("./api.js").Change} change */
 function changeLine({ time, kind, summary, namespace, job, node, node_id: id }) {
     return html("li", { class: "event", "data-key": JSON.stringify([time, kind, namespace, job, id]) },
