@@ -8,7 +8,7 @@ from harness.support import wait_for
 
 def test_after_a_restart_it_tells_of_an_ended_problem_and_its_change(fake, watch, browser,
                                                                      tmp_path):
-    state = ("--state-file", tmp_path / "state")
+    state = ("--state", tmp_path / "state")
     scenes.add_nodes(fake, ["n1"])
     daemon = watch(*state)
     fake.add_job("billing")
@@ -38,7 +38,7 @@ def test_the_total_and_the_list_follow_the_range(fake, watch, browser, tmp_path)
     def told():
         return browser.texts("#totals span")[-1].split(" (")[0], browser.texts("td.name")
 
-    daemon = watch("--state-file", tmp_path / "state")
+    daemon = watch("--state", tmp_path / "state")
     fake.put(scenes.failed("now", "n1"), scenes.failed("night", "n1", 6 * 60),
              scenes.failed("weekend", "n1", 3 * 24 * 60))
     browser.open(daemon)
