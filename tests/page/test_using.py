@@ -73,11 +73,11 @@ def test_the_keyboard_crosses_the_page_in_few_stops_and_moves_within_the_map(sto
 def test_a_command_is_reached_and_copied_by_keyboard_without_the_clipboard_api(storm, browser):
     browser.open(storm, "/?namespace=default&job=billing")
     browser.run("delete Navigator.prototype.clipboard;"
-                "document.querySelector('.problem .host a').focus()")
-    command = browser.texts(".problem .next code")[0]
+                "document.querySelector('[data-kind=crash_loop] .host a').focus()")
+    [command] = browser.texts("[data-kind=crash_loop] .next code")
     assert "-namespace" in command and "default" in command
     browser.press(TAB, ENTER)
-    assert browser.texts(".copy")[0] == "Copied"
+    assert browser.texts(".copy:focus") == ["Copied"]
     browser.press("/", CONTROL + "v")
     assert browser.find("#query").get_property("value") == command
 
