@@ -50,7 +50,8 @@ class Cloud:
                 if self.fake.node_meta[node["ID"]]["rack"] == DEAD_RACK}
         for node in dead.values():
             node["Status"] = "down"
-        announce(self.fake, "Node", *(node | {"Meta": {"rack": DEAD_RACK}} for node in dead.values()))
+        announce(self.fake, "Node",
+                 *(node | {"Meta": {"rack": DEAD_RACK}} for node in dead.values()))
         self.fake.put(*(each | {"ClientStatus": "lost", "DesiredStatus": "stop",
                                 "ModifyTime": time.time_ns()}
                         for each in self.copies if each["NodeID"] in dead))

@@ -1,21 +1,16 @@
 """The map, the timeline and the chart."""
-import json
 import re
 import time
 
 import pytest
-from selenium.webdriver import ActionChains, Keys
 
 import scenes
 from cloud import DEAD_RACK, Cloud, deploy
 from harness.allocations import RESTARTING, STARTED, allocation, exited
+from harness.browser import ENTER, RIGHT
 from harness.support import wait_for
 
 PHONE, ZOOMED = (375, 667), (640, 360)
-
-
-def status(daemon):
-    return json.loads(daemon.get("/api/v1/status")[1])
 
 
 def titles(browser, selector):
@@ -35,16 +30,15 @@ def numbers(texts):
 def test_a_storm_shows_its_dead_rack_as_one_column_on_any_screen(fake, watch, browser):
     cloud = Cloud(fake, node_count=800, job_count=150)
     daemon = watch()
-    wait_for(lambda: daemon.get(f"/api/v1/status?domain_value={DEAD_RACK}")[0], 200)
+    wait_for(lambda: sum(route.startswith("/v1/node/") for route, *_ in fake.requests) >= 800)
     cloud.kill_rack()
     cloud.crash(100)
     browser.open(daemon)
     wait_for(lambda: f"{DEAD_RACK}\n40 nodes" in browser.texts(".nodes th:has(.mark) a"))
-    wait_for(lambda: set(cloud.nodes[4:6]) <= {each.get("node") for each in status(daemon)["columns"]})
-    wait_for(lambda: "ip-10-0-0-5" in browser.texts(".nodes bdi"))
+    wait_for(lambda: {"ip-10-0-0-5", f"…1a2b3c4d-{cloud.nodes[4][-5:]}"}
+             <= set(browser.texts(".nodes bdi")))
     labels = browser.texts(".nodes bdi")
     assert len(set(labels)) == len(labels) and max(map(len, labels)) <= 20
-    assert f"…1a2b3c4d-{cloud.nodes[4][-5:]}" in labels
     assert not browser.run("""return [...document.querySelectorAll("#map tbody tr")].some(row =>
         !row.querySelector(".cell"))""")
 
@@ -82,7 +76,7 @@ def test_a_copy_that_never_started_has_no_green_dot(fake, watch, browser):
 
 def test_the_map_the_chart_and_the_list_count_the_same_over_any_range(fake, watch, browser):
     scenes.calm(fake)
-    daemon = watch("--state-file", "none")
+    daemon = watch()
     fake.put(*(scenes.failed(job, node, minutes) for job, node, minutes in [
         ("web", "n1", 0), ("web", "n2", 5), ("api", "n1", 20), ("api", "n3", 40)]))
     recent = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - 600))
@@ -90,11 +84,12 @@ def test_the_map_the_chart_and_the_list_count_the_same_over_any_range(fake, watc
         browser.open(daemon, f"/?{query}")
         wait_for(lambda: [
             sum(numbers(browser.texts("#map td .cell:not(.live)"))),
-            sum(numbers(browser.texts("#history .reason b"))), len(browser.failures())], [count] * 3)
+            sum(numbers(browser.texts("#history .reason b"))),
+            len(browser.failures())], [count] * 3)
 
 
 def test_old_restarts_are_in_no_bar_and_the_time_before_the_start_is_unknown(fake, watch, browser):
-    looping = allocation("web", "pending", [STARTED, exited(1), RESTARTING] * 200, JobType="service")
+    looping = allocation("web", "pending", [STARTED, exited(1), RESTARTING] * 200)
     daemon = watch()
     fake.put(looping)
     browser.open(daemon)
@@ -102,7 +97,8 @@ def test_old_restarts_are_in_no_bar_and_the_time_before_the_start_is_unknown(fak
     drawn = sum(int(re.search(r"(\d+) failure", title)[1])
                 for title in titles(browser, "#history a"))
     assert 1 <= drawn <= 4 and f"No bar holds {200 - drawn} earlier restarts" in note
-    assert box(browser, "#history rect.unseen")["width"] > 0.9 * box(browser, "#history .track")["width"]
+    unseen, track = box(browser, "#history rect.unseen"), box(browser, "#history .track")
+    assert unseen["width"] > 0.9 * track["width"]
 
 
 def test_a_time_that_was_not_seen_is_not_said_to_be_quiet(fake, watch, browser):
@@ -134,7 +130,7 @@ def test_the_timeline_tells_of_a_problem_its_change_and_a_gap(fake, watch, brows
     assert box(browser, "#timeline a:has(.span) .change")["left"] < span["left"]
 
     browser.run("document.querySelector('#timeline a.subject').focus()")
-    ActionChains(browser.driver).send_keys(Keys.RIGHT, Keys.ENTER).perform()
+    browser.press(RIGHT, ENTER)
     wait_for(lambda: re.search(r"job=%3Cb%3Eweb&since=.*&until=", browser.driver.current_url))
 
 
