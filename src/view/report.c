@@ -28,6 +28,11 @@ const char *tt_report_word(const struct tt_report *r, const json_t *object, cons
 }
 
 struct tt_time_text tt_report_length(int64_t length) {
+    struct tt_time_text days;
+    if (length >= 72 * TT_HOUR) {
+        snprintf(days.text, sizeof days.text, "%d days", (int)(length / (24 * TT_HOUR)));
+        return days;
+    }
     length = TT_MAX(length, TT_SECOND);
     int64_t unit = length >= 10 * TT_HOUR    ? TT_HOUR
                    : length >= 5 * TT_MINUTE ? TT_MINUTE

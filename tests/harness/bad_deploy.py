@@ -61,6 +61,6 @@ def assert_remembered(daemon, restart, state, job, units, images=""):
         facts = [problem["summary"], problem["change"]["summary"], "mended", unit]
 
         def missing():
-            shown = browser.run("return document.getElementById('timeline').textContent")
+            shown = browser.run("return document.getElementById('past').textContent")
             return [fact for fact in facts if fact.lower() not in shown.lower()]
         wait_for(missing, [])
