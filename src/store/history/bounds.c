@@ -224,12 +224,14 @@ static bool make_room(struct tt_database *db, int64_t rows) {
     return next <= now;
 }
 
-void tt_history_prune(struct tt_database *db, int64_t rows) {
+void tt_history_forget_future(struct tt_database *db) {
     struct tt_history_progress *progress = &db->progress;
-    int64_t *kept = &progress->kept_since[TT_SPANS - 1], allowed = oldest_allowed(db);
-    /* A clock that was once far ahead must not make it refuse all that comes. */
-    if (TT_MAX(*kept, progress->marked_since) > tt_clock_wall())
-        *kept = progress->marked_since = allowed;
+    if (TT_MAX(progress->kept_since[TT_SPANS - 1], progress->marked_since) > tt_clock_wall())
+        progress->kept_since[TT_SPANS - 1] = progress->marked_since = oldest_allowed(db);
+}
+
+void tt_history_prune(struct tt_database *db, int64_t rows) {
+    int64_t *kept = &db->progress.kept_since[TT_SPANS - 1], allowed = oldest_allowed(db);
     db->is_pruning |= allowed > *kept;
     *kept = TT_MAX(*kept, allowed);
     bound_examples(db, rows);

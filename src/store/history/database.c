@@ -175,7 +175,7 @@ static void prepare_to_write(struct tt_database *db) {
     sqlite3_file_control(db->handle, NULL, SQLITE_FCNTL_PERSIST_WAL, &(int){1});
     run_and_free(db, tt_format("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                                "PRAGMA temp_store = MEMORY; PRAGMA secure_delete = FAST;"
-                               "PRAGMA wal_autocheckpoint = %" PRId64 ";"
+                               "PRAGMA cache_size = -4096; PRAGMA wal_autocheckpoint = %" PRId64 ";"
                                "PRAGMA journal_size_limit = %" PRId64,
                                TT_MIN(db->size / 64, 4 << 20) / PAGE, db->size / 16));
     check(db, tt_tallies_define_functions(db->handle));

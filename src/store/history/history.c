@@ -45,6 +45,7 @@ static bool write_piece(struct tt_history *history, struct tt_database *db,
                         struct tt_queued **next) {
     size_t most = db->is_file ? (size_t)TT_MIN(db->size >> 19, 512) : 512;
     tt_database_begin(db);
+    tt_history_forget_future(db);
     for (size_t rows = 0; *next && rows < most; *next = (*next)->next) {
         const struct tt_queued *item = *next;
         if (item->failure)

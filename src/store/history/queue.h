@@ -31,6 +31,9 @@ struct tt_history {
 void tt_history_write_failure(struct tt_database *db, const struct tt_logged_failure *failure);
 size_t tt_history_write_entry(struct tt_database *db, struct tt_text key, json_t *entry);
 
+/* A clock that was once far ahead must not make it refuse all that comes. */
+void tt_history_forget_future(struct tt_database *db);
+
 /* Whether tt_history_prune has anything to do. It deletes a few times `rows` at most. */
 bool tt_history_must_prune(struct tt_database *db);
 void tt_history_prune(struct tt_database *db, int64_t rows);
