@@ -27,6 +27,7 @@ static bool open_clients(struct tt_app *app, struct tt_error *error) {
 int tt_app_open(struct tt_app *app, const struct tt_options *options, enum tt_output_use use) {
     struct tt_error error;
     app->is_live = use != TT_OUTPUTS_FOR_REPLAY;
+    app->is_single_look = use == TT_OUTPUTS_FOR_STATUS;
     app->options = options;
     app->keeps_messages =
         use == TT_OUTPUTS_FOR_STATUS || (use == TT_OUTPUTS_FOR_RUN && options->serve_messages);
@@ -155,7 +156,7 @@ void tt_app_stop_sources(struct tt_app *app) {
 
 struct tt_scene tt_app_scene(struct tt_app *app) {
     /* A daemon must not stall, and writes the rest soon. A single look has to be whole. */
-    while (tt_history_work(app->history) && !app->server) {
+    while (tt_history_work(app->history) && app->is_single_look) {
     }
     struct tt_scene scene = {.clusters = app->viewed,
                              .schema = &app->outputs.schema,

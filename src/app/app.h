@@ -25,6 +25,7 @@ struct tt_watched {
 struct tt_app {
     const struct tt_options *options;
     bool is_live; /* not a replay */
+    bool is_single_look;
     struct event_base *loop;
     struct tt_http *http;
     struct tt_outputs outputs;

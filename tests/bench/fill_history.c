@@ -19,7 +19,9 @@ static struct tt_history *history;
 static int64_t longest_turn, longest_cpu, largest;
 static unsigned units = STORMY_UNITS;
 
-static unsigned any(unsigned bound) { return (unsigned)random() % bound; }
+static unsigned any(unsigned bound) {
+    return (unsigned)random() % bound;
+}
 
 static int64_t size_on_disk(const char *path) {
     static const char *const endings[] = {"", "-wal", "-shm"};

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import history
 import kubernetes
 import large
 import live
@@ -19,7 +20,7 @@ from stories import write_libraries
 QUICK = [replays.pipeline, large.listing, replays.mesos, kubernetes.frames, kubernetes.failed_jobs,
          kubernetes.pods]
 SLOW = [live.storm, live.trickle, live.idle, live.idle_with_failures, live.usage, view.status,
-        large.memory, large.stalls, large.growth, live.churn]
+        large.memory, large.stalls, large.growth, live.churn, history.history]
 MEASUREMENTS = {measure.__name__: measure for measure in QUICK + SLOW}
 
 

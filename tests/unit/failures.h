@@ -10,7 +10,9 @@
 static int64_t wall;
 
 int64_t __wrap_tt_clock_wall(void); /* NOLINT(bugprone-reserved-identifier,cert-dcl*) */
-int64_t __wrap_tt_clock_wall(void) { return wall; } /* NOLINT(bugprone-reserved-identifier,cert-dcl*) */
+int64_t __wrap_tt_clock_wall(void) {
+    return wall;
+} /* NOLINT(bugprone-reserved-identifier,cert-dcl*) */
 
 struct made_up {
     unsigned job, node, unit;
@@ -36,7 +38,8 @@ static inline void add_failure(struct tt_failure_log *log, struct made_up it) {
                                       [TT_TAG_NODE] = node,
                                       [TT_TAG_NODE_ID] = node_id,
                                       [TT_TAG_DATACENTER] = datacenter}};
-    struct tt_detail *detail = tt_detail_new(tt_text_of(unit), tt_text_of(it.message ? it.message : ""));
+    struct tt_detail *detail =
+        tt_detail_new(tt_text_of(unit), tt_text_of(it.message ? it.message : ""));
     detail->has_exit_code = !it.hidden;
     detail->exit_code = !it.hidden;
     struct tt_logged_failure *failure = tt_logged_failure_new(&point, detail);
@@ -54,12 +57,12 @@ static inline void put_problem(struct tt_history *history, int job, unsigned nod
                                int64_t until) {
     char key[64];
     snprintf(key, sizeof key, "%d/%u/%lld", job, node, (long long)since);
-    json_t *entry = json_pack("{ss ss ss so so ss ss? ss si}", "type", "problem", "kind",
-                              job < 0 ? "bad_node" : "crash_loop", "scheduler", "nomad", "node_id",
-                              json_sprintf("node-%u", node), "id", json_string(key), "since",
-                              tt_time_format(since).text, "until",
-                              until ? tt_time_format(until).text : NULL, "summary",
-                              "exits with code 1, 5 times in a row", "exit_code", 1);
+    json_t *entry =
+        json_pack("{ss ss ss so so ss ss? ss si}", "type", "problem", "kind",
+                  job < 0 ? "bad_node" : "crash_loop", "scheduler", "nomad", "node_id",
+                  json_sprintf("node-%u", node), "id", json_string(key), "since",
+                  tt_time_format(since).text, "until", until ? tt_time_format(until).text : NULL,
+                  "summary", "exits with code 1, 5 times in a row", "exit_code", 1);
     if (!until)
         json_object_del(entry, "until");
     if (job >= 0) {

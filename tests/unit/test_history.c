@@ -19,7 +19,8 @@ static struct tt_history *history;
 
 static int set_up(void **state) {
     (void)state;
-    snprintf(folder, sizeof folder, "/tmp/history-XXXXXX");
+    snprintf(folder, sizeof folder, "%s/history-XXXXXX",
+             access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp"); /* a sync costs nothing there */
     snprintf(path, sizeof path, "%s/h", mkdtemp(folder));
     wall = START;
     settings = (struct tt_history_settings){.path = path,
@@ -222,7 +223,8 @@ TEST(the_latest_failure_is_found_by_unit_job_and_node) {
     FAIL(.job = 2, .node = 1, .unit = 3, .time = wall - 2);
     settle();
     typedef struct tt_history_subject subject;
-    assert_int_equal(latest((subject){.unit_id = "00000001-7c1e-4a52-9d03-5be1c2a4f6d8"}), wall - 4);
+    assert_int_equal(latest((subject){.unit_id = "00000001-7c1e-4a52-9d03-5be1c2a4f6d8"}),
+                     wall - 4);
     assert_int_equal(latest((subject){.job = "job-1"}), wall - 3);
     assert_int_equal(latest((subject){.job = "job-1", .until = wall - 3}), wall - 4);
     assert_int_equal(latest((subject){.node_id = "node-1"}), wall - 2);
@@ -268,8 +270,9 @@ TEST(entries_are_found_by_the_names_that_they_have_held) {
     const char *entry = "{ss ss ss ss s[{ss}]}", *now = "2024-10-04T00:00:00Z";
     for (int i = 0; i < 2; i++)
         tt_history_put(history, tt_text_of("rack"),
-                       json_pack(entry, "type", "problem", "kind", "bad_domain", "scheduler", "nomad",
-                                 "since", now, "all_nodes", "node_id", i ? "node-8" : "node-7"));
+                       json_pack(entry, "type", "problem", "kind", "bad_domain", "scheduler",
+                                 "nomad", "since", now, "all_nodes", "node_id",
+                                 i ? "node-8" : "node-7"));
     tt_history_put(history, tt_text_of("gap"), json_pack("{ss ss}", "type", "gap", "since", now));
     put_problem(history, 1, 1, wall, 0);
     put_problem(history, -1, 2, wall - DAY, wall - TT_HOUR);

@@ -45,6 +45,8 @@ static bool write_piece(struct tt_history *history, struct tt_database *db,
                         struct tt_queued **next) {
     size_t most = db->is_file ? (size_t)TT_MIN(db->size >> 19, 512) : 512;
     tt_database_begin(db);
+    if (db->fault)
+        return false;
     tt_history_forget_future(db);
     for (size_t rows = 0; *next && rows < most; *next = (*next)->next) {
         const struct tt_queued *item = *next;
@@ -138,7 +140,11 @@ static bool take_step(struct tt_history *history) {
         give_up(history, history->db);
         history->db = tt_database_open(NULL, &history->settings, true);
     } else {
-        tt_need(NULL); /* in memory, nothing else can go wrong */
+        tt_log(TT_ERROR, "the history in memory begins again: %s", history->db->why.text);
+        pass_written(history, next);
+        tt_database_close(history->db);
+        history->db = tt_database_open(NULL, &history->settings, true);
+        return false;
     }
     history->locked_since = 0;
     return true;
