@@ -143,7 +143,7 @@ def test_counting_goes_on_and_the_file_catches_up(fake, watch, path, collector, 
 def test_a_history_of_format_1_opens_whole(watch, path):
     """tests/bench/fill_history made it, of 200 failures."""
     path.write_bytes(gzip.decompress((ROOT / "tests/data/history-format-1.db.gz").read_bytes()))
-    daemon = watch("--history", "30000d")
+    daemon = watch("--history", "3650d")
     ever = "since=2001-01-01T00:00:00Z&until=2100-01-01T00:00:00Z"
     assert ask(daemon, f"status?{ever}")["totals"]["failures"] == 200
     failures = ask(daemon, f"failures?{ever}&limit=1000")["failures"]

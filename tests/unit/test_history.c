@@ -167,7 +167,7 @@ TEST(totals_of_any_range_match_a_plain_count) {
     static struct made_up all[3000];
     uint64_t seed = 1;
     for (unsigned i = 0; i < TT_COUNT_OF(all); i++) {
-        all[i] = (struct made_up){.job = random_below(&seed, 5),
+        all[i] = (struct made_up){.job = random_below(&seed, 8),
                                   .node = random_below(&seed, 15),
                                   .unit = i,
                                   .reason = i % 3 ? TT_REASON_EXIT : TT_REASON_OOM};
@@ -178,6 +178,8 @@ TEST(totals_of_any_range_match_a_plain_count) {
     for (unsigned round = 0; round < 100; round++) {
         struct tt_history_filter filter = {.admits_node = round % 2 ? is_in_dc1 : NULL,
                                            .reason = round % 3 ? TT_REASON_NONE : TT_REASON_OOM};
+        filter.admits_job = round % 4 ? NULL : is_job;
+        filter.context = "job-3";
         int64_t length = 1 + (random_below(&seed, 1200000) >> round % 13);
         filter.since = wall - length * TT_SECOND;
         filter.until = round % 5 ? wall - random_below(&seed, (size_t)length) * TT_SECOND : 0;
@@ -187,7 +189,7 @@ TEST(totals_of_any_range_match_a_plain_count) {
         uint32_t steps[TT_REASON_COUNT][TT_HISTORY_MOST_STEPS] = {0};
         for (const struct made_up *it = all; it < all + TT_COUNT_OF(all); it++) {
             if (it->time < filter.since || (filter.until && it->time >= filter.until) ||
-                (filter.admits_node && it->node % 3 != 1) ||
+                (filter.admits_job && it->job != 3) || (filter.admits_node && it->node % 3 != 1) ||
                 (filter.reason && it->reason != filter.reason))
                 continue;
             count++;

@@ -53,7 +53,7 @@ static const struct tt_option others[] = {
         "and /readyz. A bare port binds loopback."),
     OPTION("serve-messages", SWITCH, serve_messages, NULL,
         "The page, /api/v1 and --events also give the scheduler's own messages, which can hold secrets."),
-    OPTION("keep-failures", NUMBER, keep_failures, "N", "How many recent failures are kept for status and the page.",
+    OPTION("keep-failures", NUMBER, keep_failures, "N", "How many of the newest failures are always kept one by one.",
         .fallback = "10000", .most = 1000000),
     OPTION("influx", TEXT, influx, "URL", "InfluxDB's write address, with db=, or org= and bucket=."),
     OPTION("influx-token", SECRET, influx_token, "TOKEN", "A token, or USER:PASSWORD.", .foreign = "INFLUX_TOKEN"),

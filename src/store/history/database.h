@@ -53,7 +53,8 @@ bool tt_database_commit(struct tt_database *db);
 
 /*
  * `sql` must be static, since its statement is kept. `types` has a letter for each value: i for an
- * int64_t, s for a string or NULL, b for a struct tt_text. The values are not copied.
+ * int64_t, s for a string or NULL, b for a struct tt_text. The values are not copied, and any
+ * that the statement has no place for are passed over.
  */
 sqlite3_stmt *tt_sql(struct tt_database *db, const char *sql, const char *types, ...);
 

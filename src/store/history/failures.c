@@ -135,19 +135,51 @@ static void lend(struct tt_names_met *met, sqlite3_stmt *row, size_t limit,
     tt_names_end(met);
 }
 
+/* A filter that admits no more jobs or nodes than this goes by their index. */
+enum { FEW = 6 };
+
+#define IN_RANGE " time >= ?1 AND (time, serial) < (?2, ?3) AND ?4 IN (0, reason)"
+#define NEWEST_FIRST " ORDER BY time DESC, serial DESC"
+#define OF_ONE(column, nth)                                                                        \
+    "SELECT * FROM examples INDEXED BY examples_of_" column "s WHERE " column " = ?" #nth          \
+    " AND" IN_RANGE
+/* SQLite merges the parts as it goes, where IN would make it sort them all first. */
+#define OF_FEW(column)                                                                             \
+    OF_ONE(column, 5)                                                                              \
+    " UNION ALL " OF_ONE(column, 6) " UNION ALL " OF_ONE(column, 7) " UNION ALL " OF_ONE(          \
+        column, 8) " UNION ALL " OF_ONE(column, 9) " UNION ALL " OF_ONE(column, 10) NEWEST_FIRST
+
+/* Fills `ids` with those that the filter admits, and 0s. False if there are more. */
+static bool admits_few(struct tt_names_met *met, bool of_jobs, int64_t ids[FEW]) {
+    sqlite3_stmt *row =
+        tt_sql(met->db, of_jobs ? "SELECT id FROM jobs" : "SELECT id FROM nodes", "");
+    size_t count = 0;
+    memset(ids, 0, FEW * sizeof *ids);
+    while (count <= FEW && tt_sql_row(met->db, row)) {
+        int64_t id = sqlite3_column_int64(row, 0);
+        if ((of_jobs ? tt_names_job(met, id) : tt_names_node(met, id)) && count++ < FEW)
+            ids[count - 1] = id;
+    }
+    sqlite3_reset(row);
+    return count <= FEW;
+}
+
 void tt_history_each_failure(struct tt_history *history, const struct tt_history_filter *filter,
                              size_t limit,
                              bool (*take)(void *context, const struct tt_logged_failure *failure),
                              void *context) {
     struct tt_database *db = history->db;
     struct tt_names_met met = tt_names_begin(db, filter);
-    sqlite3_stmt *row = tt_sql(db,
-                               "SELECT * FROM examples WHERE time >= ? AND (time, serial) < (?, ?)"
-                               " AND ? IN (0, reason)"
-                               " ORDER BY time DESC, serial DESC",
-                               "iiii", TT_MAX(filter->since, db->progress.kept_since[TT_SPANS - 1]),
-                               filter->until ? filter->until : INT64_MAX, (int64_t)filter->before,
-                               (int64_t)filter->reason);
+    int64_t ids[FEW] = {0};
+    const char *sql = "SELECT * FROM examples WHERE" IN_RANGE NEWEST_FIRST;
+    if (admits_few(&met, false, ids))
+        sql = OF_FEW("node");
+    else if (admits_few(&met, true, ids))
+        sql = OF_FEW("job");
+    sqlite3_stmt *row =
+        tt_sql(db, sql, "iiiiiiiiii", TT_MAX(filter->since, db->progress.kept_since[TT_SPANS - 1]),
+               filter->until ? filter->until : INT64_MAX, (int64_t)filter->before,
+               (int64_t)filter->reason, ids[0], ids[1], ids[2], ids[3], ids[4], ids[5]);
     lend(&met, row, limit, take, context);
 }
 
