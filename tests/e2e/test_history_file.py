@@ -126,12 +126,11 @@ def test_counting_goes_on_and_the_file_catches_up(fake, watch, path, collector, 
     fake.put(allocation("during", "failed"))
     wait_for(lambda: collector.by("task.failed", "job").get("during"), 1)
     wait_for(lambda: ask(daemon, "failures?job=during")["total"], 1)
-    if fault != "deleted":
-        assert keeping(daemon)["state"] == "memory" and str(path) in keeping(daemon)["summary"]
+    assert keeping(daemon)["state"] == "memory" and str(path) in keeping(daemon)["summary"]
     resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, limits)
     if fault == "locked":
         other.close()
-    if fault == "full":  # The others have their retry at once, or as the daemon stops.
+    if fault == "full":  # The others have their retry as the daemon stops.
         wait_for(lambda: keeping(daemon)["state"], "file")
     daemon.stop()
     assert daemon.log.count("cannot use the history") == 1
@@ -148,7 +147,7 @@ def test_a_history_of_format_1_opens_whole(watch, path):
     assert ask(daemon, f"status?{ever}")["totals"]["failures"] == 200
     failures = ask(daemon, f"failures?{ever}&limit=1000")["failures"]
     assert len(failures) == 200
-    assert failures[0].items() >= {"metric": "task.restart", "task": "server", "reason": "exit",
+    assert failures[0].items() >= {"metric": "task.failed", "task": "server", "reason": "exit",
                                    "group": "web", "exit_code": 1}.items()
     entries = ask(daemon, f"history?{ever}")["entries"]
     assert {(each["type"], each["summary"]) for each in entries} >= {

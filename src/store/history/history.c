@@ -89,7 +89,7 @@ static void give_up(struct tt_history *history, struct tt_database *file) {
     bool is_news = !*history->fault.text;
     tt_fail(&history->fault, "cannot use the history %s: %s%s", history->path, file->why.text,
             is_damaged ? "; it is set aside as .damaged" : "");
-    history->retry_at = tt_clock_steady() + (file->fault == SQLITE_NOTFOUND ? 0 : RETRY);
+    history->retry_at = tt_clock_steady() + RETRY;
     tt_database_close(file);
     if (is_damaged)
         set_aside(history->path);
