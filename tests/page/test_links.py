@@ -37,7 +37,7 @@ def test_a_well_job_a_typo_and_a_short_id_each_get_their_own_answer(storm, brows
     assert browser.headline() == "No such job"
     assert "failure" not in browser.texts("main")[0]
     browser.click(".similar a[href$='job=billing']")
-    assert "crash_loop" in kinds(browser)
+    assert kinds(browser) == ["shared_cause", "crash_loop", "bad_domain", "bad_node"]
 
     browser.open(storm, f"/?node={scenes.SPARE_ID[:8]}")
     assert browser.texts("#subject, #headline, #about .state") == [
@@ -56,10 +56,3 @@ def test_datadogs_form_of_a_name_finds_the_job(storm, browser):
     assert browser.texts("#subject") == ["Job Shop Front"]
     assert "Shop Front" in browser.problems()[-1]["summary"]
     assert len(browser.failures()) == 3
-
-
-def test_a_node_with_a_record_is_listed_and_leads_to_its_view(storm, browser):
-    browser.open(storm)
-    browser.click("#records a[href*='node=n1&']")
-    assert browser.texts("#about .record")[0].startswith("1 problem since ")
-    assert kinds(browser)[0] == "bad_node"

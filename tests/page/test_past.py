@@ -49,3 +49,17 @@ def test_the_total_and_the_list_follow_the_range(fake, watch, browser, tmp_path)
     assert told() == ("3 failures in the last 14 days", ["now", "night", "weekend"])
     browser.open(daemon, "/?since=8h&until=2h")
     assert told() == ("1 failure from 8 h ago to 2 h ago", ["night"])
+
+
+def test_a_node_that_was_bad_is_listed_while_it_is_well(fake, watch, browser):
+    scenes.calm(fake)
+    browser.open(watch())
+    fake.nodes[3]["Status"] = "down"
+    wait_for(browser.headline, "1 problem")
+    assert browser.texts("#records li") == []
+    fake.nodes[3]["Status"] = "ready"
+    wait_for(lambda: browser.texts("#records a"), ["n3"])
+    assert browser.texts("#records span")[0].endswith("now well")
+    browser.click("#records a")
+    assert browser.texts("#about .record")[0].startswith("1 problem since ")
+    assert browser.texts("#past .ended .kind") == ["DOWN"]

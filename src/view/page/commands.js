@@ -8,7 +8,8 @@ import { html } from "./dom.js";
 export function command(text, kind) {
     return html("div", { class: `${kind} command` },
         kind === "remedy" && html("strong", {}, "Changes the cluster"),
-        html("code", {}, text),
+        // A line that broke after the dash of an option would be misread, so each word is kept whole.
+        html("code", {}, ...text.split(/( )/).map((word) => (word.trim() ? html("span", {}, word) : word))),
         html("button", { class: "copy", "aria-live": "polite" }, "Copy"));
 }
 

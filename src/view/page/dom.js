@@ -101,7 +101,8 @@ function isInUse(node) {
  */
 function isBeingCopied(node) {
     if (!(node instanceof Element)) return isSelected(node);
-    return node.matches(".command:is(:hover, :focus-within)") || (!node.firstElementChild && isSelected(node));
+    if (node.matches(".command")) return isInUse(node) || node.matches(":hover");
+    return !node.firstElementChild && isSelected(node);
 }
 
 /**

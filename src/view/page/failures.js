@@ -53,12 +53,12 @@ function row(failure, health, filters) {
 }
 
 /**
- * A pause ends just after the newest failure in sight. An older page is always paused too.
+ * The time at which a pause holds the list. A node's clock may be a little ahead of the daemon's.
  * @param {Failure[]} failures
- * @param {State} state
+ * @param {Health} health
  */
-function pauseTime(failures, { paused }) {
-    return paused ?? (failures[0] && new Date(Date.parse(failures[0].time) + 1).toISOString());
+function pauseTime([newest], { now }) {
+    return new Date(Math.max(Date.parse(now), Date.parse(newest?.time ?? now)) + 1).toISOString();
 }
 
 /**
@@ -85,10 +85,10 @@ export function showFailures({ failures, total, thinned, cursor }, status, state
     const { filters, paused } = state;
     const { health } = status;
     const hasRows = failures.length > 0;
-    const count = paused ? `Paused: ${counted(total, "failure")} up to ${clock(paused)}`
+    const count = paused ? `Paused at ${clock(paused)}, with ${counted(total, "failure")}`
         : `${counted(total, "failure")} ${spanName(filters)}`;
-    const pause = adjusts({ paused: paused ? undefined : pauseTime(failures, state), cursor: undefined });
-    const older = adjusts({ paused: pauseTime(failures, state), cursor, place: "failures" });
+    const pause = adjusts({ paused: paused ? undefined : pauseTime(failures, health), cursor: undefined });
+    const older = adjusts({ paused: paused ?? pauseTime(failures, health), cursor, place: "failures" });
     show("failures",
         html("h2", {}, "Failures"),
         (total > 0 || paused) && html("p", { class: "legend" }, count),

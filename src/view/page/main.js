@@ -55,8 +55,8 @@ async function ask(state) {
     // Failures can be learned of late, so a paused list would move if it were asked for again.
     const held = state.paused && view && question(view) === question(state) && view.list;
     // The daemon widens an old range to whole steps, and the list must count what the chart does.
-    const { since, until } = status.history;
-    const list = held || await getFailures({ ...filters, since, until: state.paused ?? until }, state.cursor);
+    const { since, until } = state.paused ? withTimes(state.filters, Date.parse(state.paused) || now) : status.history;
+    const list = held || await getFailures({ ...filters, since, until: until ?? state.paused }, state.cursor);
     return { ...state, status, past, list };
 }
 

@@ -65,10 +65,12 @@ export function showPast({ health, problems }, { entries, more }, filters) {
 export function showRecords({ nodes, filter }) {
     const items = nodes.flatMap(({ record, node, node_id: id, problem, domain, state }) => {
         const now = problem ? kindName(problem, domain).toLowerCase() : state === "ready" ? "well" : state ?? "gone";
-        return record && !filter?.node ? { record, id, now, name: node || id } : [];
+        // A first problem that is still open has its card, and is no record yet.
+        return record && record.times > (problem ? 1 : 0) && !filter?.node
+            ? { record, id, now, name: node || id } : [];
     }).sort((a, b) => b.record.times - a.record.times || byName(a.name, b.name))
         .map(({ record, id, now, name }) => html("li", { class: "member", "data-key": id },
-            linkTo({ node: name, since: record.since, until: undefined }, name),
+            linkTo({ node: name }, name),
             html("span", { class: "quiet" }, `${recordName(record)}; now ${now}`)));
     show("records",
         ...items.length > 0 ? [html("h2", {}, "Nodes with a record"), ...foldedList("records", items)] : []);

@@ -76,6 +76,7 @@ function card(problem, health, ...more) {
     const alloc = allocation(problem, health);
     const node = problem.job && (problem.node || problem.node_id);
     const exit = exitName(problem);
+    const place = kind === "shared_cause" ? "failures" : undefined;
     return html("li", {
         class: until ? "ended card" : "problem card",
         id: placeOf(problem),
@@ -86,13 +87,13 @@ function card(problem, health, ...more) {
     },
     html("p", { class: "facts" },
         html("strong", { class: "kind" }, kindName(kind, problem.domain)),
-        html("a", { class: "evidence", ...leadsTo(evidence(problem, health)) }, subjectName(problem)),
+        html("a", { class: "evidence", ...leadsTo(evidence(problem, health), place) }, subjectName(problem)),
         html("time", { datetime: since }, lifetime(problem, health)),
         until && html("span", { class: "ending" }, ENDINGS[ended] ?? "Ended")),
     html("p", { class: "summary" }, summary),
     change && html("p", { class: "change detail" },
         html("b", {}, "Change"), html("span", {}, `${clock(change.time)} · ${change.summary}`)),
-    record && html("p", { class: "record detail" }, html("b", {}, "Record"), recordName(record)),
+    record && record.times > 1 && html("p", { class: "record detail" }, html("b", {}, "Record"), recordName(record)),
     nodesOf(problem),
     alloc && html("p", { class: "example detail" }, html("b", {}, word("allocation", problem.scheduler)), alloc,
         node && html("span", { class: "host" }, "on ", linkTo({ node }, node)), exit && html("span", {}, exit)),
@@ -142,9 +143,12 @@ export function cardsOf(problems, health) {
 }
 
 /** @param {import("./api.js").Status} status */
-export function showProblems({ problems, totals, health }) {
+export function showProblems({ problems, totals, health, filter }) {
     const unlisted = totals.problems - problems.length;
-    const cards = [...cardsOf(problems, health).values()];
+    // A job's view begins with its own problems, and the nodes that it fails on come after.
+    /** @param {Problem} problem */
+    const rank = ({ job, kind }) => Number(Boolean(filter?.job) && !job && kind !== "shared_cause");
+    const cards = [...cardsOf([...problems].sort((a, b) => rank(a) - rank(b)), health).values()];
     // The list is there even when empty, so that a last card in use can linger in it.
     show("problems", ...cards.length > 0 ? foldedList("problems", cards) : [html("ol")],
         unlisted > 0 && html("p", { class: "note" },

@@ -49,13 +49,12 @@ function copies({ namespace, job, type, running = 0, desired, healthy, tasks = [
 }
 
 /** @param {import("./api.js").ClusterNode} node */
-function nodeFacts({ node, node_id: id, state, domain = "domain", domain_value: value, record }) {
+function nodeFacts({ node_id: id, state, domain = "domain", domain_value: value, record }) {
     return html("p", { class: "machine detail", "data-key": id },
-        html("b", {}, node),
         html("span", { class: "state" }, state ?? "gone"),
         value && linkTo({ domain_value: value }, `${word(domain)} ${value}`),
         record && html("span", { class: "record" }, recordName(record)),
-        html("code", {}, id));
+        html("span", { class: "quiet" }, "ID ", html("code", {}, id)));
 }
 
 /**
