@@ -2,7 +2,6 @@
 import time
 
 import scenes
-from harness.allocations import exited
 from harness.support import wait_for
 
 SELECTION = "return `${getSelection()}`"
@@ -35,6 +34,8 @@ def test_a_row_in_use_stays_when_newer_ones_push_it_off_the_list(fake, watch, br
 
 
 def test_a_card_in_use_keeps_its_command_and_text_and_is_not_folded_away(fake, watch, browser):
+    scenes.add_nodes(fake, [f"n{number}" for number in range(30)], rack=str)
+    fake.put(*(scenes.running("web", f"n{number}") for number in range(30)))
     daemon = watch()
     first = fake.put(scenes.looping("billing", "n1"))
     browser.open(daemon)
@@ -47,8 +48,8 @@ def test_a_card_in_use_keeps_its_command_and_text_and_is_not_folded_away(fake, w
     # Another copy becomes the example, and worse problems overtake this one.
     second = fake.put(scenes.looping("billing", "n2"))
     stop(fake, first)
-    fake.put(*(scenes.looping(f"worse-{code}", f"n{code}{copy}", exited(code))
-               for code in range(2, 9) for copy in range(3)))
+    for node in fake.nodes[-7:]:
+        node["Status"] = "down"
     wait_for(lambda: [each["alloc_id"] for each in browser.problems()][7:], [second["ID"]])
     time.sleep(1.1)
     assert card.is_displayed() and command in card.text
