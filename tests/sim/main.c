@@ -1,5 +1,6 @@
 /* The simulator's command line. Each run has a process and a folder of its own. */
 #include "causes/causes.h"
+#include "changes/changes.h"
 #include "incidents/audit.h"
 #include "incidents/pager.h"
 #include "random.h"
@@ -29,6 +30,8 @@ static const char usage[] =
     "       sim causes FIRST COUNT [PERCENT]      audit episodes in which many jobs have one "
     "cause\n"
     "       sim cause-seed N [OPTION...]          run one, with a trace\n"
+    "       sim changes FIRST COUNT [PERCENT]     audit the changes that problems name\n"
+    "       sim change-seed N [OPTION...]         run one, with a trace\n"
     "Options: --requests  trace every request too\n"
     "         --nodes=N   audit the pages on clusters of that size\n";
 
@@ -49,6 +52,7 @@ static const struct seed_kind seed_kinds[] = {
     {"incident-seed", "incidents", run_incidents, rates_print_incidents},
     {"quiet-day", "quiet-days", run_quiet_day, rates_print_quiet_days},
     {"cause-seed", "causes", run_episode, tally_print},
+    {"change-seed", "changes", run_changes, changes_print},
 };
 
 static const char *program;
@@ -209,6 +213,7 @@ int main(int argc, char **argv) {
             pager_load("contrib/prometheus/rules.yml");
             rates_start();
             tally_start();
+            changes_start();
         }
         if (argc == 3)
             return run_apart(kind->run_day, number(argv[2]), NULL);

@@ -324,9 +324,15 @@ static void submit_and_loop(size_t number, int seconds) {
     loop(number, TT_REASON_EXIT);
 }
 
-TEST(jobs_that_were_submitted_broken_are_no_onset_and_have_no_dependency) {
+static void stop_job(void) {
     tt_tracker_see_job(cluster.tracker, job(),
                        &(struct tt_job_report){.kind = TT_JOB_SERVICE, .stopped = true});
+    tt_tracker_see_spec(cluster.tracker, job(),
+                        &(struct tt_spec_report){.is_stopped = true, .edited_at = cluster.now});
+}
+
+TEST(jobs_that_were_submitted_broken_are_no_onset_and_have_no_dependency) {
+    stop_job();
     pass(30);
     for (size_t i = 0; i < 3; i++)
         submit_and_loop(i, 20);
@@ -487,8 +493,7 @@ TEST(a_stopped_service_is_named_unless_there_is_another_suspect) {
     assert_string_equal(forerunner(), "");
     mend(1, 4);
     pass(900);
-    tt_tracker_see_job(cluster.tracker, job(),
-                       &(struct tt_job_report){.kind = TT_JOB_SERVICE, .stopped = true});
+    stop_job();
     pass(60);
     loop_all(5, 8);
     pass(10);

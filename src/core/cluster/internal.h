@@ -6,6 +6,17 @@
 #include "tasktally/base/buf.h"
 #include "tasktally/core/cluster/reports.h"
 
+struct tt_change_log {
+    struct tt_rows *rows; /* the oldest first */
+    struct tt_table by_id, changed;
+    struct tt_saved *untaken; /* the oldest that has not been taken, or NULL */
+    uint32_t round;
+    int64_t started_at;
+    bool knows_nodes; /* so any other is new */
+    /* What the next reports are compared with. */
+    struct tt_rows *specs, *nodes, *notes;
+};
+
 struct tt_tracker {
     struct tt_tracker_settings settings;
     struct tt_directory directory;
@@ -19,6 +30,7 @@ struct tt_tracker {
     struct tt_shelf shelf;
     struct tt_rows *names, *copies, *downs, *outcomes, *runs, *failed_runs;
     uint32_t run_round;
+    struct tt_change_log change_log;
 
     /* Copies of removed units, which stay until their runs and successors have been looked at. */
     struct tt_table departed;
@@ -59,6 +71,48 @@ static inline int64_t tt_tracker_present(const struct tt_tracker *tracker) {
 
 /* tracker.c. It queues the count, and takes over its detail. */
 void tt_tracker_count(struct tt_tracker *tracker, struct tt_transition transition);
+
+/* changes.c */
+struct tt_found_change {
+    enum tt_cluster_change_kind kind;
+    enum tt_change_effect effect;
+    struct tt_text subject; /* the key of its job or node */
+    const char *node_name;
+    uint64_t token; /* tells it from the subject's other changes */
+    int64_t time;
+    bool is_first_sight; /* nothing was known of its subject */
+    const char *deed;    /* what follows the subject's name in its summary */
+    const char *phrase;  /* NULL for the same as its summary */
+};
+
+void tt_change_log_open(struct tt_tracker *tracker);
+void tt_change_log_resume(struct tt_tracker *tracker);
+void tt_change_log_add(struct tt_tracker *tracker, const struct tt_found_change *found);
+void tt_change_log_expire(struct tt_tracker *tracker, int64_t now);
+void tt_change_log_free(struct tt_change_log *log);
+
+static inline uint64_t tt_mix(uint64_t a, uint64_t b) {
+    uint64_t both[] = {a, b};
+    return tt_text_fingerprint((struct tt_text){(const char *)both, sizeof both});
+}
+
+/* A row holds only numbers, so its text is the key of a note: the row's key, NUL, the text. */
+void tt_note_set(struct tt_tracker *tracker, const void *row, struct tt_saved **note,
+                 struct tt_text text);
+const char *tt_note_text(const void *row, const struct tt_saved *note);
+
+/* job_changes.c and node_changes.c. The first two give where a row keeps its note, or NULL. */
+struct tt_saved **tt_specs_note_of(struct tt_tracker *tracker, struct tt_text key);
+struct tt_saved **tt_known_nodes_note_of(struct tt_tracker *tracker, struct tt_text key);
+void tt_specs_open(struct tt_tracker *tracker);
+void tt_specs_sweep(struct tt_tracker *tracker, const struct tt_listing *listing);
+void tt_specs_begin_history(struct tt_tracker *tracker);
+void tt_specs_expire(struct tt_tracker *tracker, int64_t now);
+void tt_known_nodes_open(struct tt_tracker *tracker);
+void tt_known_nodes_see(struct tt_tracker *tracker, const struct tt_node *node,
+                        const struct tt_node_report *report);
+/* It finds those that have gone. A `listing` of 0 is none. */
+void tt_known_nodes_sweep(struct tt_tracker *tracker, uint32_t listing);
 
 /* directory.c */
 const struct tt_workload *tt_tracker_workload(struct tt_tracker *tracker,

@@ -40,10 +40,12 @@ static void sweep_jobs(struct tt_tracker *tracker, const struct tt_listing *list
 void tt_listing_end(struct tt_tracker *tracker, const struct tt_listing *listing) {
     if (listing->kind == TT_KIND_JOB) {
         sweep_jobs(tracker, listing);
+        tt_specs_sweep(tracker, listing);
     } else if (listing->kind == TT_KIND_NODE) {
         TT_EACH (const struct tt_node, node, &tracker->directory.nodes)
             if (node->seen_in < listing->number)
                 tt_tracker_remove_node(node);
+        tt_known_nodes_sweep(tracker, listing->number);
     } else if (listing->kind == TT_KIND_OUTCOME) {
         TT_EACH (struct tt_outcome, outcome, &tracker->outcomes->table)
             outcome->is_gone |= tt_listing_misses(listing, outcome->seen_in,

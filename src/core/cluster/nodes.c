@@ -8,7 +8,7 @@ void tt_tracker_see_node_state(const struct tt_node *node, enum tt_node_state st
         own->down_since = 0;
 }
 
-void tt_tracker_see_node_details(const struct tt_node *node, const struct tt_node_report *report) {
+static void see_details(const struct tt_node *node, const struct tt_node_report *report) {
     struct tt_node *own = tt_own(node);
     if (own->state == TT_NODE_IS_DOWN && report->state == TT_NODE_IS_DOWN && report->down_since)
         own->down_since = report->down_since;
@@ -18,6 +18,13 @@ void tt_tracker_see_node_details(const struct tt_node *node, const struct tt_nod
         if (!report->is_partial || !own->chosen[i])
             tt_text_store(&own->chosen[i], report->chosen[i]);
     tt_properties_see(own, report);
+}
+
+void tt_tracker_see_node_details(struct tt_tracker *tracker, const struct tt_node *node,
+                                 const struct tt_node_report *report) {
+    see_details(node, report);
+    if (node->described)
+        tt_known_nodes_see(tracker, node, report);
 }
 
 static void expire(struct tt_node *node, int64_t now) {
@@ -49,7 +56,7 @@ const struct tt_node *tt_tracker_see_node(struct tt_tracker *tracker,
     int64_t down_at = report->down_since ? report->down_since : tt_tracker_present(tracker);
     tt_records_note_downs(tracker, node, goes_down ? down_at : 0, &report->downs);
     tt_tracker_see_node_state(node, report->state);
-    tt_tracker_see_node_details(node, report);
+    see_details(node, report);
     node->due_at = report->due_at;
     if (node->due_at)
         node->down_since = report->down_since;
@@ -60,6 +67,7 @@ const struct tt_node *tt_tracker_see_node(struct tt_tracker *tracker,
     node->described = true;
     node->awaited = false;
     node->seen_in = tracker->listings[TT_KIND_NODE];
+    tt_known_nodes_see(tracker, node, report);
     return node;
 }
 

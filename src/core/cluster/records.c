@@ -13,8 +13,7 @@ struct downs {
     struct tt_recurrence times;
 };
 
-static const struct tt_row_type copy_type = TT_ROW_TYPE("copy", struct tt_record_of_copy,
-                                                        slow_failures.at[TT_RECURRENCES - 1]),
+static const struct tt_row_type copy_type = TT_ROW_TYPE("copy", struct tt_record_of_copy, born_at),
                                 downs_type = TT_ROW_TYPE("node downs", struct downs,
                                                          times.at[TT_RECURRENCES - 1]);
 
@@ -80,12 +79,26 @@ static void merge_burst(int64_t at[TT_RECURRENCES]) {
     } while (at[1] && at[0] - at[1] < TT_STREAK_GAP);
 }
 
+/* A burst keeps only its latest failure, but its first says what can have caused it. */
+static void note_first_failure(struct tt_record_of_copy *record, const struct tt_unit *unit,
+                               const struct tt_task *task, int64_t time, int64_t count) {
+    if (record->first_failed_at && time - record->failures.at[0] < TT_LOOP_SPAN / 2)
+        return;
+    /* Failures that come to light together are taken to have had the usual delays between them. */
+    int64_t delay = TT_MIN(count * 20 * TT_SECOND, 5 * TT_MINUTE),
+            span = (count - 1) * ((TT_SECOND << task->last_run_log) + delay);
+    record->first_failed_at = TT_MAX(time - span, unit->created_at);
+    record->first_run_log = task->last_run_log;
+    record->born_at = unit->created_at;
+}
+
 void tt_records_note_failures(struct tt_tracker *tracker, const struct tt_unit *unit,
                               const struct tt_change *change, int64_t lag) {
     if (tt_job_is_batch(unit->group->job))
         return;
     struct tt_record_of_copy *record = tt_rows_ensure(tracker->copies, tt_table_key(unit));
     int64_t *at = record->failures.at, time = change->time + lag, count = (int64_t)change->amount;
+    note_first_failure(record, unit, change->task, time, count);
     count = is_in_burst(change->task) ? 1 : count;
     /* Failures that were not seen one by one are taken to have come evenly. */
     int64_t step = TT_MAX(0, time - TT_MAX(at[0], unit->created_at)) / TT_MAX(count, 1);
@@ -112,12 +125,18 @@ bool tt_records_inherit_slow(struct tt_tracker *tracker, const struct tt_unit *s
 
 void tt_records_inherit(struct tt_tracker *tracker, const struct tt_unit *successor,
                         const struct tt_unit *old) {
-    struct tt_recurrence failures = tt_tracker_record(tracker, old)->failures;
+    const struct tt_record_of_copy *before = tt_tracker_record(tracker, old);
+    struct tt_recurrence failures = before->failures;
     if (!failures.at[0])
         return;
     struct tt_record_of_copy *record = tt_rows_ensure(tracker->copies, tt_table_key(successor));
     for (size_t i = 0; i < TT_RECURRENCES; i++)
         tt_recurrence_add(&record->failures, failures.at[i]);
+    if (before->first_failed_at) {
+        record->first_failed_at = before->first_failed_at;
+        record->first_run_log = before->first_run_log;
+        record->born_at = before->born_at;
+    }
     /* A first look meets a successor's failures before it knows whose burst they go on with. */
     for (size_t i = 0; i < successor->task_count; i++) {
         if (is_in_burst(&successor->tasks[i])) {

@@ -18,6 +18,7 @@ struct tt_tracker *tt_tracker_new(const char *scheduler, struct tt_tracker_setti
     tracker->outcomes = tt_shelf_open(&tracker->shelf, &outcome_type);
     tt_runs_open(tracker);
     tt_records_open(tracker);
+    tt_change_log_open(tracker);
     /* A `seen_in` of 0 is left for what comes from the state file. */
     for (size_t i = 0; i < TT_KINDS; i++)
         tracker->listings[i] = 1;
@@ -35,6 +36,7 @@ void tt_tracker_free(struct tt_tracker *tracker) {
     tt_transitions_free(&tracker->pending);
     tt_directory_prune(&tracker->directory, true);
     free(tracker->directory.region);
+    tt_change_log_free(&tracker->change_log);
     tt_shelf_free(&tracker->shelf);
     tt_journal_free(&tracker->journal);
     tt_buf_free(&tracker->key);
@@ -50,6 +52,7 @@ void tt_tracker_resume(struct tt_tracker *tracker) {
         tracker->has_runs |= unit->run != 0;
     tt_records_resume(tracker);
     tt_properties_resume(tracker);
+    tt_change_log_resume(tracker);
     tt_outcomes_resume(tracker);
     tt_runs_resume(tracker);
 }
@@ -74,6 +77,10 @@ void tt_tracker_tidy(struct tt_tracker *tracker, int64_t now, bool is_blind) {
     tt_waits_prune(tracker, false);
     tt_nodes_expire(tracker, now);
     tt_units_expire(tracker, now);
+    tt_known_nodes_sweep(tracker, 0);
+    if (!is_blind)
+        tt_specs_expire(tracker, now);
+    tt_change_log_expire(tracker, now);
     tt_directory_prune(&tracker->directory, false);
     tt_replacements_link_named(tracker);
     tt_replacements_link_unnamed(tracker);
@@ -165,6 +172,7 @@ int64_t tt_tracker_trial_time(const struct tt_tracker *tracker) {
 
 void tt_tracker_begin_history(struct tt_tracker *tracker) {
     tracker->history++;
+    tt_specs_begin_history(tracker);
     TT_EACH (struct tt_job, job, &tracker->directory.jobs)
         job->rollout = (struct tt_rollout){0};
 }

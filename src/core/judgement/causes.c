@@ -348,7 +348,6 @@ void tt_causes_find(struct tt_judge *judge, const bool *node_at_fault) {
                        .node_at_fault = node_at_fault,
                        .now = judge->problems.now,
                        .jobs = tt_alloc(jobs * sizeof(struct job))};
-    tt_stops_follow(judge);
     gather(&s);
     file_signs(&s);
     try_keys(&s);

@@ -2,43 +2,7 @@
  */
 #include "core/judgement/internal.h"
 
-#define LONGEST_LEAD (3 * TT_MINUTE) /* its users take three failures each to show a loop */
-#define LEAST_LEAD (15 * TT_SECOND)  /* more than a gauge round can make up */
-
-/* It outlasts its job, since the job of a deleted workload is forgotten with its last unit. */
-struct stop {
-    struct tt_entry entry; /* keyed like its job */
-    int64_t stopped_at;    /* or 0 if that is not known */
-    int64_t seen_at;
-};
-
-static bool is_stopped(const struct tt_job *job) {
-    for (const struct tt_group *group = job->groups; group && !job->stopped;
-         group = group->next_of_job)
-        if (!group->has_desired || group->desired)
-            return false;
-    return job->stopped || job->groups;
-}
-
-void tt_stops_follow(struct tt_judge *judge) {
-    const struct tt_table *jobs = &tt_tracker_directory(judge->tracker)->jobs;
-    int64_t now = judge->problems.now;
-    TT_EACH (const struct tt_job, job, jobs) {
-        if (job->kind != TT_JOB_SERVICE || !is_stopped(job) || !tt_judge_admits(judge, job))
-            continue;
-        struct stop *stop = tt_table_ensure(&judge->stops, tt_table_key(job), sizeof *stop);
-        /* To Nomad a stop is a submission, and that is all that dates it for a first look. */
-        if (!stop->seen_at)
-            stop->stopped_at = judge->problems.has_watched ? now
-                               : job->stopped              ? job->submitted_at
-                                                           : 0;
-        stop->seen_at = now;
-    }
-    TT_EACH (struct stop, stop, &judge->stops)
-        if (stop->seen_at != now &&
-            (tt_table_find(jobs, tt_table_key(stop)) || now - stop->seen_at > TT_STREAK_GAP))
-            tt_table_remove(&judge->stops, stop);
-}
+#define LEAST_LEAD (15 * TT_SECOND) /* more than a gauge round can make up */
 
 struct suspects {
     const char *key; /* of the latest one's job, which begins with its namespace and its ID */
@@ -52,7 +16,21 @@ static void suspect(struct suspects *suspects, const void *job, bool was_stopped
 }
 
 static bool leads(int64_t time, const struct tt_problem *onset) {
-    return time <= onset->onset_at && onset->onset_at - time <= LONGEST_LEAD;
+    return time <= onset->onset_at && onset->onset_at - time <= TT_LONGEST_LEAD;
+}
+
+static bool was_taken_away(const struct tt_judge *judge, const struct tt_changed *changed,
+                           const struct tt_problem *onset) {
+    const struct tt_cluster_change *change = changed->latest;
+    while (change && change->time > onset->onset_at)
+        change = change->earlier;
+    if (!change || change->effect != TT_EFFECT_ABSENCE || !leads(change->time, onset))
+        return false;
+    /* A job that has been deleted is forgotten with its last unit, and only its names are left. */
+    const struct tt_job *job =
+        tt_table_find(&tt_tracker_directory(judge->tracker)->jobs, tt_table_key(changed));
+    return tt_judge_admits(
+        judge, job ? job : &(struct tt_job){.namespace = change->namespace, .id = change->job});
 }
 
 /* The onset's own first job, if the rest followed it after a pause, and then closely. Or NULL. */
@@ -83,9 +61,9 @@ void tt_forerunner_find(const struct tt_judge *judge, struct tt_problem *onset) 
         return;
     const struct tt_problems *problems = &judge->problems;
     struct suspects suspects = {0};
-    TT_EACH (const struct stop, stop, &judge->stops)
-        if (leads(stop->stopped_at, onset))
-            suspect(&suspects, stop, true);
+    TT_EACH (const struct tt_changed, changed, tt_tracker_changed(judge->tracker))
+        if (was_taken_away(judge, changed, onset))
+            suspect(&suspects, changed, true);
     for (size_t i = 0; i < problems->open.count; i++) {
         const struct tt_problem *other = problems->open.items[i];
         const struct tt_job *job = other->finding.subject.job;

@@ -98,9 +98,15 @@ struct tt_text tt_url_host(struct tt_text url);
 struct tt_text tt_image_repository(struct tt_text image);
 struct tt_text tt_repository_registry(struct tt_text repository);
 
-/* forerunners.c. The first is for each round, and the second for an onset that is open. */
-void tt_stops_follow(struct tt_judge *judge);
+/* forerunners.c. It is for an onset that is open. */
 void tt_forerunner_find(const struct tt_judge *judge, struct tt_problem *onset);
+
+/* How long before an onset its dependency may have gone. Its users take three failures each. */
+#define TT_LONGEST_LEAD (3 * TT_MINUTE)
+
+/* triggers.c. It names the change that best explains each problem, and follows the causes' links.
+ */
+void tt_triggers_find(struct tt_judge *judge, const bool *node_at_fault);
 
 /* A job that the user has left out must neither page through a cause nor be named by one. */
 static inline bool tt_judge_admits(const struct tt_judge *judge, const struct tt_job *job) {

@@ -21,7 +21,6 @@ void tt_judge_free(struct tt_judge *judge) {
     tt_contrasts_clear(&judge->contrasts);
     tt_census_free(&judge->census);
     tt_table_clear(&judge->explained);
-    tt_table_clear(&judge->stops);
     tt_table_clear(&judge->signs);
     free(judge);
 }
@@ -58,6 +57,7 @@ void tt_judge_find_problems(struct tt_judge *judge, int64_t now, struct tt_cover
     tt_causes_find(judge, node_at_fault);
     tt_problems_end(&judge->problems);
     tt_causes_link(judge);
+    tt_triggers_find(judge, node_at_fault);
     tt_contrasts_find(judge, node_at_fault);
     /* This is all that the tracker hears back. */
     for (size_t i = 0; i < judge->census.troubles.count; i++) {

@@ -20,7 +20,8 @@
 #define LONGEST_DEFERRAL (10 * TT_MINUTE)
 
 /* It is saved, so that an alert goes on through a restart. */
-static const struct tt_row_type problem_type = TT_ROW_TYPE("problem", struct tt_problem, id);
+static const struct tt_row_type problem_type =
+    TT_ROW_TYPE("problem", struct tt_problem, first_sign_at);
 
 struct paged {
     struct tt_entry entry;
@@ -300,7 +301,7 @@ static void resume(struct tt_problem *problem, const struct tt_finding *finding,
         (problem->has_paged || gap > TT_MIN(age, SHORT_GAP))) {
         problem->began_at = problem->has_paged || age <= gap / 2 ? 0 : back_at - (age - gap / 2);
         problem->has_paged = false;
-        problem->cause_id = 0;
+        problem->cause_id = problem->change_id = problem->first_sign_at = 0;
         problem->id = problem->began_at ? problem->id : 0;
     }
     /* The slow start that follows a mending is no relapse. */
@@ -565,6 +566,7 @@ void tt_problems_end(struct tt_problems *problems) {
         const struct tt_job *job = problem->finding.subject.job;
         if (job && job->submitted_at > problem->began_at)
             problem->patience = 0;
+        problem->had_paged = problem->has_paged;
         if (!problem->is_unconfirmed &&
             now - problem->began_at > tt_finding_wait(&problem->finding))
             problem->has_paged = true;

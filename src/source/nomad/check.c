@@ -330,8 +330,7 @@ void tt_nomad_check(void *opened, struct tt_tracker *tracker, struct tt_check *c
                             .api = &client->api,
                             .keys = &client->keys,
                             .tracker = tracker};
-    c.node_reader =
-        tt_nomad_node_reader_new(c.api, tt_tracker_directory(tracker), c.keys, on_nodes_read, &c);
+    c.node_reader = tt_nomad_node_reader_new(c.api, tracker, c.keys, on_nodes_read, &c);
     tt_nomad_cluster_init(&c.cluster, tracker, &c.health, client->scope);
     check->samples_usage = c.settings->usage;
     if (check_addresses(&c)) {

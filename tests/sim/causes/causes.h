@@ -23,8 +23,10 @@ struct cause {
     const struct shape *shape;
     TT_VECTOR(struct host *) hosts;
     TT_VECTOR(struct app *) users; /* of a dependency */
-    struct incident *incident;     /* once it has begun */
-    int starts_left;               /* jobs that have yet to meet it with a new copy */
+    bool is_by_change;             /* its hosts are upgraded, or its database is stopped */
+    struct app *database;
+    struct incident *incident; /* once it has begun */
+    int starts_left;           /* jobs that have yet to meet it with a new copy */
     struct sim_event beginning, next_start;
 
     /* The rest is the audit's. */

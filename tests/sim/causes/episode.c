@@ -88,6 +88,10 @@ static void break_bystander(struct app *app, enum harm harm, int64_t pace) {
 static void add_flaky_services(void) {
     for (int i = 0; i < 4; i++) {
         break_bystander(add_plain_service(1, NULL), CRASHES, seconds_between(60, 300));
+        /* It is broken from the moment at which it is submitted. */
+        struct incident *flaky = episode.bystanders[episode.bystander_count - 1];
+        flaky->changed_at = now();
+        flaky->changed_app = flaky->app;
         run_for(seconds_between(180, 360));
     }
 }

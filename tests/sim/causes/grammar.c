@@ -1,4 +1,5 @@
 /* Draws an episode's causes, and brings them about. */
+#include "../changes/changes.h"
 #include "../seed.h"
 #include "causes.h"
 
@@ -55,8 +56,10 @@ static void choose_hosts(struct cause *cause) {
         struct host *host = &fleet.hosts[random_below(FOR_PLAN, fleet.host_count)];
         if (is_taken(host))
             continue;
-        host->kernel = target == A_KERNEL ? BAD_KERNEL : host->kernel;
-        host->runtime = target == A_RUNTIME ? BAD_RUNTIME : host->runtime;
+        if (!cause->is_by_change) {
+            host->kernel = target == A_KERNEL ? BAD_KERNEL : host->kernel;
+            host->runtime = target == A_RUNTIME ? BAD_RUNTIME : host->runtime;
+        }
         fleet.rendering->show_host(host);
         *TT_PUSH(cause->hosts) = host;
         left--;
@@ -67,6 +70,8 @@ static void add_users(struct cause *cause) {
     const char *registry = cause->shape->harm == LACKS_REGISTRY ? BAD_REGISTRY : NULL;
     for (int left = between(3, 8 + fleet.host_count / 50); left; left--)
         *TT_PUSH(cause->users) = add_plain_service(between(1, 4), registry);
+    if (cause->is_by_change)
+        cause->database = app_add((struct app){.name = "db", .kind = SERVICE, .count = 1});
 }
 
 void draw_causes(void) {
@@ -77,6 +82,9 @@ void draw_causes(void) {
             continue;
         struct cause *cause = &episode.causes[episode.cause_count++];
         cause->shape = shape;
+        bool is_database = shape->culprit && strcmp(shape->culprit, "onset") == 0;
+        cause->is_by_change =
+            audits_changes && (shape->target != A_DEPENDENCY || is_database) && chance(50);
         (shape->target == A_DEPENDENCY ? add_users : choose_hosts)(cause);
     }
 }
@@ -99,6 +107,21 @@ static void start_new_copy(void *context) {
         app_deploy(app);
 }
 
+static void make_change(struct cause *cause) {
+    cause->incident->changed_at = now();
+    cause->incident->changed_app = cause->database;
+    if (cause->database)
+        app_scale(cause->database, 0);
+    /* A single node gets a kernel that nothing else is wrong with. */
+    enum target target = cause->shape->target;
+    for (size_t i = 0; i < cause->hosts.count; i++)
+        host_upgrade(cause->hosts.items[i],
+                     target == A_KERNEL ? BAD_KERNEL
+                     : target == A_NODE ? "6.1.0-25"
+                                        : NULL,
+                     target == A_RUNTIME ? BAD_RUNTIME : NULL);
+}
+
 static void begin(void *context) {
     struct cause *cause = context;
     const struct shape *shape = cause->shape;
@@ -111,6 +134,8 @@ static void begin(void *context) {
         cause->hosts.items[i]->incident = cause->incident;
     for (size_t i = 0; i < cause->users.count; i++)
         cause->users.items[i]->incident = cause->incident;
+    if (cause->is_by_change)
+        make_change(cause);
     if (shape->harm == CRASHES || shape->harm == FAILS_CHECKS)
         return;
     cause->starts_left = (int)cause->users.count + (int)cause->hosts.count * between(3, 6);

@@ -72,8 +72,9 @@ static void show_host(struct host *host) {
     tt_buf_printf(out,
                   ",\"labels\":{\"rack\":\"rack%d\"}},\"spec\":{\"unschedulable\":%s},"
                   "\"status\":{\"nodeInfo\":{\"kernelVersion\":\"%s\",\"containerRuntimeVersion\":"
-                  "\"containerd://%s\"},\"conditions\":[",
-                  host->rack, host->is_cordoned ? "true" : "false", host->kernel, host->runtime);
+                  "\"containerd://%s\",\"bootID\":\"%d\"},\"conditions\":[",
+                  host->rack, host->is_cordoned ? "true" : "false", host->kernel, host->runtime,
+                  host->boots);
     render_condition(host->number % 2 ? "DiskPressure" : "KernelDeadlock",
                      host->has_fault ? "True" : "False", host->fault_changed_at, "", "", out);
     render_condition("Ready", host->is_down ? "Unknown" : "True", host->down_changed_at,
@@ -98,10 +99,13 @@ static void render_deployment(const struct app *app, struct tt_buf *out) {
     tt_buf_printf(
         out,
         ",\"annotations\":{\"deployment.kubernetes.io/revision\":\"%d\"}},"
-        "\"spec\":{\"replicas\":%d},\"status\":{\"conditions\":[{\"type\":\"Progressing\","
+        "\"spec\":{\"replicas\":%d,\"template\":{\"spec\":{\"containers\":[{\"image\":\"" IMAGE
+        "\"}]}}},"
+        "\"status\":{\"conditions\":[{\"type\":\"Progressing\","
         "\"status\":\"%s\",\"reason\":\"%s\",\"lastUpdateTime\":\"%s\","
         "\"message\":\"ReplicaSet \\\"%s-" HASH "\\\" %s.\"}",
-        app->version + 1, app->count, state == ROLLOUT_FAILED ? "False" : "True", reasons[state],
+        app->version + 1, app->count, app->registry, app->name, app->version,
+        state == ROLLOUT_FAILED ? "False" : "True", reasons[state],
         kube_time(state == ROLLOUT_FAILED ? now() : app->rollout.progressed_at).text, app->name,
         app->version, messages[state]);
     if (is_refused(app))

@@ -99,7 +99,8 @@ static void show_host(struct host *host) {
         host->is_cordoned ? "ineligible" : "eligible", boolean(!host->has_fault), health,
         tt_time_format(EPOCH + host->fault_changed_at).text);
     tt_buf_printf(&record->whole, "\"Meta\":{\"rack\":\"rack%d\"},\"StatusUpdatedAt\":%" PRId64 ",",
-                  host->rack, (EPOCH + host->down_changed_at) / TT_SECOND);
+                  host->rack,
+                  (EPOCH + TT_MAX(host->down_changed_at, host->registered_at)) / TT_SECOND);
     tt_buf_printf(&record->whole,
                   "\"Attributes\":{\"kernel.version\":\"%s\",\"driver.docker.version\":\"%s\"},",
                   host->kernel, host->runtime);
@@ -131,13 +132,15 @@ static void show_app(struct app *app) {
     tt_buf_printf(&record->whole,
                   "\"Version\":%d,\"TaskGroups\":[{\"Name\":\"app\",\"Count\":%d,"
                   "\"ReschedulePolicy\":{\"Unlimited\":%s},%s"
-                  "\"Tasks\":[{\"Name\":\"main\",\"Driver\":\"docker\"}]}],",
+                  "\"Tasks\":[{\"Name\":\"main\",\"Driver\":\"docker\","
+                  "\"Config\":{\"image\":\"%s/%s:%d\"}}]}],",
                   app->revision - 1, app->kind == SERVICE ? app->count : 1,
                   boolean(app->kind == SERVICE),
                   app->has_checks ? "\"Services\":[{\"Provider\":\"nomad\",\"Checks\":[{\"Name\":"
                                     "\"up\",\"Interval\":10000000000,\"OnUpdate\":"
                                     "\"require_healthy\",\"Type\":\"http\"}]}],"
-                                  : "");
+                                  : "",
+                  app->registry, app->name, app->version);
     record_publish(record);
 }
 

@@ -26,8 +26,21 @@ void host_switch(struct host *host, bool off) {
         return;
     host->is_off = off;
     host->switched_at = now();
+    host->boots += !off;
     if (!off && host->is_down)
         set_down(host, false);
+}
+
+void host_upgrade(struct host *host, const char *kernel, const char *runtime) {
+    trace(TRACE_STORY, "%s is upgraded to %s", host->name, kernel ? kernel : runtime);
+    host->kernel = kernel ? kernel : host->kernel;
+    host->runtime = runtime ? runtime : host->runtime;
+    host->registered_at = now();
+    if (kernel) {
+        host_switch(host, true);
+        host_switch(host, false);
+    }
+    fleet.rendering->show_host(host);
 }
 
 void host_set_fault(struct host *host, bool has_fault) {

@@ -16,9 +16,11 @@ struct host {
     char name[16];
     int number, rack;
     const char *kernel, *runtime; /* their versions */
-    bool is_off;                  /* the truth */
-    bool is_down;                 /* what the scheduler makes of it, a little later */
+    int boots;
+    bool is_off;  /* the truth */
+    bool is_down; /* what the scheduler makes of it, a little later */
     bool is_cordoned, has_fault;
+    int64_t registered_at; /* after its latest upgrade */
     int64_t switched_at, down_changed_at, fault_changed_at;
     int64_t drain_deadline;    /* 0 unless it is draining */
     int64_t busy_until;        /* with something harmless */
@@ -187,6 +189,9 @@ static inline bool is_batch(const struct app *app) {
 const struct model *fleet_start(bool is_kubernetes, int host_count, int rack_count);
 void host_switch(struct host *host, bool off);
 void host_set_fault(struct host *host, bool has_fault);
+
+/* It is back before the scheduler misses it. Either version may be NULL, to leave it as it is. */
+void host_upgrade(struct host *host, const char *kernel, const char *runtime);
 void host_drain(struct host *host);
 void host_uncordon(struct host *host);
 

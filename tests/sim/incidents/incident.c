@@ -9,10 +9,14 @@
 
 struct incident *open_incidents;
 
-struct tt_time_text class_name(enum target target, enum harm harm, bool is_unsteady) {
+const char *target_name(enum target target) {
     static const char *const targets[TARGET_COUNT] = {
         "copy",        "service", "system job", "new version", "cron",    "frequent job",
         "one-off job", "node",    "rack",       "kernel",      "runtime", "dependency"};
+    return targets[target];
+}
+
+struct tt_time_text class_name(enum target target, enum harm harm, bool is_unsteady) {
     static const char *const harms[HARM_COUNT] = {"crashes",
                                                   "runs out of memory",
                                                   "lacks its image",
@@ -28,7 +32,7 @@ struct tt_time_text class_name(enum target target, enum harm harm, bool is_unste
                                                   "lacks its artifact",
                                                   "lacks its secret"};
     struct tt_time_text name;
-    snprintf(name.text, sizeof name.text, "%s %s%s", targets[target], harms[harm],
+    snprintf(name.text, sizeof name.text, "%s %s%s", target_name(target), harms[harm],
              is_unsteady ? ", at times" : "");
     return name;
 }
@@ -100,6 +104,10 @@ struct incident *incident_begin(struct incident wanted) {
     struct app *app = wanted.app;
     *incident = wanted;
     incident->began_at = now();
+    if (wanted.target == A_NEW_VERSION || wanted.target == A_ONE_OFF) {
+        incident->changed_at = now();
+        incident->changed_app = app;
+    }
     incident->next_turn = (struct sim_event){.fire = take_turn, .context = incident};
     DL_APPEND(open_incidents, incident);
     trace(TRACE_STORY, "%s begins: %s: %s (%d%%, pace %.0f s)",

@@ -75,7 +75,12 @@ struct incident {
     int64_t longest_pause; /* between two failures of one copy */
     int turns;             /* how often it has begun to act */
 
+    /* When a change brought it about, or 0. It was of that app, or else of its hosts. */
+    int64_t changed_at;
+    const struct app *changed_app;
+
     /* The rest is the audit's. */
+    bool has_naming;
     enum outcome outcome;
     int pages;
     bool is_evident, is_paging;
@@ -98,6 +103,8 @@ bool incident_strikes(const struct incident *incident, const struct unit *unit);
 
 /* The incident that does that to the unit just now, or NULL. */
 const struct incident *cause_of(const struct unit *unit, enum harm harm);
+
+const char *target_name(enum target target);
 
 /* As in "a rack goes down". */
 struct tt_time_text class_name(enum target target, enum harm harm, bool is_unsteady);

@@ -90,5 +90,6 @@ const struct model nomad_model = {
     .hold_until = hold_until,
     .running_task_count = running_task_count,
     .empty = empty,
-    .most_records_when_empty = 24,
+    /* Each node has two, from which its changes are found. */
+    .most_records_when_empty = 24 + 2 * NODE_COUNT,
 };

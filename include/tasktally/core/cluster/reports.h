@@ -5,6 +5,7 @@
 #ifndef TASKTALLY_CORE_CLUSTER_REPORTS_H
 #define TASKTALLY_CORE_CLUSTER_REPORTS_H
 
+#include "tasktally/base/buf.h"
 #include "tasktally/core/cluster/cron.h"
 #include "tasktally/core/cluster/tracker.h"
 
@@ -70,13 +71,15 @@ struct tt_node_report {
     bool is_partial; /* its `chosen` only fill in what is not known, and it may lack properties */
     bool retired;
     enum tt_node_state state;
-    int64_t down_since; /* or 0 */
+    int64_t down_since; /* or 0. Of a node that is up: when it last came up. */
     int64_t due_at;     /* unless it is reported ready by then, it has died at `down_since`; or 0 */
     double cpu_per_core; /* or 0 */
     bool is_disconnected;
     struct tt_text fault;       /* empty if it reports none */
     int64_t fault_since;        /* or 0 */
     struct tt_recurrence downs; /* if the scheduler remembers them; else they are noted as seen */
+    struct tt_text boot_id;     /* if the scheduler tells */
+    int64_t created_at;         /* likewise */
 };
 
 /* Finds it, or makes one that has only an ID. */
@@ -86,7 +89,8 @@ const struct tt_node *tt_tracker_see_node(struct tt_tracker *tracker,
 
 /* For answers that tell only `chosen`, `properties`, `down_since` and `cpu_per_core`, or a state.
  */
-void tt_tracker_see_node_details(const struct tt_node *node, const struct tt_node_report *report);
+void tt_tracker_see_node_details(struct tt_tracker *tracker, const struct tt_node *node,
+                                 const struct tt_node_report *report);
 void tt_tracker_see_node_state(const struct tt_node *node, enum tt_node_state state);
 
 /* It keeps its tags for the counts of the units that it leaves, and goes with the last of them. */
@@ -127,6 +131,32 @@ void tt_tracker_see_job(struct tt_tracker *tracker, const struct tt_job *job,
 /* These are all of its groups that are to be kept at a strength. */
 void tt_tracker_see_groups(struct tt_tracker *tracker, const struct tt_job *job,
                            const struct tt_group_report *groups, size_t count);
+
+/* What its owner has asked of a job. The tracker finds the job's changes in these. */
+struct tt_spec_report {
+    struct tt_text object; /* its name, where several objects can make up one job */
+    uint64_t incarnation;  /* tells it from an earlier one of that name */
+    uint64_t serial;       /* differs after each edit */
+    bool is_in_order; /* serials only rise, even across incarnations, so a lower one is a replay */
+    uint64_t digest;  /* of all that it runs, but not of how many copies; 0 if not known */
+    const char *version_noun; /* as "revision"; NULL if it has no `version` */
+    uint64_t version;         /* the number that its users know it by */
+    struct tt_text images;    /* as tt_images_add writes them */
+    int64_t edited_at;        /* or 0 */
+    bool is_first;            /* it has never been edited */
+    bool is_stopped, has_copies;
+    uint64_t copies;
+};
+
+/* Appends an image's name, without any credentials. A long list is cut short. */
+void tt_images_add(struct tt_buf *images, struct tt_text image);
+
+void tt_tracker_see_spec(struct tt_tracker *tracker, const struct tt_job *job,
+                         const struct tt_spec_report *report);
+
+/* `serial` is that of the deleted spec, where they are in order and it is known; or else 0. */
+void tt_tracker_remove_spec(struct tt_tracker *tracker, const struct tt_job *job,
+                            struct tt_text object, uint64_t serial);
 
 /* What its units or runs show of it. A submission answers for the failures before it. */
 void tt_tracker_infer_kind(const struct tt_job *job, enum tt_job_kind kind);

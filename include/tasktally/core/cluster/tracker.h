@@ -100,6 +100,9 @@ struct tt_record_of_copy {
     struct tt_recurrence failures; /* its predecessors' too. A quick loop counts as one. */
     /* Those that ended a long run. They outlast a burst, and a bad node's later failures. */
     struct tt_recurrence slow_failures;
+    /* The first of its present run of failures, and the `last_run_log` of that attempt. */
+    int64_t first_failed_at, first_run_log;
+    int64_t born_at; /* when the unit that had it was made */
 };
 
 /* Each is all zero if there is nothing to tell. A node's are the times at which it went down. */

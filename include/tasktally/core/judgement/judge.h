@@ -19,7 +19,6 @@ struct tt_judge {
     struct tt_table explained; /* failed rollouts that another problem has answered for */
     struct tt_rows *usual;     /* how often jobs' problems begin, by their reason */
     struct tt_table signs;     /* what the jobs in trouble may have in common */
-    struct tt_table stops;     /* the services that have been stopped */
 };
 
 /* Free it before the tracker. `domain_keys` are as in struct tt_domains, or NULL for none. */

@@ -85,6 +85,9 @@ struct tt_problem {
     int64_t onset_at, most_jobs; /* of a shared cause: its first job's beginning, and its peak */
     int64_t
         id; /* of the incident, from its first opening; it passes to a problem that renames it */
+    int64_t change_id;
+    int64_t first_sign_at; /* of a job: the earliest that its copies have shown, or 0 */
+    bool had_paged;        /* before the latest round */
     const struct tt_problem *shared_cause; /* the open problem that `cause_id` names, or NULL */
     struct tt_forerunner forerunner;       /* of an onset */
     /* The change that best explains it, or NULL. Unless its `job` is the finding's, it is of a

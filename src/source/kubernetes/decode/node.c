@@ -84,10 +84,13 @@ static void read_info(struct tt_json *json, struct tt_kube_node *node) {
                                                        [TT_PROPERTY_OS] = "osImage",
                                                        [TT_PROPERTY_AGENT] = "kubeletVersion",
                                                        [TT_PROPERTY_ARCH] = "architecture"};
-    TT_JSON_MEMBERS (json)
+    TT_JSON_MEMBERS (json) {
+        if (tt_json_at(json, "bootID") && tt_json_peek(json) == '"')
+            node->boot_id = tt_json_string(json);
         for (size_t i = 0; i < TT_PROPERTIES; i++)
             if (members[i] && tt_text_is(json->key, members[i]) && tt_json_peek(json) == '"')
                 node->properties[i].name = tt_json_string(json);
+    }
 }
 
 static void read_status(struct tt_json *json, struct tt_kube_node *node, int64_t *unrouted_since) {

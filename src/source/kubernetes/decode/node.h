@@ -15,6 +15,7 @@ struct tt_kube_node {
     struct tt_text fault; /* the type of the oldest condition that tells of one */
     int64_t fault_since;
     struct tt_property_report properties[TT_PROPERTIES];
+    struct tt_text boot_id;
     bool cordoned;
     bool leaving; /* an autoscaler, the cloud, or whoever deleted it is taking it away */
 };

@@ -1,5 +1,7 @@
 #include "source/kubernetes/decode/workload.h"
 
+#include "source/digest.h"
+
 /* A write to `status` or `scale` is no new version. */
 static int64_t read_edit_time(struct tt_json *json) {
     int64_t time = 0;
@@ -20,8 +22,7 @@ static void read_history(struct tt_json *json, struct tt_kube_workload *workload
         } else if (tt_json_at(json, "annotations")) {
             TT_JSON_MEMBERS (json) {
                 if (tt_json_at(json, "deployment.kubernetes.io/revision"))
-                    workload->rollout.is_update =
-                        tt_kube_version_number(tt_kube_read_name(json)) > 1;
+                    workload->revision = tt_kube_version_number(tt_kube_read_name(json));
                 else if (tt_json_at(json, "deprecated.daemonset.template.generation"))
                     workload->version = tt_kube_version_number(tt_kube_read_name(json));
             }
@@ -50,13 +51,14 @@ static void read_metadata(struct tt_json *json, struct tt_kube_workload *workloa
 }
 
 /* The cursor is at a pod's template. */
-static struct tt_text read_job_label(struct tt_json *json, const struct tt_names *job_labels) {
+static void read_job_label(struct tt_json *json, const struct tt_names *job_labels,
+                           struct tt_kube_workload *workload) {
+    workload->template = (struct tt_text){json->at, (size_t)(json->end - json->at)};
     struct tt_kube_meta template = {0};
     TT_JSON_MEMBER (json, "metadata")
         tt_kube_read_meta(json, &template);
-    struct tt_text found = tt_kube_first_label(&template, job_labels);
+    workload->job = tt_kube_first_label(&template, job_labels);
     tt_kube_meta_free(&template);
-    return found;
 }
 
 static void read_job_template(struct tt_json *json, const struct tt_names *job_labels,
@@ -64,7 +66,7 @@ static void read_job_template(struct tt_json *json, const struct tt_names *job_l
     TT_JSON_MEMBER (json, "spec") {
         TT_JSON_MEMBERS (json) {
             if (tt_json_at(json, "template"))
-                workload->job = read_job_label(json, job_labels);
+                read_job_label(json, job_labels, workload);
             else if (tt_json_at(json, "ttlSecondsAfterFinished") && tt_json_peek(json) != 'n')
                 workload->loses_successes = tt_json_integer(json) == 0;
         }
@@ -77,7 +79,7 @@ static void read_spec(struct tt_json *json, const struct tt_names *job_labels,
         if (tt_json_at(json, "replicas"))
             workload->desired = (uint32_t)tt_json_natural(json, INT32_MAX);
         else if (tt_json_at(json, "template"))
-            workload->job = read_job_label(json, job_labels);
+            read_job_label(json, job_labels, workload);
         else if (tt_json_at(json, "jobTemplate"))
             read_job_template(json, job_labels, workload);
         else if (tt_json_at(json, "schedule"))
@@ -163,5 +165,27 @@ struct tt_kube_workload tt_kube_read_workload(struct tt_json *json, enum tt_kube
         else if (tt_json_at(json, "status"))
             read_status(json, kind, &workload);
     }
+    workload.rollout.is_update = workload.revision > 1;
     return workload;
+}
+
+static void read_images(struct tt_json *json, struct tt_buf *images) {
+    TT_JSON_MEMBER (json, "spec")
+        TT_JSON_MEMBERS (json)
+            if (tt_json_at(json, "containers") || tt_json_at(json, "initContainers"))
+                TT_JSON_ELEMENTS (json)
+                    TT_JSON_MEMBER (json, "image")
+                        tt_images_add(images, tt_json_string(json));
+}
+
+uint64_t tt_kube_read_template(struct tt_text template, struct tt_buf *images) {
+    if (!template.len)
+        return 0;
+    struct tt_json json = {0};
+    tt_json_start(&json, template);
+    uint64_t digest = tt_digest_value(&json);
+    tt_json_start(&json, template);
+    read_images(&json, images);
+    tt_json_free(&json);
+    return digest;
 }

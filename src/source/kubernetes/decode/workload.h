@@ -4,7 +4,7 @@
 
 #include "source/kubernetes/decode/kinds.h"
 #include "source/kubernetes/decode/meta.h"
-#include "tasktally/core/cluster/directory.h"
+#include "tasktally/core/cluster/reports.h"
 
 /* A Deployment's condition Progressing. */
 struct tt_kube_rollout {
@@ -21,6 +21,8 @@ struct tt_kube_workload {
     uint64_t generation;
     int64_t edited_at; /* the last write to the object itself; 0 where kubectl has left that out */
     uint32_t desired;
+    uint64_t revision;       /* a Deployment's, or 0 */
+    struct tt_text template; /* its pods' JSON, up to the end of the input; or empty */
     struct tt_kube_rollout rollout;
     /* Of a StatefulSet or a DaemonSet. */
     uint64_t version;         /* stands for its template, or 0 if that is not told */
@@ -39,5 +41,8 @@ struct tt_kube_workload {
 struct tt_kube_workload tt_kube_read_workload(struct tt_json *json, enum tt_kube_kind kind,
                                               const struct tt_names *job_labels,
                                               struct tt_kube_meta *meta);
+
+/* Gives the digest of a workload's `template`, or 0, and adds its containers' images. */
+uint64_t tt_kube_read_template(struct tt_text template, struct tt_buf *images);
 
 #endif

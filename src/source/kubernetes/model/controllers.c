@@ -184,6 +184,29 @@ static void follow_schedule(struct tt_tracker *tracker, struct controller *objec
                                .is_news = is_edit});
 }
 
+static void report_spec(struct tt_tracker *tracker, const struct controller *object,
+                        const struct tt_kube_meta *meta, const struct tt_kube_workload *seen) {
+    struct tt_buf images = {0};
+    bool is_deployment = object->kind == TT_KUBE_DEPLOYMENT, is_first = seen->generation == 1;
+    struct tt_spec_report report = {
+        .object = meta->name,
+        .incarnation = tt_text_fingerprint(meta->uid),
+        .serial = seen->generation,
+        .digest =
+            (tt_kube_read_template(seen->template, &images) + tt_text_fingerprint(seen->schedule)) |
+            1,
+        .version_noun = is_deployment && (seen->revision || is_first) ? "revision" : NULL,
+        .version = is_deployment ? TT_MAX(seen->revision, 1) : 0,
+        .edited_at = is_first ? meta->created_at : seen->edited_at,
+        .is_first = is_first,
+        .is_stopped = seen->suspended,
+        .has_copies = is_deployment || object->kind == TT_KUBE_STATEFUL_SET};
+    report.copies = report.has_copies ? seen->desired : 0;
+    report.images = tt_buf_text(&images);
+    tt_tracker_see_spec(tracker, object->owners->job, &report);
+    tt_buf_free(&images);
+}
+
 /* How a rollout ended is not known if its Deployment is merely missing from a list. */
 static void leave_job(struct tt_kube_cluster *cluster, struct controller *object, bool deleted) {
     struct owners *owners = object->owners;
@@ -239,6 +262,7 @@ void tt_kube_controllers_apply(struct tt_kube_cluster *cluster, enum tt_kube_kin
     object->owners->newest_revision = TT_MAX(object->owners->newest_revision, object->revision);
     /* One that waits for its pods to be deleted first wants none of them any more. */
     if (deleted || meta->deleted_at) {
+        tt_tracker_remove_spec(cluster->tracker, object->owners->job, meta->name, 0);
         leave_job(cluster, object, true);
         tt_saved_remove(object);
         return;
@@ -250,6 +274,7 @@ void tt_kube_controllers_apply(struct tt_kube_cluster *cluster, enum tt_kube_kin
         follow_rollout(cluster, object, meta, seen, is_new && cluster->live);
     else
         follow_update(cluster, object, meta, seen, is_new);
+    report_spec(cluster->tracker, object, meta, seen);
     if (kind != TT_KUBE_CRON_JOB)
         tt_saved_update(object);
 }

@@ -165,6 +165,24 @@ void tt_kube_jobs_see_pod(struct tt_kube_cluster *cluster, struct tt_kube_known_
         tt_table_ensure(&job->failed_pods, tt_table_key(unit), sizeof(struct tt_entry));
 }
 
+/* A Job that nothing launches on a schedule is a new job. Its template can never change. */
+static void report_creation(struct tt_tracker *tracker, const struct tt_kube_known_job *job,
+                            const struct tt_kube_job *seen) {
+    const struct tt_job *counted = tt_tracker_job(
+        tracker, tt_text_of(job->namespace), tt_text_of(job->counted_as), tt_kube_job_group(job));
+    struct tt_buf images = {0};
+    for (size_t i = 0; i < seen->template.containers.count; i++)
+        tt_images_add(&images, seen->template.containers.items[i].image);
+    tt_tracker_infer_kind(counted, TT_JOB_BATCH);
+    tt_tracker_see_spec(
+        tracker, counted,
+        &(struct tt_spec_report){.incarnation = tt_text_fingerprint(tt_table_key(job)),
+                                 .images = tt_buf_text(&images),
+                                 .edited_at = job->created_at,
+                                 .is_first = true});
+    tt_buf_free(&images);
+}
+
 void tt_kube_jobs_apply(struct tt_kube_cluster *cluster, const struct tt_kube_meta *meta,
                         const struct tt_kube_job *seen, bool deleted) {
     struct tt_tracker *tracker = cluster->tracker;
@@ -200,6 +218,8 @@ void tt_kube_jobs_apply(struct tt_kube_cluster *cluster, const struct tt_kube_me
                     : NULL;
     if (parent && parent->runs)
         tt_runs_see_launch(parent, job->created_at, false);
+    if (is_new && !job->recurs && !meta->owner_kind.len)
+        report_creation(tracker, job, seen);
     follow_activity(cluster, job, seen, is_new);
     report_failure(cluster, job);
     if (is_new || job->outcome || job->is_gone)

@@ -135,6 +135,8 @@ void tt_kube_nodes_apply(struct tt_kube_cluster *cluster, const struct tt_kube_m
         .retired = seen->cordoned || seen->leaving || seen->is_off,
         .state = state_of(seen),
         .down_since = seen->readiness_since,
+        .boot_id = seen->boot_id,
+        .created_at = meta->created_at,
         .cpu_per_core = MILLICORES};
     const struct tt_kube_node_history *history = remember(cluster, meta, seen, deleted);
     if (seen->readiness != TT_KUBE_NODE_READY) {

@@ -136,6 +136,9 @@ void tt_mesos_sweep_members(struct tt_mesos_cluster *cluster) {
         if (agent->seen_in < cluster->generation)
             remove_agent(cluster, agent);
     }
+    /* This takes the nodes that only the state file has told of. */
+    uint32_t listing = tt_listing_latest(cluster->tracker, TT_KIND_NODE);
+    tt_listing_end(cluster->tracker, &(struct tt_listing){.kind = TT_KIND_NODE, .number = listing});
     TT_EACH (struct tt_known_framework, framework, &cluster->frameworks)
         framework->present &= framework->seen_in == cluster->generation;
 }

@@ -132,7 +132,8 @@ static void read_outcome_member(struct tt_json *json, struct tt_nomad_record *re
 
 static void decode_object(struct tt_json *json, struct tt_nomad_record *record) {
     struct tt_nomad_object *object = &record->object;
-    *object = (struct tt_nomad_object){.namespace = tt_text_of("default")};
+    *object = (struct tt_nomad_object){.namespace = tt_text_of("default"),
+                                       .json = {json->at, (size_t)(json->end - json->at)}};
     record->groups.count = record->crons.count = record->ignored_checks.count = 0;
     TT_JSON_MEMBERS (json) {
         if (tt_json_at(json, "ID"))

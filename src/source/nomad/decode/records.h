@@ -61,6 +61,7 @@ struct tt_nomad_object {
     bool is_update; /* a deployment is not of the job's first version */
     bool stop, periodic, parameterized, has_groups;
     struct tt_nomad_schedule schedule;
+    struct tt_text json; /* from its beginning to the end of the input */
 };
 
 struct tt_nomad_driver {
@@ -101,6 +102,8 @@ void tt_nomad_decode_allocation(struct tt_json *json, struct tt_nomad_record *re
 void tt_nomad_decode_node(struct tt_json *json, struct tt_nomad_record *record);
 void tt_nomad_decode_task_event(struct tt_json *json, bool wants_message, struct tt_event *event,
                                 bool *is_first_ever);
+/* Fills in the report from a whole job's `json`. Its images are borrowed from `images`. */
+void tt_nomad_decode_spec(struct tt_text job, struct tt_spec_report *report, struct tt_buf *images);
 /* One group's entry in an evaluation's FailedTGAllocs. */
 void tt_nomad_decode_shortage(struct tt_json *json, struct tt_nomad_group *group);
 /* Reads the current member of a job's group, if it bears on checks. */

@@ -33,11 +33,17 @@ void tt_nomad_job_needs_read(struct tt_nomad_cluster *cluster, struct tt_nomad_j
     cluster->health->unread_jobs = cluster->unread_jobs.count;
 }
 
-void tt_nomad_job_is_gone(struct tt_nomad_cluster *cluster, struct tt_nomad_job *known) {
+static void remove_job(struct tt_nomad_cluster *cluster, struct tt_nomad_job *known,
+                       uint64_t spec_version) {
+    tt_tracker_remove_spec(cluster->tracker, known->job, tt_text_of(""), spec_version);
     tt_tracker_remove_job(cluster->tracker, known->job, true);
     tt_nomad_job_needs_read(cluster, known, false);
     known->spec_read = 0;
     known->is_checked = true;
+}
+
+void tt_nomad_job_is_gone(struct tt_nomad_cluster *cluster, struct tt_nomad_job *known) {
+    remove_job(cluster, known, 0);
 }
 
 static void apply_groups(struct tt_tracker *tracker, const struct tt_job *job,
@@ -52,6 +58,21 @@ static void apply_groups(struct tt_tracker *tracker, const struct tt_job *job,
     }
     tt_tracker_see_groups(tracker, job, groups, count);
     free(groups);
+}
+
+static void apply_spec(struct tt_tracker *tracker, const struct tt_job *job,
+                       const struct tt_nomad_object *seen) {
+    struct tt_spec_report report = {.incarnation = seen->created_version,
+                                    .serial = seen->spec_version,
+                                    .is_in_order = true,
+                                    .edited_at = seen->time,
+                                    .is_first = seen->spec_version == seen->created_version,
+                                    .is_stopped = seen->stop};
+    struct tt_buf images = {0};
+    if (seen->has_groups)
+        tt_nomad_decode_spec(seen->json, &report, &images);
+    tt_tracker_see_spec(tracker, job, &report);
+    tt_buf_free(&images);
 }
 
 /* A periodic job's child has the time of its launch at the end of its ID. 0 for any other job. */
@@ -124,7 +145,7 @@ void tt_nomad_apply_job(struct tt_nomad_cluster *cluster, const struct tt_nomad_
         return;
     known->version = seen->version + record->deleted;
     if (record->deleted) {
-        tt_nomad_job_is_gone(cluster, known);
+        remove_job(cluster, known, seen->spec_version);
         return;
     }
     known->is_checked = true;
@@ -140,6 +161,8 @@ void tt_nomad_apply_job(struct tt_nomad_cluster *cluster, const struct tt_nomad_
         tt_nomad_checks_see_job(cluster, known, record);
     if (seen->has_groups || job->stopped || (!serves && has_timetable)) {
         apply_groups(tracker, job, record);
+        if (known->spec_read != seen->spec_version || record->registered)
+            apply_spec(tracker, job, seen);
         known->spec_read = seen->spec_version;
     }
     tt_nomad_job_needs_read(cluster, known, known->spec_read != seen->spec_version);

@@ -98,7 +98,7 @@ static void on_task(void *context, const struct tt_nomad_stats *stats) {
         /* Ticks are MHz, so this tells a core's worth even to a token that may not read nodes. */
         if (slot->unit->node->cpu_per_core == 0 && stats->percent > 0 && stats->ticks > 0)
             tt_tracker_see_node_details(
-                slot->unit->node,
+                slot->usage->tracker, slot->unit->node,
                 &(struct tt_node_report){.is_partial = true,
                                          .cpu_per_core = stats->ticks / sample->cpu});
     }

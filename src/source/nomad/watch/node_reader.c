@@ -27,13 +27,12 @@ struct queue {
 
 struct tt_nomad_node_reader {
     struct tt_nomad_api *api;
-    const struct tt_directory *directory;
+    struct tt_tracker *tracker;
     struct tt_chosen_keys *keys;
     void (*on_idle)(void *context, const struct tt_node_reads *reads);
     void *context;
 
-    struct tt_tracker *tracker; /* set if it reads nodes for their events */
-    bool wants_properties;
+    bool wants_events, wants_properties;
     struct tt_table known;
     struct queue pressing, idle; /* the newest goes first, since counts may wait for it */
     bool was_pressed;
@@ -45,7 +44,8 @@ struct tt_nomad_node_reader {
 
 static const struct tt_node *described_node(const struct tt_nomad_node_reader *reader,
                                             const struct known_node *known) {
-    const struct tt_node *node = tt_table_find(&reader->directory->nodes, tt_table_key(known));
+    const struct tt_node *node =
+        tt_table_find(&tt_tracker_directory(reader->tracker)->nodes, tt_table_key(known));
     return node && node->described ? node : NULL;
 }
 
@@ -71,9 +71,9 @@ static bool take_answer(struct tt_nomad_node_reader *reader, struct known_node *
     bool ok = tt_json_ok(&json) || tt_fail(&reader->reads.error, "%s", json.why);
     const struct tt_node *node = described_node(reader, known);
     if (ok && node) {
-        if (reader->tracker)
+        if (reader->wants_events)
             tt_nomad_see_node(reader->tracker, &record, record.node);
-        tt_tracker_see_node_details(node, &record.node);
+        tt_tracker_see_node_details(reader->tracker, node, &record.node);
         known->version = TT_MAX(known->version, record.node_version);
     }
     tt_json_free(&json);
@@ -164,9 +164,8 @@ void tt_nomad_node_reader_want_properties(struct tt_nomad_node_reader *reader) {
     reader->wants_properties = true;
 }
 
-void tt_nomad_node_reader_want_events(struct tt_nomad_node_reader *reader,
-                                      struct tt_tracker *tracker) {
-    reader->tracker = tracker;
+void tt_nomad_node_reader_want_events(struct tt_nomad_node_reader *reader) {
+    reader->wants_events = true;
 }
 
 void tt_nomad_node_reader_consider(struct tt_nomad_node_reader *reader, const struct tt_node *node,
@@ -174,7 +173,7 @@ void tt_nomad_node_reader_consider(struct tt_nomad_node_reader *reader, const st
     /* The list has neither a node's meta nor the time of its death. */
     bool is_undated = node->state == TT_NODE_IS_DOWN && !node->retired && !node->down_since;
     bool is_pressing =
-        reader->tracker || is_undated || tt_chosen_keys_count(reader->keys, TT_SCOPE_NODE);
+        reader->wants_events || is_undated || tt_chosen_keys_count(reader->keys, TT_SCOPE_NODE);
     /* A node that has died has kept its properties, and many may die at once. */
     if (!is_pressing && (!reader->wants_properties || node->state == TT_NODE_IS_DOWN))
         return;
@@ -213,11 +212,11 @@ void tt_nomad_node_reader_prune(struct tt_nomad_node_reader *reader) {
 }
 
 struct tt_nomad_node_reader *tt_nomad_node_reader_new(
-    struct tt_nomad_api *api, const struct tt_directory *directory, struct tt_chosen_keys *keys,
+    struct tt_nomad_api *api, struct tt_tracker *tracker, struct tt_chosen_keys *keys,
     void (*on_idle)(void *context, const struct tt_node_reads *reads), void *context) {
     struct tt_nomad_node_reader *reader = tt_alloc(sizeof *reader);
     *reader = (struct tt_nomad_node_reader){
-        .api = api, .directory = directory, .keys = keys, .on_idle = on_idle, .context = context};
+        .api = api, .tracker = tracker, .keys = keys, .on_idle = on_idle, .context = context};
     reader->timer = tt_timer_new(tt_http_loop(api->http), read_more, reader);
     return reader;
 }

@@ -16,15 +16,14 @@ struct tt_node_reads {
 };
 
 struct tt_nomad_node_reader *tt_nomad_node_reader_new(
-    struct tt_nomad_api *api, const struct tt_directory *directory, struct tt_chosen_keys *keys,
+    struct tt_nomad_api *api, struct tt_tracker *tracker, struct tt_chosen_keys *keys,
     void (*on_idle)(void *context, const struct tt_node_reads *reads), void *context);
 void tt_nomad_node_reader_free(struct tt_nomad_node_reader *reader);
 
 void tt_nomad_node_reader_want_properties(struct tt_nomad_node_reader *reader);
 
 /* One look cannot watch a node come and go, so it reads each for its events, and waits for that. */
-void tt_nomad_node_reader_want_events(struct tt_nomad_node_reader *reader,
-                                      struct tt_tracker *tracker);
+void tt_nomad_node_reader_want_events(struct tt_nomad_node_reader *reader);
 
 /* Takes a listed node that has just been applied, and makes it `awaited` if a count must wait. */
 void tt_nomad_node_reader_consider(struct tt_nomad_node_reader *reader, const struct tt_node *node,

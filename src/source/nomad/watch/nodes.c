@@ -280,10 +280,10 @@ struct tt_nomad_nodes *tt_nomad_nodes_new(struct tt_nomad_client *client,
     nodes->timer = tt_timer_new(tt_http_loop(api->http), start_node_list, nodes);
     nodes->reads_timer = tt_timer_new(tt_http_loop(api->http), report_nodes, nodes);
     nodes->reader =
-        tt_nomad_node_reader_new(api, nodes->directory, cluster->scope.keys, on_nodes_read, nodes);
+        tt_nomad_node_reader_new(api, cluster->tracker, cluster->scope.keys, on_nodes_read, nodes);
     tt_nomad_node_reader_want_properties(nodes->reader);
     if (client->watch->once)
-        tt_nomad_node_reader_want_events(nodes->reader, cluster->tracker);
+        tt_nomad_node_reader_want_events(nodes->reader);
     nodes->poll.timer = tt_timer_new(tt_http_loop(api->http), poll_nodes, nodes);
     tt_timer_set(nodes->poll.timer, nodes->poll.interval);
     tt_tracker_see_region(nodes->cluster->tracker, tt_text_of(api->access->region));
