@@ -1,6 +1,7 @@
 #include "faults.h"
 
 #include "checks/allowances.h"
+#include "checks/history.h"
 #include "checks/promises.h"
 #include "checks/receiver.h"
 #include "model.h"
@@ -222,5 +223,6 @@ bool any_fault_is_under_way(void) {
 void step_clock(struct copy *copy, int64_t step) {
     trace(TRACE_STORY, "the clock of %s steps by %.0f s", copy->name, tt_seconds(step));
     copy->clock_error += step;
+    history_note_clock(copy);
     allow_for_clock_step(copy, step);
 }

@@ -36,8 +36,8 @@ static const char usage[] =
     "         --nodes=N   audit the pages on clusters of that size\n";
 
 static const struct scenario *const lists[] = {nomad_fault_scenarios, restart_scenarios,
-                                               time_rule_scenarios, two_copy_scenarios,
-                                               kubernetes_scenarios};
+                                               time_rule_scenarios,   two_copy_scenarios,
+                                               event_scenarios,       kubernetes_scenarios};
 
 /* Each model has seeds of its own, so that a change to one leaves the other's days as they are. */
 struct seed_kind {
@@ -77,6 +77,8 @@ static _Noreturn void run_in_child(void (*run)(void), uint64_t seed, const char 
     random_seed(seed);
     run();
     all_runs->facts += totals.facts;
+    all_runs->failures += totals.failures;
+    all_runs->failures_owed += totals.failures_owed;
     all_runs->excused += totals.excused;
     /* Crashed daemons have left their memory behind, so there is no point in a leak check. */
     _exit(EXIT_SUCCESS);
@@ -155,6 +157,8 @@ static int run_seeds(const struct seed_kind *kind, unsigned long first, unsigned
     printf("Seeds: %lu ran from %lu in %ld s, %lu failed; of %ld counts, %ld had to be exact\n",
            ran, first, (long)(time(NULL) - began), failed, all_runs->facts,
            all_runs->facts - all_runs->excused);
+    printf("%ld failures were set against a history, and %ld had to be in it\n", all_runs->failures,
+           all_runs->failures_owed);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

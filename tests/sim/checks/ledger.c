@@ -23,7 +23,7 @@ struct ledger_totals totals;
 static struct tt_table accounts;
 static TT_VECTOR(struct fact) facts;
 
-static struct account *account_of(enum counter counter, const struct account_tags *tags) {
+struct account *ledger_account(enum counter counter, const struct account_tags *tags) {
     char key[256];
     snprintf(key, sizeof key, "%s of %.*s/%.*s/%.*s/%.*s on %.*s", counter_names[counter],
              TT_TEXT_ARGS(tags->namespace), TT_TEXT_ARGS(tags->job), TT_TEXT_ARGS(tags->group),
@@ -41,7 +41,7 @@ struct fact *ledger_facts(size_t *count) {
 }
 
 struct fact *ledger_add(enum counter counter, const struct account_tags *tags, unsigned serial) {
-    struct account *account = account_of(counter, tags);
+    struct account *account = ledger_account(counter, tags);
     account->happened++;
     totals.happened[counter]++;
     trace(TRACE_STORY, "happens: %s (allocation %u)", name_of(account), serial);
@@ -66,7 +66,7 @@ struct fact *ledger_record(const struct allocation *allocation, int task, enum c
 }
 
 void ledger_receive(enum counter counter, const struct account_tags *tags, int amount) {
-    struct account *account = account_of(counter, tags);
+    struct account *account = ledger_account(counter, tags);
     account->received += amount;
     totals.received[counter] += amount;
     if (account->received > account->happened)

@@ -39,7 +39,9 @@ struct fact {
     int namespace;
     int64_t time;
     enum duty duty;
-    bool is_removal; /* it has no event, so only a list shows it */
+    bool is_removal;    /* it has no event, so only a list shows it */
+    bool was_asked_for; /* a restart that is no failure */
+    bool is_repeat;     /* a loss that a restored server declares again */
 };
 
 /* The facts since the last audit, the oldest first. */
@@ -49,6 +51,9 @@ struct fact *ledger_facts(size_t *count);
 struct account_tags {
     struct tt_text namespace, job, group, task, node;
 };
+
+/* It is a table's entry, whose key names it. It lasts until the next audit. */
+struct account *ledger_account(enum counter counter, const struct account_tags *tags);
 
 /* Notes what happens now, to the allocation or pod of that serial. The result is valid until the
  * next call. */
@@ -69,7 +74,8 @@ void ledger_audit(int admitted);
 /* Totals over the whole run. */
 struct ledger_totals {
     long happened[COUNTER_COUNT], received[COUNTER_COUNT];
-    long facts, excused; /* of those audited, and how many of them could be lost */
+    long facts, excused;          /* of those audited, and how many of them could be lost */
+    long failures, failures_owed; /* set against a history, and how many were outside its gaps */
 };
 
 extern struct ledger_totals totals;

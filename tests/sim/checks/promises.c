@@ -7,6 +7,7 @@
 #include "../trace.h"
 #include "../world.h"
 #include "allowances.h"
+#include "history.h"
 #include "receiver.h"
 
 #include <inttypes.h>
@@ -82,6 +83,7 @@ void audit(void) {
     trace(TRACE_STORY, "audit");
     double dropped = counted("self.dropped", NULL);
     apply_allowances();
+    history_audit();
     ledger_audit((int)(dropped - dropped_before));
     dropped_before = dropped;
     for (int i = 0; i < copy_count(); i++) {

@@ -74,8 +74,25 @@ static void remember(const struct line *line) {
     series->sent_at = now();
 }
 
+/* "_e{LENGTHS}:TITLE|TEXT", and further fields. Each title is counted as a metric of its own. */
+static void take_event(const struct copy *sender, struct tt_text text) {
+    trace(TRACE_STORY, "%s sends: %.*s", sender->name, TT_TEXT_ARGS(text));
+    struct line line = {.tags = tt_text_of(""), .value = 1, .is_counter = true};
+    tt_text_split(&text, ':', &line.metric);
+    tt_text_split(&text, '|', &line.metric);
+    remember(&line);
+}
+
+int events_titled(const char *title) {
+    return (int)counted(title, NULL);
+}
+
 void receiver_take(const struct copy *sender, struct tt_text packet) {
     for (struct tt_text text; tt_text_split(&packet, '\n', &text) && text.len;) {
+        if (tt_text_starts(text, "_e{")) {
+            take_event(sender, text);
+            continue;
+        }
         struct line line = parse(text);
         if (receiver_listener) {
             receiver_listener(sender, line.metric, line.tags, line.value);
@@ -97,6 +114,8 @@ void receiver_take(const struct copy *sender, struct tt_text packet) {
 
 bool receiver_finds_counts(struct tt_text packet) {
     for (struct tt_text text; tt_text_split(&packet, '\n', &text) && text.len;) {
+        if (tt_text_starts(text, "_e{"))
+            return true;
         struct line line = parse(text);
         if (counter_of(&line) != COUNTER_COUNT)
             return true;

@@ -23,6 +23,9 @@ bool receiver_finds_counts(struct tt_text packet);
 double gauge(const char *metric, const char *tag);
 double counted(const char *metric, const char *tag);
 
+/* How many of Datadog's events have had that title. */
+int events_titled(const char *title);
+
 enum { NOT_SENT = -1 };
 
 #endif

@@ -30,10 +30,14 @@ static void answer_exchange(void *exchange) {
 
 int process_get(struct process *process, const char *path, struct tt_buf *body) {
     EXPECT(process && process->answer);
-    struct tt_exchange exchange = {.path = path, .client = "simulator", .status = 200};
+    char *route = tt_format("%.*s", (int)strcspn(path, "?"), path);
+    const char *query = strchr(path, '?');
+    struct tt_exchange exchange = {
+        .path = route, .query = query ? query + 1 : NULL, .client = "simulator", .status = 200};
     process_call(process, answer_exchange, &exchange);
     if (body)
         tt_buf_add(body, tt_buf_text(&exchange.body));
     tt_buf_free(&exchange.body);
+    free(route);
     return exchange.status;
 }

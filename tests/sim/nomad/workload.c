@@ -69,14 +69,14 @@ static void end_allocation(struct allocation *allocation, const char *why) {
     unschedule(&allocation->next_step);
 }
 
-static void restart_main_task(struct allocation *allocation, int64_t delay) {
+static void restart_main_task(struct allocation *allocation, int64_t delay, bool was_asked_for) {
     struct allocation_state *state = &allocation->on_client;
     struct task *task = &state->tasks[MAIN];
     task->last_restart = add_event(task, "Restarting")->time;
     task->restarts++;
     task->state = TASK_PENDING;
     state->status = state->tasks[SIDECAR].state == TASK_RUNNING ? ALLOC_RUNNING : ALLOC_PENDING;
-    ledger_record(allocation, MAIN, COUNT_RESTART);
+    ledger_record(allocation, MAIN, COUNT_RESTART)->was_asked_for = was_asked_for;
     schedule(&allocation->next_step, delay);
 }
 
@@ -88,7 +88,7 @@ static void fail_attempt(struct allocation *allocation) {
         allocation->recent_restarts = 0;
     }
     if (allocation->recent_restarts++ < spec->attempts) {
-        restart_main_task(allocation, spec->restart_delay);
+        restart_main_task(allocation, spec->restart_delay, false);
         return;
     }
     add_event(&allocation->on_client.tasks[MAIN], "Not Restarting")->fails_task = true;
@@ -137,7 +137,7 @@ static void take_step(void *context) {
         end_allocation(allocation, "Killing");
     } else if (state->tasks[MAIN].state == TASK_UNREPORTED) {
         for (int i = 0; i < task_count(allocation); i++) {
-            add_event(&state->tasks[i], "Received");
+            add_event(&state->tasks[i], "Received")->time = EPOCH + allocation->created_at;
             add_event(&state->tasks[i], "Task Setup");
             state->tasks[i].state = TASK_PENDING;
         }
@@ -243,7 +243,7 @@ void job_restart_tasks(struct job *job) {
             continue;
         add_event(&allocation->on_client.tasks[MAIN], "Restart Signaled");
         add_event(&allocation->on_client.tasks[MAIN], "Terminated")->exit_code = EXIT_BY_SIGINT;
-        restart_main_task(allocation, TT_SECOND / 5);
+        restart_main_task(allocation, TT_SECOND / 5, true);
         cluster_publish(allocation);
     }
 }
@@ -338,7 +338,7 @@ void clients_report_again(void) {
         /* It is the servers that call an allocation lost, and they now do so a second time. */
         for (int task = 0; task < task_count(allocation); task++)
             if (allocation->on_client.status == ALLOC_LOST)
-                ledger_record(allocation, task, COUNT_LOST);
+                ledger_record(allocation, task, COUNT_LOST)->is_repeat = true;
         cluster_publish(allocation);
     }
 }
