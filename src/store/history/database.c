@@ -103,6 +103,11 @@ void tt_database_begin(struct tt_database *db) {
         fail(db, SQLITE_NOTFOUND, "it has been deleted or moved");
     if (db->is_file && !db->fault)
         bound_log(db);
+    /* They are looked up again each hour, so that a name in use has its `used_at` renewed. */
+    int64_t hour = tt_clock_wall() / TT_HOUR;
+    if (hour != db->hour_of_ids)
+        tt_table_clear(&db->ids);
+    db->hour_of_ids = hour;
     tt_sql_change(db, tt_sql(db, "BEGIN IMMEDIATE", ""));
 }
 

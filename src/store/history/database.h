@@ -33,6 +33,7 @@ struct tt_database {
     bool is_file;
     uint64_t inode;
     struct tt_table statements, ids;
+    int64_t hour_of_ids;
     struct tt_buf key;
     struct tt_history_progress progress;
     bool is_pruning, is_sweeping; /* old rows, or old marks, may be left */

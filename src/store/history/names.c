@@ -20,12 +20,10 @@ static void put_texts(struct tt_buf *key, const char *const *texts, size_t count
     }
 }
 
-/* The hour is part of the key, so that a name in use has its `used_at` renewed. */
 static struct known_id *recall(struct tt_database *db, const char *const *texts, size_t count) {
     if (tt_table_count(&db->ids) > MOST_IDS_KEPT)
         tt_table_clear(&db->ids);
-    int64_t hour = tt_clock_wall() / TT_HOUR;
-    tt_buf_set(&db->key, (struct tt_text){(const char *)&hour, sizeof hour});
+    db->key.len = 0;
     put_texts(&db->key, texts, count);
     return tt_table_ensure(&db->ids, tt_buf_text(&db->key), sizeof(struct known_id));
 }
