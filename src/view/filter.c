@@ -37,8 +37,13 @@ static void offer(struct tt_view_scope *scope, const char *typed, const char *na
         return;
     char *whole = tt_format("%s%s%s", namespace ? namespace : "", namespace ? "/" : "", name);
     char **slot = scope->similar;
-    while (*slot && strcmp(*slot, whole) != 0)
+    while (*slot && strcmp(*slot, whole) < 0)
         slot++;
+    if (*slot && strcmp(*slot, whole) != 0) {
+        size_t later = (size_t)(&scope->similar[TT_SIMILAR_NAMES - 1] - slot);
+        memmove(slot + 1, slot, later * sizeof *slot);
+        *slot = NULL;
+    }
     free(*slot);
     *slot = whole;
 }
@@ -150,9 +155,9 @@ static void resolve_job(struct tt_view_scope *scope) {
         return;
     if (strchr(typed, '/'))
         tt_view_each_job(scope->scene, take_apart, scope);
-    if (strcmp(scope->job, typed) == 0)
+    if (tt_text_is(tt_text_of(scope->job), typed))
         take_job_of_unit(scope);
-    if (strcmp(scope->job, typed) != 0)
+    if (!tt_text_is(tt_text_of(scope->job), typed))
         tt_view_each_job(scope->scene, find_job, scope);
     if (!scope->found.job)
         tt_view_each_job(scope->scene, offer_job, scope);

@@ -9,6 +9,7 @@
  */
 #include "tasktally/view/view.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum {
@@ -172,11 +173,18 @@ static void choose_rows(struct tt_view *view) {
     struct tt_view_row **jobs = view->jobs.sorted.items;
     size_t count = view->jobs.sorted.count, rows = 0;
     size_t room = TT_MAP_ROWS - (count > TT_MAP_ROWS ? pick_jobs_of_bad_columns(view) : 0);
+    size_t failing = 0;
+    for (size_t i = 0; i < count; i++)
+        failing += jobs[i]->failures && !jobs[i]->place;
+    /* Jobs that cannot be placed fill no cell, so they leave half of the room to those that fail.
+     */
+    size_t quiet_room = room - TT_MIN(failing, room / 2);
     for (size_t i = 0; i < count && rows < TT_MAP_ROWS; i++) {
         struct tt_view_row *job = jobs[i];
-        if (!job->place && room == 0)
+        if (!job->place && (room == 0 || (!job->failures && quiet_room == 0)))
             continue;
         room -= !job->place;
+        quiet_room -= !job->failures;
         memmove(&jobs[rows + 1], &jobs[rows], (i - rows) * sizeof(struct tt_view_row *));
         jobs[rows] = job;
         job->place = ++rows;
@@ -258,6 +266,7 @@ static struct candidates group_by_domain(const struct candidates *nodes) {
             *TT_PUSH(domains.list) = (struct candidate){.node = each->node, .order = each->order};
             domain->place = domains.list.count;
         }
+        assert(domains.list.items);
         domains.list.items[domain->place - 1].trouble += each->trouble;
         domains.list.items[domain->place - 1].running += each->running;
     }

@@ -242,3 +242,12 @@ def test_search_finds_what_is_present_or_remembered(fake, watch, state):
     assert get(daemon, "search?q=default/old")["jobs"] == [
         {"scheduler": "nomad", "namespace": "default", "job": "old-report", "present": False}]
     assert get(daemon, "status?job=old-report")["jobs"][0]["failures"] == 1
+
+
+def test_jobs_that_run_nowhere_do_not_empty_the_map(fake, watch):
+    for n in range(40):
+        fake.add_job(f"absent-{n}")
+    fake.put(*(allocation("web", "running", LOOP[:3] + [STARTED]) for _ in range(2)))
+    daemon = watch()
+    wait_for(lambda: get(daemon, "status")["totals"]["problems"], 40)
+    assert cells(get(daemon, "status")) == {("web", "n1"): (2, 2, 0)}
