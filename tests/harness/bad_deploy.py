@@ -1,5 +1,6 @@
 """A bad deploy that the scheduler has forgotten, and what tasktally must still tell of it."""
 import json
+import re
 from contextlib import closing
 
 from .browser import Browser
@@ -26,6 +27,11 @@ def of_type(entries, type):
     return [entry for entry in entries if entry["type"] == type]
 
 
+def wait_until_recorded(daemon, job, timeout):
+    wait_for(lambda: of_type(entries("--from", f"127.0.0.1:{daemon.port}", job), "problem"),
+             timeout=timeout)
+
+
 def wait_until_over(daemon, job, timeout):
     wait_for(lambda: {"until" in each for each in of_type(
         entries("--from", f"127.0.0.1:{daemon.port}", job), "problem")}, {True}, timeout)
@@ -36,15 +42,18 @@ def assert_tells(source, job, units, images):
     found = entries(*source, job)
     [problem] = of_type(found, "problem")
     unit = problem.get("alloc_name", problem["alloc_id"])
-    assert (problem["kind"], problem["ended"]) == ("failed_deployment", "mended")
+    # Kubernetes ends a rollout as a success if it sees the new pod run for a moment.
+    assert problem["kind"] in ("failed_deployment", "crash_loop") and problem["ended"] == "mended"
     assert unit in units and problem["exit_code"] == 3
     assert problem["change"]["kind"] == "deployed" and images in problem["change"]["summary"]
     assert problem["change"]["time"][:19] <= problem["since"][:19] <= problem["until"][:19]
     assert [each["kind"] for each in of_type(found, "change")][:2] == ["reverted", "deployed"]
     text = " ".join(told("history", *source, job, TZ="UTC").split())
-    for fact in (f"{problem['since'][11:19]} failed_deployment", problem["until"][11:19], "mended",
-                 unit, "(exit code 3)", "exits with code 3", "after version", images):
+    for fact in (f"{problem['since'][11:19]} {problem['kind']}", problem["until"][11:19], "mended",
+                 unit, "(exit code 3)", "exits with code 3", images):
         assert fact in text, text
+    assert f"in {unit} " in text.partition("Latest failures")[2] + " ", text
+    assert re.search(r"It began (just|\d+ s) after (version 1|revision 2)", text), text
     return problem
 
 

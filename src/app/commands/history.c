@@ -149,8 +149,26 @@ static json_t *health_at(int64_t now) {
     return json_pack("{ss so}", "now", tt_time_format(now).text, "schedulers", schedulers);
 }
 
+/* A file that is read alone has no cluster to name its units, as a pod without its UID. */
+static void name_units(json_t *failures) {
+    json_t *failure;
+    size_t i;
+    json_array_foreach(failures, i, failure) {
+        const char *id = json_string_value(json_object_get(failure, "alloc_id")),
+                   *of = json_string_value(json_object_get(failure, "scheduler"));
+        for (size_t n = 0; id && n < tt_scheduler_count; n++) {
+            const struct tt_scheduler *scheduler = tt_schedulers[n];
+            if (!scheduler->words->name_unit || !tt_text_is(tt_text_of(of), scheduler->name))
+                continue;
+            struct tt_text name = scheduler->words->name_unit(id);
+            json_object_set_new(failure, "alloc_name", json_stringn(name.data, name.len));
+        }
+    }
+}
+
 static void print_text(json_t *history, json_t *status, const struct tt_view_filter *filter,
                        int64_t now) {
+    name_units(json_object_get(status, "failures"));
     json_object_update_missing(history, status);
     json_object_set_new(history, "health", health_at(now));
     json_object_set_new(history, "since", json_string(tt_time_format(filter->since).text));
