@@ -174,13 +174,25 @@ def test_filters_and_secrets_hold_in_the_file_and_in_events(flags, fake, watch, 
             record["SubmitTime"] = time.time_ns()
         loop(fake, job)
     wait_for(lambda: titles(collector), ["Problem opened (crash_loop): web"])
+    wait_for(lambda: titles(collector, "Change"), ["Change (deployed): web"])
+    [change] = entries(daemon, "change")
+    assert [(event.value, event.tags["job"], event.tags["tasktally_event"])
+            for event in events(collector, "Change")] == [(change["summary"], "web", "change")]
     daemon.stop()
     stored = b"".join(path.read_bytes() for path in state.parent.glob("*history*"))
     for kept in stored, b"".join(collector.packets):
         assert b"web" in kept and b"private" not in kept
         assert (b"hunter2" in kept) == bool(flags)
     let_rounds_pass(watch("--events", "--deny-job", "private*"))
-    assert len(titles(collector, "Problem")) == 1
+    assert len(titles(collector, ("Change", "Problem"))) == 2
+
+
+def test_a_change_has_the_tags_that_the_user_chose(fake, watch, collector):
+    let_rounds_pass(watch("--events", "--meta-tag", "team"))
+    fake.add_job("web")
+    fake.job_details["default", "web"].update(SubmitTime=time.time_ns(), Meta={"team": "shop"})
+    [event] = wait_for(lambda: events(collector, "Change"))
+    assert event.tags.items() >= {"kind": "deployed", "team": "shop"}.items()
 
 
 def test_without_a_file_what_the_first_look_finds_is_not_announced(fake, watch, collector):

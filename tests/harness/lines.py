@@ -27,7 +27,9 @@ def parse_event(raw):
     assert len(title.encode()) == int(title_size) > 0
     *fields, tags = rest[end:].decode().split("|")[1:]
     assert re.fullmatch(r"(d:\d{10} )?k:\S{1,100} t:(error|success|info)", " ".join(fields))
-    return Line(title, text, "event", parse_tags(tags.removeprefix("#")))
+    tags, _, sort = tags.removeprefix("#").partition(",tasktally_event:")
+    own = {"tasktally_event": sort} if sort else {}
+    return Line(title, text, "event", parse_tags(tags) | own)
 
 
 def parse_line(text):

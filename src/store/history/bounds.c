@@ -40,9 +40,10 @@ static bool must_shrink(struct tt_database *db) {
            ask(db, "PRAGMA page_count") > pages_for(db, db->size / 16 * 13);
 }
 
+/* It moves in steps of a minute for each day that is kept, so that an idle daemon seldom prunes. */
 static int64_t oldest_allowed(const struct tt_database *db) {
-    return db->is_file ? tt_round_down(TT_MAX(tt_clock_wall() - db->settings->age, 0), TT_MINUTE)
-                       : 0;
+    int64_t age = db->settings->age, step = TT_MAX(age / (24 * TT_HOUR), 1) * TT_MINUTE;
+    return db->is_file ? tt_round_down(TT_MAX(tt_clock_wall() - age, 0), step) : 0;
 }
 
 bool tt_history_must_prune(struct tt_database *db) {
