@@ -149,6 +149,26 @@ def test_the_life_of_a_deployment(api, watch):
     story.expect(("stopped", "web was deleted"))
 
 
+def test_a_problem_names_its_change_through_a_restart(api, watch):
+    def named(daemon):
+        return [each.get("change", {}).get("summary")
+                for each in json.loads(daemon.get("/api/v1/status")[1])["problems"]]
+
+    api.put(deployment(7, 3, "web:1.4", replicas=1, age=1200), "deployments")
+    unplaced = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
+    api.put(make("Pod", "web-abc-1", {"containers": [{"name": "main"}]},
+                 {"phase": "Pending", "conditions": [unplaced]},
+                 creationTimestamp=stamp(-1195), labels={"pod-template-hash": "abc"},
+                 ownerReferences=[{"kind": "ReplicaSet", "name": "web-abc", "controller": True}]))
+    story = Story(watch)
+    expected = ["web was submitted as revision 3 (web:1.4)"]
+    wait_for(lambda: named(story.daemon), expected)
+    # It has paged, so a change that would fit it better comes too late.
+    story.restart(lambda: api.put(deployment(8, 4, "web:1.5", 1, age=1195), "deployments"))
+    wait_for(lambda: len(changes(story.daemon)), 2)
+    wait_for(lambda: named(story.daemon), expected)
+
+
 def test_a_recent_edit_is_told_once_however_often_it_is_seen(api, watch):
     api.put(deployment(7, 3, "web:1.4", age=600), "deployments")
     story = Story(watch)

@@ -65,9 +65,9 @@ void tt_images_add(struct tt_buf *images, struct tt_text image) {
     name.len -= image.len - query;
     struct tt_buf safe = {0};
     tt_buf_add(&safe, tt_text_cut(tt_text_take_word(&name), LONGEST_IMAGE));
+    digest = tt_text_cut(tt_text_take_word(&digest), SHORT_DIGEST);
     if (safe.len && digest.len)
-        tt_buf_printf(&safe, "@%.*s",
-                      TT_TEXT_ARGS(tt_text_cut(tt_text_take_word(&digest), SHORT_DIGEST)));
+        tt_buf_printf(&safe, "@%.*s", TT_TEXT_ARGS(digest));
     if (safe.len && images->len < LONGEST_LIST && !lists(tt_buf_text(images), tt_buf_text(&safe)))
         tt_buf_printf(images, "%s%s", images->len ? " " : "", tt_buf_string(&safe));
     tt_buf_free(&safe);

@@ -2,7 +2,8 @@
  */
 #include "core/judgement/internal.h"
 
-#define LEAST_LEAD (15 * TT_SECOND) /* more than a gauge round can make up */
+#define LONGEST_LEAD (3 * TT_MINUTE) /* its users take three failures each to show a loop */
+#define LEAST_LEAD (15 * TT_SECOND)  /* more than a gauge round can make up */
 
 struct suspects {
     const char *key; /* of the latest one's job, which begins with its namespace and its ID */
@@ -16,21 +17,22 @@ static void suspect(struct suspects *suspects, const void *job, bool was_stopped
 }
 
 static bool leads(int64_t time, const struct tt_problem *onset) {
-    return time <= onset->onset_at && onset->onset_at - time <= TT_LONGEST_LEAD;
+    return time <= onset->onset_at && onset->onset_at - time <= LONGEST_LEAD;
 }
 
-static bool was_taken_away(const struct tt_judge *judge, const struct tt_changed *changed,
-                           const struct tt_problem *onset) {
+const struct tt_cluster_change *tt_forerunning_stop(const struct tt_judge *judge,
+                                                    const struct tt_changed *changed,
+                                                    const struct tt_problem *onset) {
     const struct tt_cluster_change *change = changed->latest;
     while (change && change->time > onset->onset_at)
         change = change->earlier;
     if (!change || change->effect != TT_EFFECT_ABSENCE || !leads(change->time, onset))
-        return false;
+        return NULL;
     /* A job that has been deleted is forgotten with its last unit, and only its names are left. */
     const struct tt_job *job =
         tt_table_find(&tt_tracker_directory(judge->tracker)->jobs, tt_table_key(changed));
-    return tt_judge_admits(
-        judge, job ? job : &(struct tt_job){.namespace = change->namespace, .id = change->job});
+    struct tt_job names = {.namespace = change->namespace, .id = change->job};
+    return tt_judge_admits(judge, job ? job : &names) ? change : NULL;
 }
 
 /* The onset's own first job, if the rest followed it after a pause, and then closely. Or NULL. */
@@ -62,7 +64,7 @@ void tt_forerunner_find(const struct tt_judge *judge, struct tt_problem *onset) 
     const struct tt_problems *problems = &judge->problems;
     struct suspects suspects = {0};
     TT_EACH (const struct tt_changed, changed, tt_tracker_changed(judge->tracker))
-        if (was_taken_away(judge, changed, onset))
+        if (tt_forerunning_stop(judge, changed, onset))
             suspect(&suspects, changed, true);
     for (size_t i = 0; i < problems->open.count; i++) {
         const struct tt_problem *other = problems->open.items[i];

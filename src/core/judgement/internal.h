@@ -101,8 +101,10 @@ struct tt_text tt_repository_registry(struct tt_text repository);
 /* forerunners.c. It is for an onset that is open. */
 void tt_forerunner_find(const struct tt_judge *judge, struct tt_problem *onset);
 
-/* How long before an onset its dependency may have gone. Its users take three failures each. */
-#define TT_LONGEST_LEAD (3 * TT_MINUTE)
+/* The change that took that job away just before the onset, or NULL. */
+const struct tt_cluster_change *tt_forerunning_stop(const struct tt_judge *judge,
+                                                    const struct tt_changed *changed,
+                                                    const struct tt_problem *onset);
 
 /* triggers.c. It names the change that best explains each problem, and follows the causes' links.
  */

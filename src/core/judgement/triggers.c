@@ -163,23 +163,24 @@ static struct answer ask_of_domain(const struct tt_judge *judge, const struct tt
 
 /* Many jobs are deployed in any few minutes, so only the likely dependency's changes count. */
 static struct answer ask_of_onset(const struct tt_judge *judge, const struct tt_problem *onset) {
-    const struct tt_forerunner *first = &onset->forerunner;
-    struct inquiry inquiry = {
-        onset->onset_at, TT_LONGEST_LEAD + JOB_REACH, CLOCK_ERROR, {[TT_EFFECT_ABSENCE] = 1}};
-    struct answer best = {0};
-    TT_EACH (const struct tt_changed, changed, tt_tracker_changed(judge->tracker))
-        if (tt_text_is(tt_text_of(changed->latest->job), first->job) &&
-            tt_text_is(tt_text_of(changed->latest->namespace), first->namespace))
-            best = better(best, ask(changed, &inquiry));
     /* One that failed has a problem of its own, and what explains that explains the rest. */
-    for (size_t i = 0; i < judge->problems.open.count && !first->was_stopped; i++) {
+    const struct tt_forerunner *first = &onset->forerunner;
+    for (size_t i = 0; i < judge->problems.open.count && first->job && !first->was_stopped; i++) {
         const struct tt_problem *other = judge->problems.open.items[i];
         const struct tt_job *job = other->finding.subject.job;
-        if (job && tt_text_is(tt_text_of(job->id), first->job) &&
+        if (job && !other->shared_cause && tt_text_is(tt_text_of(job->id), first->job) &&
             tt_text_is(tt_text_of(job->namespace), first->namespace))
             return (struct answer){other->change, 1};
     }
-    return best;
+    /* Few are stopped, so a lone stop is worth naming even if some other job failed then too. */
+    struct answer only = {0};
+    TT_EACH (const struct tt_changed, changed, tt_tracker_changed(judge->tracker)) {
+        const struct tt_cluster_change *stop = tt_forerunning_stop(judge, changed, onset);
+        if (stop && only.change)
+            return (struct answer){0};
+        only = stop ? (struct answer){stop, 1} : only;
+    }
+    return only;
 }
 
 static void name(struct tt_judge *judge, struct tt_problem *problem, int64_t id) {
@@ -213,7 +214,9 @@ void tt_triggers_find(struct tt_judge *judge, const bool *node_at_fault) {
     }
     TT_EACH (struct tt_problem, problem, rows)
         if (is_undecided(judge, problem) && problem->finding.cause.kind)
-            name(judge, problem, problem->forerunner.job ? id_of(ask_of_onset(judge, problem)) : 0);
+            name(judge, problem,
+                 problem->finding.cause.kind == TT_CAUSE_ONSET ? id_of(ask_of_onset(judge, problem))
+                                                               : 0);
     /* A deployment only exposes a job to a cause that it shares with others. */
     TT_EACH (struct tt_problem, problem, rows)
         if (problem->shared_cause && is_undecided(judge, problem))
