@@ -155,11 +155,12 @@ def test_a_node_that_is_well_again_keeps_its_record(own, start, state, tmp_path)
     assert "It has had 3 problems" in told("status", *address(daemon), "--node", "n1")
 
 
-@pytest.mark.parametrize("minutes, is_offered", [(0, True), (6, False)])
-def test_a_drain_is_marked_and_offered_only_while_the_node_fails(fake, minutes, is_offered):
+@pytest.mark.parametrize("status, minutes, is_offered", [
+    ("failed", 0, True), ("failed", 6, False), ("pending", 12, True)])
+def test_a_drain_is_marked_and_offered_only_while_the_node_fails(fake, status, minutes, is_offered):
     nodes = [f"n{n}" for n in range(12)]
     fake.nodes = [{"ID": f"id-{name}", "Name": name, "Status": "ready"} for name in nodes]
-    fake.put(*(allocation(f"job-{n}", "failed" if name == "n1" else "running", node=name,
+    fake.put(*(allocation(f"job-{n}", status if name == "n1" else "running", node=name,
                           CreateTime=time.time_ns() - minutes * 60 * 10**9)
                for n in range(6) for name in nodes))
     [problem] = json.loads(told("status", "--nomad", fake.url, "-o", "json"))["problems"]
