@@ -97,6 +97,15 @@ static void bound_log(struct tt_database *db) {
     free(log);
 }
 
+void tt_database_pace(struct tt_database *db, bool is_storm) {
+    int64_t now = tt_clock_steady();
+    bool hurries = is_storm || now < db->hurries_until;
+    if (hurries != (db->hurries_until != 0))
+        run(db, hurries ? "PRAGMA synchronous = OFF" : "PRAGMA synchronous = NORMAL");
+    if (is_storm || !hurries)
+        db->hurries_until = is_storm ? now + 40 * TT_SECOND : 0;
+}
+
 void tt_database_begin(struct tt_database *db) {
     struct stat facts;
     if (db->is_file && (stat(db->settings->path, &facts) != 0 || facts.st_ino != db->inode))

@@ -38,6 +38,7 @@ struct tt_database {
     struct tt_history_progress progress;
     bool is_pruning, is_sweeping; /* old rows, or old marks, may be left */
     int64_t swept_to;
+    int64_t hurries_until; /* in steady time; or 0 */
     /* SQLite's code for the first fault. After it nothing is run, so callers need not check. */
     int fault;
     struct tt_error why;
@@ -47,6 +48,12 @@ struct tt_database {
 struct tt_database *tt_database_open(const char *path, const struct tt_history_settings *settings,
                                      bool to_write);
 void tt_database_close(struct tt_database *db);
+
+/*
+ * A storm would make it wait for the disk at nearly every transaction, and the counting with it. So
+ * it does not sync during one, nor until the kernel has had the time to write it all by itself.
+ */
+void tt_database_pace(struct tt_database *db, bool is_storm);
 
 /* A transaction that writes. `commit` gives false if any of it failed. */
 void tt_database_begin(struct tt_database *db);

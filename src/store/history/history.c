@@ -9,7 +9,14 @@
 #define RETRY (10 * TT_SECOND)
 #define LOCK_PATIENCE (5 * TT_SECOND)
 
-enum { MOST_UNWRITTEN = 8 << 20, MOST_KEPT = 16 << 20, ENTRY_SIZE = 2048, LINK_SIZE = 400 };
+/* These are bytes of the queue. */
+enum {
+    STORM = 512 << 10,
+    MOST_UNWRITTEN = 8 << 20,
+    MOST_KEPT = 16 << 20,
+    ENTRY_SIZE = 2048,
+    LINK_SIZE = 400
+};
 
 char *tt_history_path(const char *state_path) {
     return tt_format("%s.history", state_path);
@@ -44,6 +51,7 @@ static void read_watches(struct tt_history *history) {
 static bool write_piece(struct tt_history *history, struct tt_database *db,
                         struct tt_queued **next) {
     size_t most = db->is_file ? (size_t)TT_MIN(db->size >> 19, 512) : 512;
+    tt_database_pace(db, history->unwritten_size > STORM);
     tt_database_begin(db);
     if (db->fault)
         return false;
