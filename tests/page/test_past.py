@@ -3,6 +3,7 @@ import time
 
 import scenes
 from harness.allocations import exited
+from harness.browser import ENTER
 from harness.support import wait_for
 
 
@@ -11,9 +12,10 @@ def test_after_a_restart_it_tells_of_an_ended_problem_and_its_change(fake, watch
     state = ("--state", tmp_path / "state")
     scenes.add_nodes(fake, ["n1"])
     daemon = watch(*state)
+    wait_for(lambda: '"as_of"' in daemon.get("/api/v1/status")[1])
     fake.add_job("billing")
     for job in (fake.jobs[0], fake.job_details["default", "billing"]):
-        job["SubmitTime"] = time.time_ns()
+        job |= {"SubmitTime": time.time_ns(), "Version": 0}
     wait_for(lambda: '"deployed"' in daemon.get("/api/v1/history")[1])
     broken = fake.put(scenes.looping("billing", "n1", exited(7)))
     browser.open(daemon)
@@ -30,8 +32,8 @@ def test_after_a_restart_it_tells_of_an_ended_problem_and_its_change(fake, watch
     [card] = browser.texts("#past .ended[data-kind=crash_loop]:focus")
     assert broken["ID"][:8] in card and "exit code 7" in card and "Change" in card
     assert any("billing" in each for each in browser.texts("#past .event"))
-    browser.press("/", "bill")
-    wait_for(lambda: browser.texts("#found a"), ["billing"])
+    browser.press("/", "bill", ENTER)
+    wait_for(lambda: browser.texts("#past h2"), ["Ended problems and changes in the last 14 days"])
 
 
 def test_the_total_and_the_list_follow_the_range(fake, watch, browser, tmp_path):

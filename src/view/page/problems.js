@@ -4,6 +4,7 @@ import { command } from "./commands.js";
 import { html, show } from "./dom.js";
 import { currentState, leadsTo, linkTo } from "./filters.js";
 import { foldedList } from "./folds.js";
+import { shortLabels } from "./labels.js";
 import { byName, clock, duration, exitName, jobName, kindName, newsIn, number, recordName, word } from "./words.js";
 
 /**
@@ -60,8 +61,9 @@ function lifetime({ since, until }, health) {
 /** @param {Problem} problem */
 function nodesOf({ nodes = [], node_count: count = 0 }) {
     const named = nodes.map((each) => each.node || each.node_id).sort(byName).slice(0, NODES_NAMED);
+    const labels = shortLabels(named);
     return named.length > 0 && html("p", { class: "held detail" }, html("b", {}, "Nodes"),
-        ...named.map((node) => linkTo({ node }, node)),
+        ...named.map((node) => linkTo({ node }, labels.get(node))),
         count > named.length && html("span", {}, `and ${number(count - named.length)} more`));
 }
 
@@ -152,5 +154,5 @@ export function showProblems({ problems, totals, health, filter }) {
     // The list is there even when empty, so that a last card in use can linger in it.
     show("problems", ...cards.length > 0 ? foldedList("problems", cards) : [html("ol")],
         unlisted > 0 && html("p", { class: "note" },
-            `These are the worst ${number(problems.length)}; search for any of the other ${number(unlisted)}.`));
+            `These are the worst ${number(problems.length)} of ${number(totals.problems)}; search for any other.`));
 }
