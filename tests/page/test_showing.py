@@ -221,7 +221,7 @@ def test_on_5000_nodes_it_shows_those_that_matter_and_says_what_it_left_out(fake
     fake.put(*(scenes.looping(f"job-{number:03}", f"n{4750 + number}") for number in range(250)))
     browser.open(daemon)
     wait_for(lambda: browser.texts("#problems > .note"),
-             ["These are the worst 200; search for any of the other 51."])
+             ["These are the worst 200 of 251; search for any other."])
     assert browser.headline() == "1 problem"
     assert "100 of 250 jobs and 100 of 5,000 nodes" in browser.texts("#map .note")[0]
     assert sum(int(name[1:]) >= 4750 for name in browser.texts(".nodes bdi")) > 50
