@@ -1,7 +1,6 @@
 """What the page tells of the past: ranges of time, ended problems and changes."""
-import time
-
 import scenes
+from cloud import deploy
 from harness.allocations import exited
 from harness.browser import ENTER
 from harness.support import wait_for
@@ -12,16 +11,12 @@ def test_after_a_restart_it_tells_of_an_ended_problem_and_its_change(fake, watch
     state = ("--state", tmp_path / "state")
     scenes.add_nodes(fake, ["n1"])
     daemon = watch(*state)
-    wait_for(lambda: '"as_of"' in daemon.get("/api/v1/status")[1])
-    fake.add_job("billing")
-    for job in (fake.jobs[0], fake.job_details["default", "billing"]):
-        job |= {"SubmitTime": time.time_ns(), "Version": 0}
-    wait_for(lambda: '"deployed"' in daemon.get("/api/v1/history")[1])
+    deploy(fake, "billing", 11, minutes_ago=30)
+    deploy(fake, "billing", 12, minutes_ago=1)
     broken = fake.put(scenes.looping("billing", "n1", exited(7)))
     browser.open(daemon)
     wait_for(lambda: browser.texts("#problems .change"))
     fake.put(broken | {"DesiredStatus": "stop", "ClientStatus": "complete"})
-    fake.jobs.clear()
     wait_for(lambda: browser.texts("#past .ended"))
     fake.collect(broken)
     daemon.stop()
@@ -30,8 +25,8 @@ def test_after_a_restart_it_tells_of_an_ended_problem_and_its_change(fake, watch
     assert browser.texts("#totals span")[-1].startswith("3 failures in the last hour")
     browser.click("#timeline a[href*='#problem-']")
     [card] = browser.texts("#past .ended[data-kind=crash_loop]:focus")
-    assert broken["ID"][:8] in card and "exit code 7" in card and "Change" in card
-    assert any("billing" in each for each in browser.texts("#past .event"))
+    assert broken["ID"][:8] in card and "exit code 7" in card and "1.11 to billing:1.12" in card
+    assert any("version 11" in each for each in browser.texts("#past .event"))
     browser.press("/", "bill", ENTER)
     wait_for(lambda: browser.texts("#past h2"), ["Ended problems and changes in the last 14 days"])
 

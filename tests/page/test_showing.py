@@ -101,7 +101,7 @@ def test_hostile_names_stay_text(fake, watch, browser, serves_messages):
     browser.emulate(360, 700)
     browser.open(daemon)
     wait_for(lambda: len(browser.problems()), 2)
-    assert SHOWN in browser.texts(".nodes bdi") and SHOWN in browser.texts("td.task")
+    assert SHOWN in browser.texts("td.where") and SHOWN in browser.texts("td.task")
     everything = browser.run("return document.documentElement.outerHTML")
     assert not {"\u202e", "\x1b"} & set(browser.run("return document.body.textContent"))
     assert ("s3cret" in everything) == serves_messages
