@@ -16,7 +16,8 @@ def test_after_a_restart_it_tells_of_an_ended_problem_and_its_change(fake, watch
     broken = fake.put(scenes.looping("billing", "n1", exited(7)))
     browser.open(daemon)
     wait_for(lambda: browser.texts("#problems .change"))
-    fake.put(broken | {"DesiredStatus": "stop", "ClientStatus": "complete"})
+    fake.put(broken | {"DesiredStatus": "stop", "ClientStatus": "complete"},
+             scenes.running("billing", "n1"))
     wait_for(lambda: browser.texts("#past .ended"))
     fake.collect(broken)
     daemon.stop()
