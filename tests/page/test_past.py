@@ -24,10 +24,12 @@ def test_after_a_restart_it_tells_of_an_ended_problem_and_its_change(fake, watch
 
     browser.open(watch(*state))
     assert browser.texts("#totals span")[-1].startswith("3 failures in the last hour")
+    assert [each.split(" (")[0] for each in browser.texts("#past .event a")] == [
+        "billing was deployed as version 12", "billing was submitted as version 11"]
     browser.click("#timeline a[href*='#problem-']")
     [card] = browser.texts("#past .ended[data-kind=crash_loop]:focus")
     assert broken["ID"][:8] in card and "exit code 7" in card and "1.11 to billing:1.12" in card
-    assert any("version 11" in each for each in browser.texts("#past .event"))
+    browser.click(".ranges a")
     browser.press("/", "bill", ENTER)
     wait_for(lambda: browser.texts("#past h2"), ["Ended problems and changes in the last 14 days"])
 
