@@ -132,6 +132,18 @@ def test_a_problem_that_changes_its_kind_stays_one_entry(fake, watch):
              [(opened["id"], "failed", None)])
 
 
+def test_an_entry_keeps_its_evidence_once_the_allocation_is_collected(fake, watch):
+    fake.add_job("web")
+    looping = loop(fake)
+    daemon = watch()
+    [opened] = wait_for(lambda: entries(daemon))
+    fake.collect(looping)
+    wait_for(lambda: [(each["id"], each["kind"]) for each in get(daemon, "status")["problems"]],
+             [(opened["id"], "below_strength")])
+    let_rounds_pass(daemon)
+    assert entries(daemon) == [opened] and opened["exit_code"] == 7
+
+
 def test_a_slow_start_is_left_out_unless_it_takes_a_new_version_to_end_it(fake, watch):
     began = time.time_ns() - 40 * 10**9
     fake.add_job("slow")
