@@ -63,6 +63,10 @@ void tt_contact_renew(struct tt_contact *contact) {
     TT_SAVE(continuity_of(contact->tracker), contact_at, now);
 }
 
+void tt_contact_date_back(struct tt_contact *contact, int64_t heard_at) {
+    continuity_of(contact->tracker)->renewed_at = tt_clock_wall() - (tt_clock_steady() - heard_at);
+}
+
 void tt_contact_end(struct tt_contact *contact, bool still_in_view) {
     if (contact->last_at)
         TT_SAVE(continuity_of(contact->tracker), contact_at,

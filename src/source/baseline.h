@@ -32,6 +32,9 @@ bool tt_contact_has_lapsed(const struct tt_contact *contact);
 /* The cluster is in view now. */
 void tt_contact_renew(struct tt_contact *contact);
 
+/* After tt_contact_renew, for a source that only trusts so: when it last heard, in steady time. */
+void tt_contact_date_back(struct tt_contact *contact, int64_t heard_at);
+
 /* When reading stops: saves the last contact exactly. */
 void tt_contact_end(struct tt_contact *contact, bool still_in_view);
 

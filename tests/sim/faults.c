@@ -124,6 +124,8 @@ static void set_fault(const struct incident *incident, bool on) {
         allow_for_receiver(on);
         receiver_is_down = on;
     }
+    if (incident->fault == HIDDEN_NAMESPACE)
+        history_note_hidden_namespace();
     if (incident->fault == SHORT_PAGES)
         pages_are_short = on;
     model->set_fault(incident->fault, on);

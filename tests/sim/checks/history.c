@@ -1,5 +1,6 @@
 #include "history.h"
 
+#include "../nomad/api.h"
 #include "../trace.h"
 #include "../world.h"
 #include "ledger.h"
@@ -23,6 +24,12 @@ static struct audited {
 /* The first minute of the present audit. Nothing failed around it, as the cluster was held still.
  */
 static int64_t window_start;
+
+static bool any_namespace_was_hidden; /* since the last audit */
+
+void history_note_hidden_namespace(void) {
+    any_namespace_was_hidden = true;
+}
 
 void history_note_clock(const struct copy *copy) {
     struct audited *own = &audited[copy - copies];
@@ -79,6 +86,12 @@ static bool is_failure(const struct fact *fact) {
            (fact->counter == COUNT_RESTART && !fact->was_asked_for);
 }
 
+/* "A namespace that the token may not read is no gap", and what is collected meanwhile is lost. */
+static bool may_have_been_hidden(const struct fact *fact) {
+    return fact->namespace == HIDEABLE_NAMESPACE && fact->duty != MUST_COUNT &&
+           any_namespace_was_hidden;
+}
+
 static void take_example(struct copy *copy, const json_t *failure) {
     enum counter counter = 0;
     while (!tt_text_is(text_of(failure, "metric"), counter_names[counter]))
@@ -110,7 +123,8 @@ static void audit_copy(struct copy *copy) {
         if (!is_failure(fact))
             continue;
         struct tally *tally = tally_of(own, fact->account);
-        bool is_owed = !fact->is_repeat && !admits_to_lack(own, history, fact->time);
+        bool is_owed = !fact->is_repeat && !may_have_been_hidden(fact) &&
+                       !admits_to_lack(own, history, fact->time);
         tally->unstored++;
         tally->owed += is_owed;
         owed += is_owed;
@@ -142,5 +156,6 @@ static void audit_copy(struct copy *copy) {
 void history_audit(void) {
     for (int i = 0; i < copy_count(); i++)
         audit_copy(&copies[i]);
+    any_namespace_was_hidden = false;
     window_start = now() - now() % TT_MINUTE;
 }

@@ -7,6 +7,8 @@
 /* Call it at an audit, while the cluster is still and the ledger has its facts. */
 void history_audit(void);
 
+void history_note_hidden_namespace(void);
+
 /* Call it once the copy's clock has its new error. */
 void history_note_clock(const struct copy *copy);
 

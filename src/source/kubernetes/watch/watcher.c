@@ -151,6 +151,13 @@ static void note_unseen_kinds(struct tt_kube_watcher *w) {
     w->source.health.refused = refused & ~failing;
 }
 
+static int64_t last_heard_at(const struct tt_kube_watcher *w) {
+    int64_t heard_at = w->probed_at;
+    EACH_POD_FEED (feed, w)
+        heard_at = TT_MAX(heard_at, feed->heard_at);
+    return heard_at;
+}
+
 /* Health follows the pods. The other kinds only add to what those tell. */
 static void review(struct tt_kube_watcher *w) {
     struct tt_health *health = &w->source.health;
@@ -179,6 +186,7 @@ static void review(struct tt_kube_watcher *w) {
     if (health->synced) {
         tt_kube_cluster_settle(&w->cluster);
         tt_contact_renew(&w->contact);
+        tt_contact_date_back(&w->contact, last_heard_at(w));
         if (w->gap && !w->quiet)
             tt_connection_note_gap(&w->connection, w->gap);
         w->gap = 0;
@@ -224,10 +232,8 @@ static const struct tt_kube_feed *pods_to_probe(const struct tt_kube_watcher *w)
 }
 
 static bool is_probe_due(const struct tt_kube_watcher *w) {
-    int64_t heard_at = w->probed_at;
-    EACH_POD_FEED (feed, w)
-        heard_at = TT_MAX(heard_at, feed->heard_at);
-    return w->probed_at <= w->paused_until || tt_clock_steady() - heard_at >= PROBE_INTERVAL;
+    return w->probed_at <= w->paused_until ||
+           tt_clock_steady() - last_heard_at(w) >= PROBE_INTERVAL;
 }
 
 static void start_requests(struct tt_kube_watcher *w) {
