@@ -24,9 +24,10 @@ def deploy(nomad, job, script, node):
               Constraints=on_node(node))
 
 
-def wait_for_problems(daemon, *kinds):
-    wait_for(lambda: {each["kind"] for each in json.loads(daemon.get("/api/v1/status")[1])[
-        "problems"]}, set(kinds), 180)
+def wait_for_problem(daemon, name):
+    wait_for(lambda: any(name in (each.get("job"), each.get("domain_value"))
+                         for each in json.loads(daemon.get("/api/v1/status")[1])["problems"]),
+             timeout=90)
 
 
 def main():
@@ -41,27 +42,23 @@ def main():
         deploy(nomad, "checkout", SOUND, "node-1")
         daemon = own(Daemon(nomad.folder, "--nomad", nomad.url, "--statsd", "none",
                             "--node-tag", "rack", "--copy", "ops-1"))
-        time.sleep(10)
         start = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
         # The pauses give the timeline and the chart a shape.
-        time.sleep(15)
-        deploy(nomad, "billing", "sleep 5; exit 2", "node-0")
-        wait_for_problems(daemon, "crash_loop")
-        time.sleep(15)
+        time.sleep(5)
+        deploy(nomad, "billing", "sleep 3; exit 2", "node-0")
+        wait_for_problem(daemon, "billing")
         nomad.stop_job("billing")
-        wait_for_problems(daemon)
-        time.sleep(10)
-        deploy(nomad, "checkout", "sleep 5; exit 3", "node-1")
-        wait_for_problems(daemon, "crash_loop")
+        deploy(nomad, "checkout", "sleep 3; exit 3", "node-1")
+        wait_for_problem(daemon, "checkout")
         break_nodes(nomad, "node-2", "node-5", "node-8")
-        wait_for_problems(daemon, "crash_loop", "bad_domain")
-        time.sleep(20)
+        wait_for_problem(daemon, "r2")
+        time.sleep(10)
 
         browser = own(Browser())
-        browser.emulate(1280, 860)
+        browser.emulate(1280, 900)
         browser.open(daemon, f"/?since={start}")
-        wait_for(lambda: len(browser.texts("#timeline a.subject")) >= 3)
+        wait_for(lambda: browser.texts("#timeline a.subject"))
         browser.driver.save_screenshot(str(ROOT / "docs/page.png"))
 
 

@@ -1,5 +1,4 @@
 """A storm in a large cluster whose nodes have the names that clouds give."""
-import hashlib
 import json
 import time
 
@@ -13,7 +12,7 @@ DEAD_RACK = "rack-17"
 def node_name(number):
     if number % 2:
         return f"ip-10-0-{number // 250}-{number % 250}.eu-west-1.compute.internal"
-    return f"gke-prod-default-pool-1a2b3c4d-{hashlib.sha1(b'%d' % number).hexdigest()[:5]}"
+    return f"gke-prod-default-pool-1a2b3c4d-{number * 648_391 % 16**5:05x}"
 
 
 def announce(fake, topic, *records):
@@ -23,11 +22,11 @@ def announce(fake, topic, *records):
     fake.push(json.dumps({"Index": fake.index, "Events": events}).encode() + b"\n")
 
 
-def deploy(fake, job, version, minutes_ago=0):
+def deploy(fake, job, version, minutes_ago=0, **members):
     announce(fake, "Job", {
         "ID": job, "Namespace": "default", "Type": "service", "Status": "running",
         "Version": version, "SubmitTime": time.time_ns() - minutes_ago * scenes.MINUTE,
-        "CreateIndex": 1, "JobModifyIndex": fake.index + 1,
+        "CreateIndex": 1, "JobModifyIndex": fake.index + 1, **members,
         "TaskGroups": [{"Name": "g", "Count": 1, "Tasks": [
             {"Name": "t", "Config": {"image": f"{job}:1.{version}"}}]}]})
 
@@ -45,13 +44,18 @@ class Cloud:
                        for number, node in enumerate(self.nodes) for slot in range(2)]
         fake.put(*self.copies)
 
+    def announce_nodes(self, nodes):
+        """The daemon would take minutes to look up the racks of so many nodes one by one."""
+        announce(self.fake, "Node",
+                 *(node | {"Meta": self.fake.node_meta[node["ID"]]} for node in nodes))
+
     def kill_rack(self):
+        self.announce_nodes(self.fake.nodes)
         dead = {node["ID"]: node for node in self.fake.nodes
                 if self.fake.node_meta[node["ID"]]["rack"] == DEAD_RACK}
         for node in dead.values():
             node["Status"] = "down"
-        announce(self.fake, "Node",
-                 *(node | {"Meta": {"rack": DEAD_RACK}} for node in dead.values()))
+        self.announce_nodes(dead.values())
         self.fake.put(*(each | {"ClientStatus": "lost", "DesiredStatus": "stop",
                                 "ModifyTime": time.time_ns()}
                         for each in self.copies if each["NodeID"] in dead))

@@ -30,7 +30,6 @@ def numbers(texts):
 def test_a_storm_shows_its_dead_rack_as_one_column_on_any_screen(fake, watch, browser):
     cloud = Cloud(fake, node_count=800, job_count=150)
     daemon = watch()
-    wait_for(lambda: sum(route.startswith("/v1/node/") for route, *_ in fake.requests) >= 800)
     cloud.kill_rack()
     cloud.crash(100)
     browser.open(daemon)
@@ -89,10 +88,11 @@ def test_the_map_the_chart_and_the_list_count_the_same_over_any_range(fake, watc
 
 
 def test_old_restarts_are_in_no_bar_and_the_time_before_the_start_is_unknown(fake, watch, browser):
-    looping = allocation("web", "pending", [STARTED, exited(1), RESTARTING] * 200)
-    daemon = watch()
-    fake.put(looping)
-    browser.open(daemon)
+    began = time.time_ns() - 30 * scenes.MINUTE
+    events = [event | {"Time": began + number * 10**9}
+              for number, event in enumerate([STARTED, exited(1), RESTARTING] * 200)]
+    fake.put(allocation("web", "pending", events, CreateTime=began))
+    browser.open(watch())
     [note] = wait_for(lambda: browser.texts("#history .undated"))
     drawn = sum(int(re.search(r"(\d+) failure", title)[1])
                 for title in titles(browser, "#history a"))
@@ -112,13 +112,14 @@ def test_a_time_that_was_not_seen_is_not_said_to_be_quiet(fake, watch, browser):
 def test_the_timeline_tells_of_a_problem_its_change_and_a_gap(fake, watch, browser, tmp_path):
     job = "<b>web"
     scenes.calm(fake)
-    options = ("--state-file", tmp_path / "state")
+    options = ("--state", tmp_path / "state")
     daemon = watch(*options)
     deploy(fake, job, 11, minutes_ago=30)
     deploy(fake, job, 12, minutes_ago=1)
     broken = fake.put(scenes.looping(job, "n1"))
     browser.open(daemon)
     wait_for(lambda: titles(browser, "#timeline a:has(.span:not(.ended)):has(.change)"))
+    deploy(fake, job, 13, Stop=True)
     fake.put(broken | {"DesiredStatus": "stop", "ClientStatus": "complete"})
     wait_for(lambda: titles(browser, "#timeline a:has(.span.ended)"))
     assert browser.texts("#timeline a.subject") == [job]
@@ -128,6 +129,11 @@ def test_the_timeline_tells_of_a_problem_its_change_and_a_gap(fake, watch, brows
     span, step = box(browser, "#timeline .span"), box(browser, "#history .target")
     assert step["left"] - span["width"] <= span["left"] <= step["right"]
     assert box(browser, "#timeline a:has(.span) .change")["left"] < span["left"]
+
+    daemon.stop()
+    watch(*options, port=daemon.port)
+    wait_for(lambda: len(titles(browser, "#timeline .row:has(.span) .unseen"))
+             > len(titles(browser, "#history .unseen")))
 
     browser.run("document.querySelector('#timeline a.subject').focus()")
     browser.press(RIGHT, ENTER)
@@ -141,4 +147,17 @@ def test_the_timeline_folds_3000_problems_and_says_what_it_left_out(fake, watch,
     browser.open(daemon)
     wait_for(lambda: any(" of 3,000 jobs" in each for each in browser.texts("#timeline .caption")))
     assert len(browser.texts("#timeline .row")) <= 9
-    assert "Only the newest" in browser.texts("#timeline .note")[0]
+    wait_for(lambda: "Only the newest" in "".join(browser.texts("#timeline .note")))
+
+
+def test_problems_that_have_no_row_share_one_which_narrows_the_range(fake, watch, browser):
+    scenes.calm(fake)
+    daemon = watch()
+    fake.put(*(scenes.looping(f"job-{number}", f"n{number % 8}", exited(number + 1),
+                              CreateTime=time.time_ns() - 30 * number * scenes.MINUTE)
+               for number in range(12)))
+    browser.open(daemon)
+    wait_for(lambda: browser.texts("#timeline .subject")[-1:], ["5 others"])
+    assert len(browser.texts("#timeline a.subject")) == 7
+    browser.click("#timeline [data-key=rest] a:last-child")
+    assert re.search(r"\?since=.*&until=", browser.driver.current_url)

@@ -56,17 +56,15 @@ def test_a_calm_cluster_gets_a_problem_and_loses_it_without_a_reload(fake, watch
 
 
 def test_a_bad_rack_and_node_are_marked_columns_and_a_bad_job_is_a_marked_row(stormy, browser):
-    assert browser.texts(".domains th:has(.mark) a") == ["▲r2"]
-    assert set(browser.texts(".nodes th:has(.mark) bdi")) == {
-        "n1", "n2", "n6", "n10", "n14", "n18", "n22"}
+    assert browser.texts(".nodes th:has(.mark) bdi") == ["rack r2", "n1"]
     assert "billing" in browser.texts("th.job:has(.mark) bdi")
     failing = browser.run("""
         const names = [...document.querySelectorAll(".nodes bdi")].map(each => each.textContent);
         return Object.fromEntries([...document.querySelectorAll("#map tbody tr")].map(row => [
             row.querySelector("bdi").textContent,
             names.filter((_, column) => /\\d/.test(row.cells[column + 1].textContent))]))""")
-    assert failing["web"] == ["n2", "n6", "n10", "n14", "n18", "n22", "n1"]
-    assert len(failing["billing"]) == 24
+    assert failing["web"] == ["rack r2", "n1"]
+    assert len(failing["billing"]) == 19
     served = json.loads(stormy.get("/api/v1/status")[1])
     assert [each["kind"] for each in browser.problems()] == [
         each["kind"] for each in served["problems"] if not each.get("shared")]
@@ -223,8 +221,8 @@ def test_on_5000_nodes_it_shows_those_that_matter_and_says_what_it_left_out(fake
     wait_for(lambda: browser.texts("#problems > .note"),
              ["These are the worst 200 of 251; search for any other."])
     assert browser.headline() == "1 problem"
-    assert "100 of 250 jobs and 100 of 5,000 nodes" in browser.texts("#map .note")[0]
-    assert sum(int(name[1:]) >= 4750 for name in browser.texts(".nodes bdi")) > 50
+    assert "30 of 250 jobs, with 90 of the 750 failures" in browser.texts("#map .note")[0]
+    assert browser.texts(".nodes bdi")[-1] == "all others"
     assert overflow(browser) == 0
 
     listed = {each.get("job") for each in json.loads(daemon.get("/api/v1/status")[1])["problems"]}

@@ -93,7 +93,7 @@ function domainLink(columns, labels) {
 
 /**
  * @param {Column} column
- * @param {string} [jobsProblem]
+ * @param {unknown} [jobsProblem]
  */
 function columnAttributes({ node_id: id, name, problem, startsGroup }, jobsProblem) {
     const classes = [startsGroup && "edge", (problem || jobsProblem) && "ill"];
@@ -147,7 +147,8 @@ function jobRow(job, columns, cells, range) {
                 mark(problem), html("bdi", {}, jobName(job)), html("small", {}, strength))),
         ...columns.map((column) => {
             const cell = cells.get(column.index);
-            return html("td", columnAttributes(column, cell && problem), cell && cellContent(job, column, cell));
+            return html("td", columnAttributes(column, (cell?.failures || cell?.waiting) && problem),
+                cell && cellContent(job, column, cell));
         }));
 }
 

@@ -4,7 +4,7 @@ import { html, show, svg } from "./dom.js";
 import { leadsTo } from "./filters.js";
 import { blindSpans, isAllBlind } from "./history.js";
 import { domainName, shortLabels } from "./labels.js";
-import { byName, clock, counted, duration, jobName, kindName, number, word } from "./words.js";
+import { byName, clock, counted, duration, exitName, jobName, kindName, number, word } from "./words.js";
 
 /**
  * @typedef {import("./api.js").Change} Change
@@ -50,8 +50,9 @@ function subject(entry) {
     const { kind, scheduler, namespace, job, node, node_id: id, reason } = entry;
     const { domain = "", domain_value: value = "", cause = "", cause_value: detail } = /** @type {Problem} */ (entry);
     if (kind === "shared_cause") {
-        return { name: `${word(cause).replaceAll("_", " ")} ${detail ?? ""}`.trim(), filters: { reason },
-            key: causeKey(/** @type {Problem} */ (entry)) };
+        // The value of an onset is only the number of its series.
+        const name = cause === "onset" ? "failing together" : `${cause} ${detail === "none" ? "" : detail}`.trim();
+        return { name, filters: { reason }, key: causeKey(/** @type {Problem} */ (entry)) };
     }
     const [name, filters] = job ? [jobName(entry), { namespace, job }]
         : node || id ? [node || id || "", { node: node || id }] : [domainName(domain, value), { domain_value: value }];
@@ -177,13 +178,14 @@ function line(key, label, track, caption) {
  */
 function problemRow(axis, unseen, { key, episodes, jobs }, filters, labels) {
     const latest = episodes[episodes.length - 1];
-    const { kind, domain, change, exit_code: code, scheduler } = latest.problem;
+    const { kind, domain, change, scheduler } = latest.problem;
     const { name, filters: own } = subject(latest.problem);
+    const exit = exitName(latest.problem);
     const caption = [
         episodes.length > 1 ? `${number(episodes.length)} problems, the last: ${kindName(kind, domain)}`
             : kindName(kind, domain),
         jobs > 0 && ` of ${counted(jobs, word("job", scheduler))}`,
-        Boolean(code) && `, exit code ${code}`,
+        exit && `, ${exit}`,
         `, ${lifeInWords(latest)}`,
         change && `. Before it: ${change.summary}`,
     ].filter(Boolean).join("");
@@ -236,6 +238,7 @@ export function showTimeline(status, past, filters) {
     const shown = rows.splice(0, rows.length > MOST_ROWS ? MOST_ROWS - 1 : MOST_ROWS)
         .sort((a, b) => a.episodes[0].from - b.episodes[0].from);
     const labels = shortLabels(shown.flatMap((row) => subject(row.episodes[0].problem).filters.node ?? []));
+    const drawn = shown.flatMap((row) => row.episodes);
     const latest = changes.at(-1);
     const oldest = /** @type {{since?: string, time?: string}} */ (past.entries.at(-1));
 
@@ -243,8 +246,8 @@ export function showTimeline(status, past, filters) {
         html("p", { class: "legend" },
             episodes.length === 0 && html("span", {}, isAllBlind(status.history)
                 ? "Nothing is known of this time." : "No problem was seen."),
-            episodes.some(({ problem }) => !problem.until) && swatch("open", "open"),
-            episodes.some(({ problem }) => problem.until) && swatch("ended", "over"),
+            drawn.some(({ problem }) => !problem.until) && swatch("open", "open"),
+            drawn.some(({ problem }) => problem.until) && swatch("ended", "over"),
             changes.length > 0 && swatch("change", "change"),
             unseen.length > 0 && swatch("unseen", "not seen")),
         (latest || shown.length > 0 || unseen.length > 0) && html("div", { class: "chart", "data-arrows": "" },
