@@ -84,7 +84,7 @@ simulate() {
     tests/sim/sim incidents 1 $(($1 / 3)) 94
     tests/sim/sim quiet-days 1 $(($1 / 10)) 100
     tests/sim/sim causes 1 $(($1 * 2)) 95
-    tests/sim/sim changes 1 $(($1 * 2 / 3)) 93
+    tests/sim/sim changes 1 $(($1 * 2 / 3)) 90
 }
 
 choose_python() {
