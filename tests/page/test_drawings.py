@@ -146,8 +146,8 @@ def test_the_timeline_folds_3000_problems_and_says_what_it_left_out(fake, watch,
     fake.put(*(scenes.looping(f"job-{number}", f"n{number % 8}") for number in range(3000)))
     browser.open(daemon)
     wait_for(lambda: any(" of 3,000 jobs" in each for each in browser.texts("#timeline .caption")))
-    assert len(browser.texts("#timeline .row")) <= 9
     wait_for(lambda: "Only the newest" in "".join(browser.texts("#timeline .note")))
+    assert browser.texts("#timeline a.subject") == ["failing together"]
 
 
 def test_problems_that_have_no_row_share_one_which_narrows_the_range(fake, watch, browser):
