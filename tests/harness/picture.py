@@ -42,21 +42,25 @@ def main():
         deploy(nomad, "checkout", SOUND, "node-1")
         daemon = own(Daemon(nomad.folder, "--nomad", nomad.url, "--statsd", "none",
                             "--node-tag", "rack", "--copy", "ops-1"))
+        time.sleep(3)
         start = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
         # The pauses give the timeline and the chart a shape.
         time.sleep(5)
         deploy(nomad, "billing", "sleep 3; exit 2", "node-0")
         wait_for_problem(daemon, "billing")
+        time.sleep(30)
         nomad.stop_job("billing")
+        time.sleep(20)
         deploy(nomad, "checkout", "sleep 3; exit 3", "node-1")
         wait_for_problem(daemon, "checkout")
+        time.sleep(25)
         break_nodes(nomad, "node-2", "node-5", "node-8")
         wait_for_problem(daemon, "r2")
-        time.sleep(10)
+        time.sleep(35)
 
         browser = own(Browser())
-        browser.emulate(1280, 900)
+        browser.emulate(1280, 940)
         browser.open(daemon, f"/?since={start}")
         wait_for(lambda: browser.texts("#timeline a.subject"))
         browser.driver.save_screenshot(str(ROOT / "docs/page.png"))
