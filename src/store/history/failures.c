@@ -149,21 +149,6 @@ enum { FEW = 6 };
     " UNION ALL " OF_ONE(column, 6) " UNION ALL " OF_ONE(column, 7) " UNION ALL " OF_ONE(          \
         column, 8) " UNION ALL " OF_ONE(column, 9) " UNION ALL " OF_ONE(column, 10) NEWEST_FIRST
 
-/* Fills `ids` with those that the filter admits, and 0s. False if there are more. */
-static bool admits_few(struct tt_names_met *met, bool of_jobs, int64_t ids[FEW]) {
-    sqlite3_stmt *row =
-        tt_sql(met->db, of_jobs ? "SELECT id FROM jobs" : "SELECT id FROM nodes", "");
-    size_t count = 0;
-    memset(ids, 0, FEW * sizeof *ids);
-    while (count <= FEW && tt_sql_row(met->db, row)) {
-        int64_t id = sqlite3_column_int64(row, 0);
-        if ((of_jobs ? tt_names_job(met, id) : tt_names_node(met, id)) && count++ < FEW)
-            ids[count - 1] = id;
-    }
-    sqlite3_reset(row);
-    return count <= FEW;
-}
-
 void tt_history_each_failure(struct tt_history *history, const struct tt_history_filter *filter,
                              size_t limit,
                              bool (*take)(void *context, const struct tt_logged_failure *failure),
@@ -172,9 +157,9 @@ void tt_history_each_failure(struct tt_history *history, const struct tt_history
     struct tt_names_met met = tt_names_begin(db, filter);
     int64_t ids[FEW] = {0};
     const char *sql = "SELECT * FROM examples WHERE" IN_RANGE NEWEST_FIRST;
-    if (admits_few(&met, false, ids))
+    if (tt_names_admits_few(&met, false, ids, FEW))
         sql = OF_FEW("node");
-    else if (admits_few(&met, true, ids))
+    else if (tt_names_admits_few(&met, true, ids, FEW))
         sql = OF_FEW("job");
     sqlite3_stmt *row =
         tt_sql(db, sql, "iiiiiiiiii", TT_MAX(filter->since, db->progress.kept_since[TT_SPANS - 1]),

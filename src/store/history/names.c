@@ -184,6 +184,20 @@ struct tt_name *tt_names_node(struct tt_names_met *met, int64_t id) {
     return meet(met, &met->nodes, id);
 }
 
+bool tt_names_admits_few(struct tt_names_met *met, bool of_jobs, int64_t *ids, size_t few) {
+    sqlite3_stmt *row =
+        tt_sql(met->db, of_jobs ? "SELECT id FROM jobs" : "SELECT id FROM nodes", "");
+    size_t count = 0;
+    memset(ids, 0, few * sizeof *ids);
+    while (count <= few && tt_sql_row(met->db, row)) {
+        int64_t id = sqlite3_column_int64(row, 0);
+        if (meet(met, of_jobs ? &met->jobs : &met->nodes, id) && count++ < few)
+            ids[count - 1] = id;
+    }
+    sqlite3_reset(row);
+    return count <= few;
+}
+
 void tt_history_visit_names(struct tt_history *history, const struct tt_history_filter *filter) {
     struct tt_database *db = history->db;
     struct tt_names_met met = {.db = db, .filter = filter};

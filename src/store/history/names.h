@@ -37,4 +37,7 @@ void tt_names_end(struct tt_names_met *met);
 struct tt_name *tt_names_job(struct tt_names_met *met, int64_t id);
 struct tt_name *tt_names_node(struct tt_names_met *met, int64_t id);
 
+/* Fills `ids` with the jobs or nodes that the filter admits, and 0s. False if there are more. */
+bool tt_names_admits_few(struct tt_names_met *met, bool of_jobs, int64_t *ids, size_t few);
+
 #endif

@@ -65,10 +65,13 @@ void tt_tallies_add(struct tt_database *db, const struct tt_tally *tally) {
     }
 }
 
+enum { FEW_JOBS = 200 };
+
 struct count {
     struct tt_names_met met;
     struct tt_history_totals *totals;
-    bool wants_cells;
+    bool wants_cells, has_few_jobs;
+    int64_t few_jobs[FEW_JOBS];
 };
 
 /* Each row has a time, a job, a reason, whether it is undated, and its nodes. */
@@ -84,8 +87,10 @@ static void add_rows(struct count *count, sqlite3_stmt *row) {
         uint64_t sum = 0;
         for (const char *nodes = tt_sql_text(row, 4); nodes && *nodes;) {
             int64_t id = next_number(&nodes), failures = next_number(&nodes);
-            struct tt_name *node = tt_names_node(met, id);
-            if (!node)
+            /* This runs millions of times, and nearly always for a node that has been met. */
+            struct tt_name *node = (uint64_t)id < met->nodes.count ? met->nodes.items[id] : NULL;
+            node = node ? node : tt_names_node(met, id);
+            if (!node || !node->is_admitted)
                 continue;
             node->failures += (uint64_t)failures;
             sum += (uint64_t)failures;
@@ -106,12 +111,38 @@ static void add_rows(struct count *count, sqlite3_stmt *row) {
     }
 }
 
+#define TALLIES "SELECT start * 60000000000, job, reason, undated, nodes FROM tallies"
+
+/* Looks each job up in each span that has any rows. All times are in minutes. */
+static void add_few_jobs(struct count *count, int64_t span, int64_t start, int64_t until) {
+    struct tt_database *db = count->met.db;
+    for (;; start++) {
+        sqlite3_stmt *next =
+            tt_sql(db, "SELECT min(start) FROM tallies WHERE minutes = ? AND start >= ?", "ii",
+                   span, start);
+        start = tt_sql_number(db, next, until);
+        if (start >= until)
+            return;
+        for (size_t i = 0; i < FEW_JOBS && count->few_jobs[i]; i++)
+            add_rows(count,
+                     tt_sql(db,
+                            TALLIES " WHERE (minutes, start, job) = (?, ?, ?) AND ? IN (0, reason)",
+                            "iiii", span, start, count->few_jobs[i],
+                            (int64_t)count->met.filter->reason));
+    }
+}
+
 /* Level -1 is the examples, which serve for what is less than a minute. */
 static void add_level(struct count *count, int level, int64_t since, int64_t until) {
     struct tt_database *db = count->met.db;
     int64_t reason = count->met.filter->reason;
     if (since >= until)
         return;
+    if (level >= 0 && count->has_few_jobs) {
+        add_few_jobs(count, tt_history_spans[level] / TT_MINUTE, since / TT_MINUTE,
+                     until / TT_MINUTE);
+        return;
+    }
     add_rows(count,
              level < 0
                  ? tt_sql(db,
@@ -119,7 +150,7 @@ static void add_level(struct count *count, int level, int64_t since, int64_t unt
                           " WHERE time >= ? AND time < ? AND ? IN (0, reason)",
                           "iii", since, until, reason)
                  : tt_sql(db,
-                          "SELECT start * 60000000000, job, reason, undated, nodes FROM tallies"
+                          TALLIES
                           " WHERE minutes = ? AND start >= ? AND start < ? AND ? IN (0, reason)",
                           "iiii", tt_history_spans[level] / TT_MINUTE, since / TT_MINUTE,
                           until / TT_MINUTE, reason));
@@ -167,6 +198,8 @@ static struct tt_history_totals *add_up(struct count *count) {
     struct tt_history_totals *totals = count->totals = tt_alloc(sizeof *totals);
     int64_t now = tt_clock_wall(), since = tt_time_bounded(filter->since);
     int64_t until = tt_time_bounded(filter->until);
+    count->has_few_jobs =
+        filter->admits_job && tt_names_admits_few(&count->met, true, count->few_jobs, FEW_JOBS);
     if (!since) {
         sqlite3_stmt *first =
             tt_sql(db, "SELECT min(start) * 60000000000 FROM tallies WHERE minutes = 360", "");
