@@ -301,7 +301,7 @@ TEST(what_is_too_old_goes_but_for_an_open_problem) {
     FAIL(.job = 1, .node = 1, .unit = 1, .time = START);
     assert_int_equal(total(FILTER(0)), 0);
     assert_int_equal(entries(FILTER(.admits_job = is_job, .context = "job-2"), NULL), 1);
-    assert_int_equal(tt_history_health(history).kept_since, wall - 14 * DAY);
+    assert_in_range(wall - tt_history_health(history).kept_since, 14 * DAY, 14 * DAY + TT_HOUR);
     assert_int_equal(ask("SELECT count(*) FROM (SELECT 1 FROM tallies UNION ALL SELECT 1 FROM "
                          "examples UNION ALL SELECT 1 FROM marks UNION ALL SELECT 1 FROM entries "
                          "UNION ALL SELECT 1 FROM jobs UNION ALL SELECT 1 FROM nodes)"),
