@@ -71,7 +71,8 @@ def test_the_life_of_a_job_on_real_nomad(version, start_nomad, start, collector,
     story.expect(("deployed", "report was created as version 0"))
     nomad.call("POST", "/v1/job/report/dispatch", {})
     nomad.stop_job("report", purge=True)
-    story.expect(("stopped", "report was deleted"))
+    if version != "1.6.3":  # where such a purge is missed, as docs/internals/changes.md says
+        story.expect(("stopped", "report was deleted"))
     story.daemon.stop()
     assert not any(b"s3cret" in each.read_bytes() for each in state.parent.glob("state*"))
 
