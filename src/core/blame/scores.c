@@ -231,8 +231,10 @@ static uint32_t percent_of_like_work(const struct scoring *s, const struct tt_no
          * hardly crowd here while starts elsewhere go well, so even one such start says much.
          */
         if (own > 2 + crowding * outside / fmax(1, (double)s->tally->nodes.count - 1)) {
-            /* Setting a copy up is each node's own work, so it is taken to go well elsewhere. */
-            bool is_local = cell->reason == TT_REASON_SETUP && s->tally->nodes.count > 1;
+            /* Setting a copy up is each node's own work, so older copies elsewhere vouch for it. */
+            const struct tt_job_tally *runs = &s->tally->jobs.items[job->job->number];
+            bool is_local = cell->reason == TT_REASON_SETUP && runs->successes &&
+                            (runs->spans & TT_SPANS_NODES);
             return percent_of(outside, TT_MAX(node->other_starts, (uint32_t)is_local),
                               node->others_start || is_local ? imagined_beside_starts : 1,
                               untried_start_rate);
