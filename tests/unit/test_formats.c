@@ -146,17 +146,17 @@ TEST(a_message_cannot_break_out_of_its_service_check) {
 TEST(an_event_gives_the_lengths_of_its_title_and_text) {
     struct tt_error error;
     struct tt_dialect *dialect = new_dialect(TT_DOGSTATSD, NULL, &error);
-    struct tt_detail *detail = tt_alloc(sizeof *detail + sizeof "a1");
-    *detail = (struct tt_detail){.has_exit_code = true, .exit_code = 3, .message = "oops"};
-    memcpy(detail->unit_id, "a1", sizeof "a1");
+    struct tt_announcement failure = {.kind = TT_ANNOUNCE_FAILURE,
+                                      .subject = "j",
+                                      .title = "Task failed (exit): j/t on n",
+                                      .lines = {"Allocation a1, exit code 3"},
+                                      .message = "oops"};
     struct tt_point point = {
         .metric = &tt_metrics[TT_TASK_FAILED],
         .tags = {[TT_TAG_JOB] = "j", [TT_TAG_TASK] = "t", [TT_TAG_NODE] = "n"}};
-    tt_dialect_event(dialect, &(struct tt_transition){.outcome = "exit", .detail = detail}, &point,
-                     true, &out);
+    tt_dialect_event(dialect, &failure, &point, true, &out);
     expect("_e{28,32}:Task failed (exit): j/t on n|Allocation a1, exit code 3\\noops"
            "|k:j|t:error|#job:j,node:n,task:t\n");
-    free(detail);
     tt_templates_free(dialect->templates);
 }
 
