@@ -24,6 +24,9 @@ struct model {
     void (*hold_until)(int64_t time);
     int (*running_task_count)(void);
 
+    /* The copy that holds the lock of --ha, or NULL. */
+    struct copy *(*lock_holder)(void);
+
     /* Stops all work, and returns when the cluster has forgotten it. */
     void (*empty)(void);
 
@@ -35,5 +38,9 @@ extern const struct model nomad_model, kubernetes_model;
 
 /* The one that this run uses. */
 extern const struct model *model;
+
+static inline struct copy *lock_holder(void) {
+    return model->lock_holder ? model->lock_holder() : NULL;
+}
 
 #endif

@@ -21,6 +21,7 @@ struct tt_watch_settings {
     int64_t resync_interval, stream_timeout, max_catch_up;
     int64_t gauge_interval, usage_interval;
     bool ha;
+    struct tt_lock_place lock;
     bool once; /* `status` takes one look, and someone is waiting for it */
 };
 

@@ -22,6 +22,7 @@ struct tt_daemon {
     int64_t rests_until;     /* no early flush before then */
     bool has_slept;          /* the process stood still before the present gauge round */
     bool owes_census;        /* that round has found the outliers, and no more */
+    bool has_saved_last;     /* it is stopping, and the state file is to take no more counts */
     bool was_leading, was_ready, stopping;
     uint64_t dropped; /* for the next self.dropped */
     int status;
@@ -65,7 +66,11 @@ struct tt_leadership *tt_leadership_new(struct tt_daemon *daemon);
 /* Takes the tracker's transitions. A standby holds them, in case it comes to lead. */
 void tt_leadership_submit(struct tt_leadership *leadership, struct tt_tracker *tracker);
 
-/* Both turn the loop: until all that was submitted is delivered, and until the lock is released. */
+/*
+ * The steps of a stop, which all turn the loop: until a leader has taken what this copy holds,
+ * until the record under way is delivered, and until the lock is released.
+ */
+void tt_leadership_linger(struct tt_leadership *leadership);
 void tt_leadership_finish(struct tt_leadership *leadership);
 void tt_leadership_free(struct tt_leadership *leadership);
 

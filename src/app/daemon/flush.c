@@ -44,7 +44,7 @@ static bool must_wait_for_nodes(struct tt_daemon *daemon) {
 /* In this order, a crash between the two loses counts. In the other, it would send them twice. */
 void tt_daemon_commit_and_send(struct tt_daemon *daemon, bool totals_only) {
     if (daemon->store)
-        tt_store_commit(daemon->store, totals_only);
+        tt_store_commit(daemon->store, totals_only || daemon->has_saved_last);
     if (!totals_only)
         tt_recorder_send_events(daemon->recorder);
     tt_outputs_flush(&daemon->app.outputs, false);

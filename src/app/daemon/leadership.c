@@ -28,6 +28,12 @@ enum { MAX_HELD = 400000 };
  */
 #define LEAST_LEASE_TO_RECORD (3 * TT_SECOND)
 
+/* While a source is not in sync, what it finds can be from any time since it last was. */
+#define DISORDER_OUT_OF_SYNC TT_MINUTE
+
+/* Beyond the disorder, a copy that stops waits for a flush, a record and a read of the lock. */
+#define LINGER_SLACK (4 * TT_SECOND)
+
 struct tt_leadership {
     struct tt_daemon *daemon;
     struct tt_lock *lock;
@@ -35,9 +41,11 @@ struct tt_leadership {
     size_t name_len;
     int64_t started_at;
     bool leading;
-    int64_t led_at;         /* when some copy was last known to lead */
-    int64_t unled_since;    /* as tt_leadership_unled_since gives it */
-    int64_t followed_since; /* since when another copy has surely led without a break */
+    int64_t led_at;                    /* when some copy was last known to lead */
+    int64_t unled_since;               /* as tt_leadership_unled_since gives it */
+    int64_t followed_since;            /* since when another copy has surely led without a break */
+    int64_t submitted_at, unsynced_at; /* the latest submission, and the latest out of sync */
+    int64_t stopped_at;
 
     struct tt_transitions held;      /* waiting for this copy to lead, or for the next record */
     struct tt_transitions recording; /* covered by the record that is under way */
@@ -54,19 +62,31 @@ struct tt_leadership {
     bool doubts_watermarks; /* the lock may still have those of an earlier history */
 };
 
+/*
+ * A watermark says that all below it has been sent. Where counts come out of order, it may pass one
+ * only when those with lower versions have had time to come too.
+ */
+static int64_t in_order_until(const struct tt_leadership *leadership) {
+    int64_t disorder = leadership->lock->disorder;
+    if (disorder && leadership->submitted_at - leadership->unsynced_at < disorder)
+        disorder = DISORDER_OUT_OF_SYNC;
+    return leadership->submitted_at - disorder;
+}
+
 static void advance(struct tt_leadership *leadership) {
     if (!leadership->leading || leadership->is_recording ||
         leadership->lock->lease(leadership->lock) - tt_clock_steady() < LEAST_LEASE_TO_RECORD)
         return;
     leadership->daemon->dropped +=
         tt_handover_sift(&leadership->held, leadership->inherited, TT_KEEP_NO_UNSURE);
-    if (!leadership->held.list.count && !leadership->must_record)
+    tt_handover_cover(&leadership->watermarks, &leadership->held, in_order_until(leadership));
+    tt_handover_take_covered(&leadership->recording, &leadership->held, leadership->watermarks);
+    if (!leadership->recording.list.count && !leadership->must_record)
         return;
     leadership->is_recording = true;
     leadership->must_record = false;
-    tt_transitions_move(&leadership->recording, &leadership->held);
-    tt_handover_cover(&leadership->watermarks, &leadership->recording);
-    leadership->lock->record(leadership->lock, leadership->watermarks);
+    leadership->lock->record(leadership->lock, leadership->watermarks,
+                             leadership->recording.list.count);
 }
 
 static void drop_oldest(struct tt_leadership *leadership, size_t count) {
@@ -82,14 +102,15 @@ static void drop_oldest(struct tt_leadership *leadership, size_t count) {
 }
 
 static bool is_past(struct tt_watermarks a, struct tt_watermarks b) {
-    return a.changes > b.changes || a.absences > b.absences;
+    return a.of[TT_LANE_CHANGES] > b.of[TT_LANE_CHANGES] ||
+           a.of[TT_LANE_ABSENCES] > b.of[TT_LANE_ABSENCES];
 }
 
 /* Watermarks only rise, unless a snapshot is restored. They then say nothing of what is held. */
 static void read_watermarks(struct tt_leadership *leadership, struct tt_watermarks watermarks) {
     if (is_past(leadership->inherited, watermarks))
         drop_oldest(leadership, leadership->held.list.count);
-    if (watermarks.changes < leadership->last_term.to)
+    if (watermarks.of[TT_LANE_CHANGES] < leadership->last_term.to)
         leadership->last_term = (struct term){0};
     leadership->inherited = watermarks;
     leadership->doubts_watermarks &= is_past(watermarks, leadership->seen);
@@ -140,18 +161,30 @@ static void discard_watermarks(struct tt_leadership *leadership) {
 static void take_over(struct tt_leadership *leadership, struct tt_watermarks watermarks) {
     const struct tt_transitions *held = &leadership->held;
     const struct tt_lock *lock = leadership->lock;
+    for (int lane = 0; lane < TT_LANES; lane++)
+        if (watermarks.of[lane] == TT_WATERMARK_UNKNOWN) {
+            watermarks.of[lane] = TT_MAX(leadership->seen.of[lane], leadership->inherited.of[lane]);
+            leadership->must_record = true;
+        }
     read_watermarks(leadership, watermarks);
     leadership->leading = true;
     leadership->watermarks = watermarks;
-    leadership->term = (struct term){watermarks.changes, watermarks.changes};
-    bool impossible = watermarks.changes > TT_MAX(lock->version, leadership->seen.changes);
+    leadership->term =
+        (struct term){watermarks.of[TT_LANE_CHANGES], watermarks.of[TT_LANE_CHANGES]};
+    bool impossible = watermarks.of[TT_LANE_CHANGES] >
+                      TT_MAX(lock->version, leadership->seen.of[TT_LANE_CHANGES]);
     if (!lock->guessed && (impossible || leadership->doubts_watermarks))
         discard_watermarks(leadership);
     size_t before = held->list.count;
     uint64_t unsure = tt_handover_sift(&leadership->held, leadership->inherited, TT_KEEP_NO_UNSURE);
     leadership->daemon->dropped += lock->guessed ? before - held->list.count : unsure;
+    if (lock->unconfirmed)
+        tt_log(TT_WARN, "the last leader vanished in a flush, so %" PRIu64 " count%s may be lost",
+               lock->unconfirmed, lock->unconfirmed == 1 ? "" : "s");
+    leadership->daemon->dropped += lock->unconfirmed;
     /* A living leader would have recorded the counts that are still held. */
-    leadership->unled_since = held->list.count ? held->list.items[0].held_since : 0;
+    leadership->unled_since =
+        held->list.count ? held->list.items[0].held_since + lock->disorder : 0;
     /* If nobody has led for long, what was held is too old to page anyone. */
     int64_t oldest = tt_clock_steady() - leadership->daemon->options->watch.max_catch_up;
     size_t stale = 0;
@@ -216,7 +249,7 @@ static void on_news(void *context, enum tt_lock_news news, struct tt_watermarks 
     } else if (news == TT_LOCK_RECORDED) {
         leadership->is_recording = false;
         if (!leadership->must_record) /* else they were discarded meanwhile */
-            leadership->term.to = watermarks.changes;
+            leadership->term.to = watermarks.of[TT_LANE_CHANGES];
         tt_outputs_count(&daemon->app.outputs, tt_tracker_directory(daemon->app.watched->tracker),
                          &leadership->recording);
         tt_daemon_commit_and_send(daemon, true);
@@ -276,16 +309,19 @@ static void begin_history(struct tt_leadership *leadership, uint32_t history) {
     leadership->doubts_watermarks = true;
     if (leadership->leading)
         discard_watermarks(leadership);
-    tt_handover_cover(&leadership->seen, held);
+    tt_handover_cover(&leadership->seen, held, INT64_MAX);
 }
 
 void tt_leadership_submit(struct tt_leadership *leadership, struct tt_tracker *tracker) {
     struct tt_transitions *transitions = tt_tracker_pending(tracker);
     uint32_t history = tt_tracker_history(tracker);
-    int64_t now = tt_clock_steady();
+    const struct tt_source *source = leadership->daemon->app.watched->source;
+    int64_t now = leadership->submitted_at = tt_clock_steady();
+    if (!source || !source->health.synced)
+        leadership->unsynced_at = now;
     for (size_t i = 0; i < transitions->list.count; i++)
         transitions->list.items[i].held_since = now;
-    tt_handover_cover(&leadership->seen, transitions);
+    tt_handover_cover(&leadership->seen, transitions, now);
     if (history == leadership->history)
         admit_missed(leadership, transitions);
     tt_transitions_move(&leadership->held, transitions);
@@ -304,6 +340,30 @@ bool tt_daemon_leads(const struct tt_daemon *daemon) {
     const struct tt_leadership *leadership = daemon->leadership;
     return !leadership ||
            (leadership->leading && tt_clock_steady() < leadership->lock->lease(leadership->lock));
+}
+
+static bool has_passed_stop(void *context) {
+    struct tt_leadership *leadership = context;
+    const struct tt_transitions *held = &leadership->held;
+    return !held->list.count || held->list.items[0].held_since > leadership->stopped_at;
+}
+
+/*
+ * The state file takes what is held as counted, so someone must send that before this copy goes.
+ * The source reads on meanwhile, to put it in order. What it finds stays out of the state file,
+ * and is left to the other copy, or to this one's next process.
+ */
+void tt_leadership_linger(struct tt_leadership *leadership) {
+    struct tt_daemon *daemon = leadership->daemon;
+    if (!leadership->lock->disorder)
+        return;
+    tt_daemon_flush(daemon);
+    daemon->has_saved_last = true;
+    leadership->stopped_at = tt_clock_steady();
+    int64_t deadline = leadership->stopped_at + leadership->lock->disorder + LINGER_SLACK;
+    while (tt_clock_steady() < deadline &&
+           !tt_loop_until(daemon->app.loop, has_passed_stop, leadership, TT_SECOND))
+        tt_daemon_flush(daemon);
 }
 
 static bool is_idle(void *leadership) {

@@ -92,6 +92,8 @@ static bool start(struct tt_daemon *daemon, struct tt_error *error) {
 
 static void stop(struct tt_daemon *daemon) {
     daemon->stopping = true;
+    if (daemon->leadership)
+        tt_leadership_linger(daemon->leadership);
     tt_self_emit_counters(daemon, !daemon->announced_at);
     tt_recorder_finish(daemon->recorder);
     tt_app_stop_sources(&daemon->app);

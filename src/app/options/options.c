@@ -244,14 +244,21 @@ static bool settle_whole(struct tt_options *options, struct tt_error *error) {
 }
 
 static bool check_combinations(const struct tt_options *options, struct tt_error *error) {
+    size_t sharing = 0;
     for (size_t i = 0; i < tt_scheduler_count; i++) {
         const struct tt_scheduler *scheduler = tt_schedulers[i];
-        if (options->watch.ha && !scheduler->lock && tt_options_role(options, i) != TT_ROLE_NONE)
+        bool shares = options->watch.ha && tt_options_role(options, i) != TT_ROLE_NONE;
+        if (shares && !scheduler->lock)
             return tt_fail(
                 error,
                 "--ha needs the scheduler's locks and its order of changes, so it cannot "
                 "go with %s; run that in a process of its own",
                 scheduler->title);
+        if (shares && ++sharing > 1)
+            return tt_fail(error,
+                           "--ha shares out the counting of one cluster; run %s in a process of "
+                           "its own",
+                           scheduler->title);
         if (!scheduler->validate(options->of_scheduler[i], &options->watch, error))
             return false;
     }

@@ -95,7 +95,10 @@ static const struct tt_option others[] = {
     OPTION("usage-interval", DURATION, watch.usage_interval, "D", "How often usage is sampled; by default --gauge-interval."),
 
     TT_SECTION("Two copies"),
-    OPTION("ha", SWITCH, watch.ha, NULL, "Send only while holding a Nomad variable lock."),
+    OPTION("ha", SWITCH, watch.ha, NULL, "Send only while holding a lock: a Nomad variable, or a Kubernetes Lease."),
+    OPTION("ha-path", TEXT, watch.lock.path, "PATH", "The variable's path, or the Lease's name, in which - stands for /.",
+        .fallback = "tasktally/leader"),
+    OPTION("ha-namespace", TEXT, watch.lock.namespace, "NAME", "Its namespace, if not default; for a Lease, if not the pod's own."),
     OPTION("copy", TEXT, copy, "NAME", "This copy's tag on self.*; with --ha, made from the host's name by default."),
 
     TT_SECTION("Other commands"),

@@ -1,5 +1,6 @@
 /* It runs the daemon's own watcher until that is in sync, and reports what each feed has met. */
 
+#include "source/kubernetes/watch/lease.h"
 #include "source/kubernetes/watch/permissions.h"
 #include "source/kubernetes/watch/watcher.h"
 
@@ -102,6 +103,8 @@ void tt_kube_check(void *opened, struct tt_tracker *tracker, struct tt_check *ch
         if (!tt_kube_finds_namespaces(client, &error))
             tt_check_report(check, TT_CHECK_FAIL, "namespace", "%s", error.text);
         report_cluster(check, w);
+        if (client->watch->ha)
+            tt_kube_lease_check(client, check);
     } else {
         tt_check_report(check, TT_CHECK_FAIL, "kubernetes", "%s: %s", label, w->why.text);
     }

@@ -2,6 +2,7 @@
 #include "source/kubernetes/client.h"
 #include "source/kubernetes/replay/bundle.h"
 #include "source/kubernetes/replay/replayer.h"
+#include "source/kubernetes/watch/lease.h"
 #include "source/kubernetes/watch/watcher.h"
 
 #include <stdlib.h>
@@ -33,8 +34,9 @@ static enum tt_role role(const void *given) {
 
 static bool validate(const void *given, const struct tt_watch_settings *watch,
                      struct tt_error *error) {
-    (void)watch;
     const struct tt_kube_settings *access = given;
+    if (watch->ha && role(given) != TT_ROLE_NONE && !tt_kube_lease_validate(watch->lock, error))
+        return false;
     bool has_url = access->address && strcmp(access->address, "auto") != 0;
     if (has_url && (access->kubeconfig || access->context))
         return tt_fail(error, "--%s cannot go with a URL in --kubernetes; give one or the other",
@@ -99,6 +101,10 @@ static struct tt_source *watch(void *opened, struct tt_tracker *tracker, struct 
     return tt_kube_watcher_new(client, tracker);
 }
 
+static struct tt_lock *lock(void *opened, const char *holder, struct tt_lock_listener listener) {
+    return tt_kube_lease_new(opened, holder, listener);
+}
+
 const struct tt_scheduler tt_kubernetes = {
     .name = "kubernetes",
     .title = "Kubernetes",
@@ -117,6 +123,7 @@ const struct tt_scheduler tt_kubernetes = {
     .close = close_client,
     .watch = watch,
     .name_cluster = name_cluster,
+    .lock = lock,
     .check = tt_kube_check,
     .finds_scope = tt_kube_finds_namespaces,
     .advise = tt_kube_advise,

@@ -289,9 +289,9 @@ static void check_usage(struct nomad_check *c) {
 }
 
 static void check_lock(struct nomad_check *c) {
-    bool usable = tt_nomad_lock_test(c->api, c->settings->lock, &c->error);
+    bool usable = tt_nomad_lock_test(c->api, tt_nomad_lock_place(c->watch), &c->error);
     tt_check_report(c->check, usable ? TT_CHECK_OK : TT_CHECK_FAIL, "lock", "%s",
-                    usable ? c->settings->lock.path : c->error.text);
+                    usable ? c->watch->lock.path : c->error.text);
     c->needs_policy |= !usable && strstr(c->error.text, "token");
 }
 
@@ -309,7 +309,7 @@ static void write_namespace_rule(struct tt_buf *out, const char *namespace, cons
 
 static void write_policy(const struct nomad_check *c, struct tt_buf *out) {
     const struct tt_names *namespaces = &c->watch->namespaces;
-    struct tt_lock_place lock = c->settings->lock;
+    struct tt_lock_place lock = tt_nomad_lock_place(c->watch);
     tt_buf_puts(
         out, "\n# Save as tasktally.hcl, then: nomad acl policy apply tasktally tasktally.hcl\n");
     for (size_t i = 0; i < TT_MAX(namespaces->list.count, 1); i++) {

@@ -7,10 +7,6 @@
 #include "source/nomad/watch/consul_api.h"
 #include "tasktally/source/scheduler.h"
 
-struct tt_lock_place {
-    const char *path, *namespace;
-};
-
 struct tt_nomad_settings {
     struct tt_nomad_access access;
     struct tt_consul_access consul;
@@ -19,7 +15,6 @@ struct tt_nomad_settings {
     bool usage;
     int64_t usage_rate;
     const char *node; /* a node's ID, "local" for that of the agent, or NULL for the cluster */
-    struct tt_lock_place lock;
 };
 
 struct tt_nomad_client {
@@ -32,5 +27,10 @@ struct tt_nomad_client {
     struct tt_nomad_api api; /* zero in `replay` */
     struct tt_consul_api consul;
 };
+
+static inline struct tt_lock_place tt_nomad_lock_place(const struct tt_watch_settings *watch) {
+    const char *namespace = watch->lock.namespace;
+    return (struct tt_lock_place){watch->lock.path, namespace ? namespace : "default"};
+}
 
 #endif

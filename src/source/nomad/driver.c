@@ -40,8 +40,6 @@ static const struct tt_option options[] = {
         .fallback = "1000", .least = 1, .most = 100000),
     OPTION("node", TEXT, node, "ID", "Send only the usage of this Nomad node; local is the agent's own. "
         "With status and history, the flag names a node of any scheduler to tell about."),
-    OPTION("ha-path", TEXT, lock.path, "PATH", "The variable that --ha locks.", .fallback = "tasktally/leader"),
-    OPTION("ha-namespace", TEXT, lock.namespace, "NAME", "Its namespace.", .fallback = "default"),
 
     TT_SECTION("Consul"),
     OPTION("consul", TEXT, consul.address, "URL", "The agent to ask for the checks of Nomad's services.",
@@ -80,7 +78,9 @@ static bool validate(const void *given, const struct tt_watch_settings *watch,
                               "--node; run that in a process of its own");
     if (settings->node && !settings->access.addresses.list.count)
         return tt_fail(error, "--node needs --nomad");
-    const char *path = settings->lock.path;
+    if (watch->ha && role(given) == TT_ROLE_NONE)
+        return true;
+    const char *path = watch->lock.path;
     for (const char *c = path; *c; c++)
         if (!tt_is_alnum(*c) && !strchr("-_~/", *c))
             return tt_fail(error, "--ha-path may hold only letters, digits, '-', '_', '~' and '/'");
@@ -156,7 +156,7 @@ static struct tt_source *watch(void *opened, struct tt_tracker *tracker, struct 
 
 static struct tt_lock *lock(void *opened, const char *holder, struct tt_lock_listener listener) {
     struct tt_nomad_client *client = opened;
-    return tt_nomad_lock_new(&client->api, client->settings->lock, holder, listener);
+    return tt_nomad_lock_new(&client->api, tt_nomad_lock_place(client->watch), holder, listener);
 }
 
 static struct tt_replayer *replay(void *opened, struct tt_tracker *tracker) {

@@ -1,6 +1,7 @@
 #include "allowances.h"
 
 #include "../machine/disk.h"
+#include "../model.h"
 #include "../nomad/api.h"
 #include "../world.h"
 #include "receiver.h"
@@ -68,8 +69,14 @@ int64_t gaps_end_at(void) {
     return TT_MAX(gaps[0].until, gaps[1].until);
 }
 
+static bool shares_a_lease(void) {
+    return settings.kubernetes && settings.two_copies;
+}
+
+/* Under a Lease, a count waits to be put in order, and goes with the first flush after that. */
 static int64_t one_flush_ago(void) {
-    return now() - settings.flush_interval - FLUSH_SLACK;
+    int64_t ordering = shares_a_lease() ? TT_MAX(settings.flush_interval, 3 * TT_SECOND) : 0;
+    return now() - settings.flush_interval - ordering - FLUSH_SLACK;
 }
 
 /* What happened before this time has been sent. After a gap, one flush holds all of the gap. */
@@ -233,9 +240,10 @@ void allow_for_end(const struct process *process) {
     struct gap *gap = gap_of(copy);
     int64_t unsent_since = sent_up_to(gap);
     /* A kill -9 "loses at most one flush, plus any counts that were waiting for a receiver that was
-     * down". */
+     * down". A Lease tells the next leader of that flush. */
     if (process->crashed && (!settings.two_copies || lock_holder() == copy))
-        allow(unsent_since, now(), MAY_COUNT);
+        allow(unsent_since, now(),
+              shares_a_lease() && !any_copy_is_in_gap() ? MUST_COUNT_OR_ADMIT : MAY_COUNT);
     if (waiting_since() != NEVER)
         allow(waiting_since(), now(), MAY_COUNT);
     if (settings.two_copies && is_open(gap) && !is_open(other_gap(copy)))
@@ -325,7 +333,7 @@ void apply_allowances(void) {
         settle(&gaps[i]);
     /* A removal has no index of its own, so even long after a handover the holder may be unable to
      * tell whether it was sent. It must then say that it drops it. */
-    if (settings.two_copies)
+    if (settings.two_copies && !settings.kubernetes)
         *TT_PUSH(periods) = (struct period){0, now(), MUST_COUNT_OR_ADMIT, REMOVALS};
     size_t count;
     struct fact *facts = ledger_facts(&count);

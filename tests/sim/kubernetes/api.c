@@ -30,15 +30,14 @@ bool kube_query_matches(const struct kube_query *query, const char *namespace) {
     return !query->namespace.len || tt_text_is(query->namespace, namespace);
 }
 
-static void refuse(struct connection *connection, int code, const char *reason,
-                   const char *message) {
+void kube_refuse(struct connection *connection, int code, const char *reason, const char *message) {
     connection_reply(connection, code, "");
     kube_render_status(code, reason, message, &connection->unread);
 }
 
 static void throttle(struct connection *connection) {
     tt_buf_puts(&connection->headers, "Retry-After: 8\r\n");
-    refuse(connection, 429, "TooManyRequests", "Too many requests, please try again later.");
+    kube_refuse(connection, 429, "TooManyRequests", "Too many requests, please try again later.");
 }
 
 static void spoil(struct connection *connection) {
@@ -46,7 +45,7 @@ static void spoil(struct connection *connection) {
     if (how == 0) {
         throttle(connection);
     } else if (how == 1) {
-        refuse(connection, 500, "InternalError", "etcdserver: request timed out");
+        kube_refuse(connection, 500, "InternalError", "etcdserver: request timed out");
     } else {
         /* The last byte is only a line end. */
         connection->unread.len = (size_t)random_below(FOR_MACHINE, (int)connection->unread.len - 1);
@@ -144,7 +143,8 @@ static void serve_list(struct connection *connection, const struct kube_query *q
         kube_api.expired_tokens += lists_pods && token.len;
         if (lists_pods)
             kube_losses_note_expiry();
-        refuse(connection, 410, "Expired", "The resourceVersion for the provided list is too old.");
+        kube_refuse(connection, 410, "Expired",
+                    "The resourceVersion for the provided list is too old.");
         return;
     }
     if (lists_pods && !token.len && !is_exact) {
@@ -191,7 +191,7 @@ static struct kube_query parse_query(const struct connection *connection) {
 static void serve_objects(struct connection *connection) {
     struct kube_query query = parse_query(connection);
     if (query.kind == KUBE_POD ? kube_api.forbids_pods : kube_api.forbids_all_but_pods)
-        refuse(connection, 403, "Forbidden", "User tasktally cannot list this resource");
+        kube_refuse(connection, 403, "Forbidden", "User tasktally cannot list this resource");
     else if (connection_parameter(connection, "watch").len)
         kube_watch_serve(connection, &query);
     else
@@ -200,7 +200,7 @@ static void serve_objects(struct connection *connection) {
 
 static void serve_identity(struct connection *connection) {
     if (kube_api.forbids_all_but_pods)
-        refuse(connection, 403, "Forbidden", "User tasktally cannot get namespaces");
+        kube_refuse(connection, 403, "Forbidden", "User tasktally cannot get namespaces");
     else
         connection_reply(connection, 200,
                          "{\"kind\":\"Namespace\",\"apiVersion\":\"v1\",\"metadata\":{\"name\":"
@@ -212,11 +212,13 @@ void kube_api_serve(struct connection *connection) {
     if (kube_api.is_down)
         connection->failure = "Connection refused";
     else if (kube_api.token_is_refused)
-        refuse(connection, 401, "Unauthorized", "Unauthorized");
+        kube_refuse(connection, 401, "Unauthorized", "Unauthorized");
     else if (kube_api.is_throttled)
         throttle(connection);
     else if (strcmp(connection->path, "/api/v1/namespaces/kube-system") == 0)
         serve_identity(connection);
+    else if (strstr(connection->path, "/leases/"))
+        kube_lease_serve(connection);
     else
         serve_objects(connection);
 }

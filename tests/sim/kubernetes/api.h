@@ -32,5 +32,10 @@ struct kube_query {
 bool kube_query_matches(const struct kube_query *query, const char *namespace);
 
 void kube_api_serve(struct connection *connection);
+void kube_refuse(struct connection *connection, int code, const char *reason, const char *message);
+
+void kube_lease_serve(struct connection *connection);
+struct copy *kube_lease_holder(void);
+void kube_lease_delete(void);
 
 #endif

@@ -69,6 +69,7 @@ const struct model kubernetes_model = {
     .strike = strike,
     .hold_until = hold_until,
     .running_task_count = kube_running_container_count,
+    .lock_holder = kube_lease_holder,
     .empty = kube_empty_cluster,
     /* With two namespaces, fifteen of them are the versions of the lists. A node has two. */
     .most_records_when_empty = 24 + 15 + 2 * KUBE_NODE_COUNT,

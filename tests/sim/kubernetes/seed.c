@@ -99,6 +99,7 @@ static void start_workload(void) {
 static struct settings choose_settings(void) {
     struct settings chosen = {.kubernetes = true};
     chosen.state = chance(70);
+    chosen.two_copies = chance(50);
     chosen.flush_interval = chance(70) ? TT_SECOND : 5 * TT_SECOND;
     /* Gauges cost most of the time at their default, and have no part in the counts. */
     chosen.gauge_interval = chance(5) ? 10 * TT_SECOND : 2 * TT_MINUTE;
@@ -112,7 +113,7 @@ static void begin_short_fault(void) {
         SHORT_PAGES, THROTTLED,      PODS_FORBIDDEN, ONLY_PODS_ALLOWED, SHORT_HISTORY};
     enum fault fault = chance(55) ? (enum fault)random_between(FOR_PLAN, CLEAN_STOP, RECEIVER_DOWN)
                                   : of_the_api[random_below(FOR_PLAN, TT_COUNT_OF(of_the_api))];
-    begin_fault(fault, &copies[0], any_fault_duration());
+    begin_fault(fault, any_copy(), any_fault_duration());
 }
 
 /* Only a 410 or a start brings a list, so the faults of lists need one of them. */

@@ -70,7 +70,7 @@ void stream_forget(struct connection *connection);
 void lock_serve(struct connection *connection);
 
 /* The copy that holds the lock, or NULL. */
-struct copy *lock_holder(void);
+struct copy *nomad_lock_holder(void);
 /* As if the variable had been copied from a cluster whose index is far ahead. */
 void lock_set_foreign_watermarks(void);
 void lock_take_snapshot(void);

@@ -33,7 +33,7 @@ static void release(void) {
     variable.modify_index = ++cluster.raft_index;
 }
 
-struct copy *lock_holder(void) {
+struct copy *nomad_lock_holder(void) {
     if (variable.holder && now() > expires_at() + variable.lock_delay)
         release();
     return variable.holder;
@@ -114,7 +114,7 @@ static void serve_write(struct connection *connection, const json_t *request) {
 }
 
 void lock_serve(struct connection *connection) {
-    lock_holder(); /* lets a lock lapse whose time is up */
+    nomad_lock_holder(); /* lets a lock lapse whose time is up */
     if (connection->is_write) {
         json_t *request = json_loads(connection->body, 0, NULL);
         EXPECT(request);

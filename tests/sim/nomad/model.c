@@ -89,6 +89,7 @@ const struct model nomad_model = {
     .strike = strike,
     .hold_until = hold_until,
     .running_task_count = running_task_count,
+    .lock_holder = nomad_lock_holder,
     .empty = empty,
     /* Each node has two, from which its changes are found. */
     .most_records_when_empty = 24 + 2 * NODE_COUNT,

@@ -8,9 +8,9 @@
 
 #include "tasktally/core/cluster/transition.h"
 
+/* In each lane, nothing that happened after this version has been sent. */
 struct tt_watermarks {
-    uint64_t changes;  /* nothing that happened after this version has been sent */
-    uint64_t absences; /* nor any removal after this one */
+    uint64_t of[TT_LANES];
 };
 
 #define TT_KEEP_NO_UNSURE INT64_MAX
@@ -25,7 +25,12 @@ uint64_t tt_handover_sift(struct tt_transitions *transitions, struct tt_watermar
 /* Removes the changes that had happened by version `to` but not by `from`, and counts them. */
 uint64_t tt_handover_remove_between(struct tt_transitions *transitions, uint64_t from, uint64_t to);
 
-/* Raises the watermarks to cover the transitions. */
-void tt_handover_cover(struct tt_watermarks *watermarks, const struct tt_transitions *transitions);
+/* Raises the watermarks to cover the transitions that were first held by that time. */
+void tt_handover_cover(struct tt_watermarks *watermarks, const struct tt_transitions *transitions,
+                       int64_t held_by);
+
+/* Moves those that the watermarks cover to the end of `to`. */
+void tt_handover_take_covered(struct tt_transitions *to, struct tt_transitions *from,
+                              struct tt_watermarks watermarks);
 
 #endif

@@ -15,11 +15,19 @@ struct tt_detail {
 /* Copies both, and cuts a long message. The caller frees it. */
 struct tt_detail *tt_detail_new(struct tt_text id, struct tt_text message);
 
+/* The versions of one lane say nothing of how far another has been read. */
+enum tt_lane {
+    TT_LANE_CHANGES,
+    TT_LANE_ABSENCES, /* removals that only a list can ever show */
+    TT_LANE_ROLLOUTS, /* where they have an order of their own */
+    TT_LANES
+};
+
 /* When, in the scheduler's own order, it happened. Two copies share out the counting by this. */
 struct tt_position {
     uint64_t earliest, latest;
     uint32_t history;
-    bool by_absence; /* only a list can show it */
+    enum tt_lane lane;
 };
 
 struct tt_transition {

@@ -1,5 +1,7 @@
 #include "source/kubernetes/access/login.h"
 
+#include "base/file.h"
+
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -57,6 +59,16 @@ static bool find_kubeconfigs(struct tt_names *files, const char *given, bool in_
            tt_fail(error, "found no way to Kubernetes: %sKUBECONFIG is not set, and there is no %s",
                    in_pod ? "this pod has no token (see automountServiceAccountToken), " : "",
                    path);
+}
+
+char *tt_kube_login_own_namespace(void) {
+    struct tt_buf bytes = {0};
+    struct tt_error ignored;
+    char *name = tt_file_read(SERVICE_ACCOUNT "/namespace", 1, &bytes, &ignored)
+                     ? tt_text_copy(tt_text_trim(tt_buf_text(&bytes)))
+                     : tt_strdup("default");
+    tt_buf_free(&bytes);
+    return name;
 }
 
 bool tt_kube_login_is_at_hand(void) {

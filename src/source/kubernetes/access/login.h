@@ -38,6 +38,9 @@ bool tt_kube_login_find(struct tt_kube_login *login, const struct tt_kube_settin
                         struct tt_error *error);
 void tt_kube_login_free(struct tt_kube_login *login);
 
+/* That of our pod, or "default" outside of one. The caller frees it. */
+char *tt_kube_login_own_namespace(void);
+
 /* Whether there is a kubeconfig, or a pod's service account, to try. */
 bool tt_kube_login_is_at_hand(void);
 

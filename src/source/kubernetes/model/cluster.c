@@ -39,6 +39,16 @@ bool tt_kube_cluster_reads_the_past(const struct tt_kube_cluster *cluster) {
     return cluster->live && (cluster->lists_the_past || tt_baseline_is_due(cluster->tracker));
 }
 
+struct tt_position tt_kube_position_of(struct tt_kube_unread unread, uint64_t known,
+                                       uint64_t seen) {
+    if (!unread.until)
+        return (struct tt_position){.earliest = seen, .latest = seen};
+    uint64_t latest = seen ? seen : unread.until;
+    /* News from among the versions that were read shows that some were missed after all. */
+    uint64_t after = TT_MAX(known, unread.after < latest ? unread.after : 0);
+    return (struct tt_position){.earliest = TT_MIN(after + 1, latest), .latest = latest};
+}
+
 bool tt_kube_cluster_covers(const struct tt_kube_cluster *cluster, struct tt_text namespace) {
     const struct tt_names *wanted = cluster->scope.namespaces;
     if (!wanted || wanted->list.count == 0)

@@ -17,6 +17,11 @@ struct tt_kube_scope {
     struct tt_chosen_keys *keys;
 };
 
+/* The versions between which a feed has not read each change by itself. All zero for none. */
+struct tt_kube_unread {
+    uint64_t after, until;
+};
+
 struct tt_kube_cluster {
     struct tt_tracker *tracker;
     struct tt_kube_scope scope;
@@ -31,6 +36,7 @@ struct tt_kube_cluster {
         uint64_t version;
         int64_t time;
     } horizon;
+    struct tt_kube_unread unread; /* the watcher sets this for the feed that it is reading */
     bool has_past_to_read; /* the watcher sets this while removed pods may yet be shown again */
     int64_t aged_at;       /* steady time */
     struct tt_table evidence, jobs, runs;
@@ -56,6 +62,9 @@ void tt_kube_cluster_free(struct tt_kube_cluster *cluster);
 
 /* Whether what is being read counts nothing, because it is part of a first look. */
 bool tt_kube_cluster_reads_the_past(const struct tt_kube_cluster *cluster);
+
+/* When an object changed from the version `known` to the version `seen`. Either is 0 if unknown. */
+struct tt_position tt_kube_position_of(struct tt_kube_unread unread, uint64_t known, uint64_t seen);
 
 /* Whether --namespace lets it in. */
 bool tt_kube_cluster_covers(const struct tt_kube_cluster *cluster, struct tt_text namespace);

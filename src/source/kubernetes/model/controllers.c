@@ -26,7 +26,7 @@ struct controller {
     enum tt_rollout_state rollout_state;
     struct owners *owners; /* NULL while only the state file has told of it */
     uint32_t desired, seen_in;
-    uint64_t generation;
+    uint64_t generation, version;
     int64_t revision; /* when it was made, if it is one of Knative's; else 0 */
 };
 
@@ -64,8 +64,10 @@ static void report_rollout(struct tt_kube_cluster *cluster, const struct control
     rollout.is_update |= object->revision && object->owners->count > 1;
     bool silent =
         !counts || object->kind != TT_KUBE_DEPLOYMENT || tt_kube_cluster_reads_the_past(cluster);
-    tt_tracker_see_rollout(cluster->tracker, job, rollout, notice,
-                           (struct tt_sighting){.silent = silent});
+    struct tt_sighting how = {.silent = silent,
+                              .position = tt_kube_position_of(cluster->unread, 0, object->version)};
+    how.position.lane = TT_LANE_ROLLOUTS;
+    tt_tracker_see_rollout(cluster->tracker, job, rollout, notice, how);
     if (object->revision && object->revision < object->owners->newest_revision)
         tt_tracker_see_rollout(cluster->tracker, job, before, notice,
                                (struct tt_sighting){.silent = true});
@@ -252,6 +254,7 @@ void tt_kube_controllers_apply(struct tt_kube_cluster *cluster, enum tt_kube_kin
     bool is_new = !tt_table_find(&cluster->controllers->table, key);
     struct controller *object = tt_rows_ensure(cluster->controllers, key);
     object->kind = kind;
+    object->version = tt_kube_version_number(meta->version);
     object->seen_in = tt_listing_latest(cluster->tracker, TT_KIND_JOB);
     struct tt_text name =
         kind == TT_KUBE_DEPLOYMENT ? tt_kube_deployment_job(meta, meta->name) : meta->name;

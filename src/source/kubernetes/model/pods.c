@@ -13,9 +13,6 @@
 
 enum { MAX_HELD = 4096, MAX_REMOVED = 100000 };
 
-/* Pods, Jobs and Events come on watches of their own, in no order among them. */
-#define PATIENCE (2 * TT_SECOND)
-
 /* A pod that was removed lately, so that a frame that comes again does not bring it back. */
 struct removed_pod {
     struct tt_saved saved; /* keyed by a fingerprint of its unit's ID */
@@ -26,6 +23,8 @@ struct arrival {
     enum tt_kube_news news;
     bool silent;
     uint32_t listing;
+    struct tt_kube_unread unread;
+    bool is_recalled; /* so it may stand for changes after its own version */
 };
 
 /* A record that waits for evidence, or behind an earlier one of its pod that does. */
@@ -95,7 +94,7 @@ static size_t remove_unit(struct tt_kube_pods *pods, const struct tt_unit *unit,
     if (++pods->removed > MAX_REMOVED / 2)
         tt_kube_pods_age(pods);
     /* A pod that a list drops in silence may still be there: unreadable, or no longer watched. */
-    if (!how.position.by_absence || !how.silent)
+    if (!how.after_gap || !how.silent)
         tt_saved_update(tt_rows_ensure(pods->removed_pods, short_id(tt_table_key(unit), &room)));
     how.silent |= tt_kube_latecomers_forget(cluster, tt_table_key(unit));
     return tt_tracker_remove(cluster->tracker, unit, how);
@@ -265,9 +264,12 @@ static bool take(struct tt_kube_pods *pods, const struct tt_kube_pod *pod, struc
     for (size_t i = 0; !unit && i < seen->task_count; i++)
         pods->observation.reports.items[i].name =
             tt_kube_task_name(pod, seen->tasks[i].name, NULL, seen->job);
+    struct tt_sighting how = {.silent = arrival.silent,
+                              .position =
+                                  tt_kube_position_of(arrival.unread, unit ? unit->version : 0,
+                                                      arrival.is_recalled ? 0 : version),
+                              .listing = arrival.listing};
     unit = unit ? unit : tt_tracker_add(cluster->tracker, seen);
-    struct tt_sighting how = {
-        .silent = arrival.silent, .position = {version, version}, .listing = arrival.listing};
     tt_tracker_observe(cluster->tracker, unit, seen, how);
     describe_waits(pods, unit, pod);
     describe_release(unit, pod);
@@ -293,7 +295,7 @@ static void hold(struct tt_kube_pods *pods, const struct tt_kube_pod *pod, struc
     struct held *held = tt_alloc(sizeof *held);
     tt_kube_pod_copy(&held->pod, pod);
     held->arrival = arrival;
-    held->due_at = tt_clock_steady() + PATIENCE;
+    held->due_at = tt_clock_steady() + TT_KUBE_PATIENCE;
     *(pods->first_held ? &pods->last_held->next : &pods->first_held) = held;
     pods->last_held = held;
     struct held_count *of_pod = tt_table_ensure(&pods->held_of, id_of(pods, pod), sizeof *of_pod);
@@ -308,14 +310,19 @@ void tt_kube_pods_apply(struct tt_kube_pods *pods, const struct tt_kube_pod *pod
     struct arrival arrival = {.news = news,
                               .silent =
                                   news == TT_KUBE_LISTED && tt_kube_cluster_reads_the_past(cluster),
-                              .listing = tt_listing_latest(cluster->tracker, TT_KIND_UNIT)};
+                              .listing = tt_listing_latest(cluster->tracker, TT_KIND_UNIT),
+                              .unread = cluster->unread};
     bool is_behind = pods->held && tt_table_find(&pods->held_of, id_of(pods, pod));
     if (is_behind || !take(pods, pod, arrival, cluster->live))
         hold(pods, pod, arrival);
 }
 
-void tt_kube_pods_recall(struct tt_kube_pods *pods, const struct tt_kube_pod *pod, bool has_ended) {
-    take(pods, pod, (struct arrival){.news = has_ended ? TT_KUBE_DELETED : TT_KUBE_CHANGED}, false);
+void tt_kube_pods_recall(struct tt_kube_pods *pods, const struct tt_kube_pod *pod,
+                         struct tt_kube_unread unread, bool has_ended) {
+    struct arrival arrival = {.news = has_ended ? TT_KUBE_DELETED : TT_KUBE_CHANGED,
+                              .unread = unread,
+                              .is_recalled = true};
+    take(pods, pod, arrival, false);
 }
 
 void tt_kube_pods_release(struct tt_kube_pods *pods, int64_t due_by) {
@@ -338,9 +345,7 @@ size_t tt_kube_pods_sweep(struct tt_kube_pods *pods, const struct tt_listing *li
     struct tt_kube_cluster *cluster = pods->cluster;
     /* Jobs and Events are listed before pods, and the list must be whole when it has ended. */
     tt_kube_pods_release(pods, INT64_MAX);
-    struct tt_sighting how = {.silent = tt_kube_cluster_reads_the_past(cluster),
-                              .position.by_absence = true,
-                              .after_gap = true};
+    struct tt_sighting how = {.silent = tt_kube_cluster_reads_the_past(cluster), .after_gap = true};
     size_t unseen_ends = 0;
     TT_EACH (const struct tt_unit, unit, tt_tracker_units(cluster->tracker)) {
         if (unit->seen_in >= listing->number)
@@ -351,6 +356,7 @@ size_t tt_kube_pods_sweep(struct tt_kube_pods *pods, const struct tt_listing *li
             continue;
         struct tt_sighting of_unit = how;
         of_unit.silent |= is_dropped;
+        of_unit.position = tt_kube_position_of(cluster->unread, unit->version, 0);
         unseen_ends += remove_unit(pods, unit, of_unit);
     }
     return unseen_ends;

@@ -5,6 +5,9 @@
 #include "source/kubernetes/decode/pod.h"
 #include "source/kubernetes/model/cluster.h"
 
+/* Pods, Jobs and Events come on watches of their own, in no order among them. */
+#define TT_KUBE_PATIENCE (2 * TT_SECOND)
+
 enum tt_kube_news { TT_KUBE_LISTED, TT_KUBE_ADDED, TT_KUBE_CHANGED, TT_KUBE_DELETED };
 
 struct tt_kube_pods *tt_kube_pods_new(struct tt_kube_cluster *cluster);
@@ -18,7 +21,8 @@ void tt_kube_pods_apply(struct tt_kube_pods *pods, const struct tt_kube_pod *pod
  * Counts a pod that the list under way lacks. It is removed at once if its end is known, and else
  * by the end of that list.
  */
-void tt_kube_pods_recall(struct tt_kube_pods *pods, const struct tt_kube_pod *pod, bool has_ended);
+void tt_kube_pods_recall(struct tt_kube_pods *pods, const struct tt_kube_pod *pod,
+                         struct tt_kube_unread unread, bool has_ended);
 
 /* Whether the pod with this unit's ID was removed lately. */
 bool tt_kube_pods_was_removed(struct tt_kube_pods *pods, struct tt_text id);

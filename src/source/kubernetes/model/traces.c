@@ -146,7 +146,7 @@ static struct tt_kube_known_job *job_of(struct tt_kube_traces *traces,
 void tt_kube_traces_count(struct tt_kube_traces *traces, struct tt_kube_missing_pod *missing,
                           const struct tt_kube_pod *state, bool is_last) {
     job_of(traces, state);
-    tt_kube_pods_recall(traces->cluster->pods, state, is_last);
+    tt_kube_pods_recall(traces->cluster->pods, state, traces->gap.unread, is_last);
     missing->is_counted = is_last;
 }
 
@@ -196,7 +196,8 @@ static void count_by_events(struct tt_kube_traces *traces, struct tt_kube_missin
         return;
     pod.verdict = proven_end(missing, job, owned->job->pods_made == 1);
     pod.changed_at = pod.verdict ? job->decided_at : 0;
-    tt_kube_pods_recall(traces->cluster->pods, &pod, pod.verdict != TT_REASON_NONE);
+    tt_kube_pods_recall(traces->cluster->pods, &pod, traces->gap.unread,
+                        pod.verdict != TT_REASON_NONE);
 }
 
 void tt_kube_traces_count_the_rest(struct tt_kube_traces *traces) {

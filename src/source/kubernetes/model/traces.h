@@ -10,10 +10,11 @@
 #include "source/kubernetes/model/cluster.h"
 
 struct tt_kube_gap {
-    struct tt_text namespace; /* empty for all; borrowed until the traces are freed */
-    uint64_t after;           /* the last version that was read, or 0 if that is not known */
-    uint64_t until;           /* the version of the list that followed */
-    uint32_t mark;            /* of that list */
+    struct tt_text namespace;     /* empty for all; borrowed until the traces are freed */
+    uint64_t after;               /* the last version that was read, or 0 if that is not known */
+    uint64_t until;               /* the version of the list that followed */
+    uint32_t mark;                /* of that list */
+    struct tt_kube_unread unread; /* it begins before `after` if an earlier list was cut short */
 };
 
 struct tt_kube_missing_pod {

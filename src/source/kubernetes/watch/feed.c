@@ -25,9 +25,10 @@ enum { PAGE_SIZE = 500, WATCH_TRIES = 5, GONE = 410 };
  */
 #define LONGEST_WATCH (25 * TT_SECOND)
 
-/* Nodes and workloads count nothing, so their past is of no use after a restart. */
+/* Nodes and the other workloads count nothing, so their past is of no use after a restart. */
 static void save_version(struct tt_kube_feed *feed, bool valid) {
-    if (feed->kind != TT_KUBE_JOB && feed->kind != TT_KUBE_EVENT && feed->kind != TT_KUBE_POD)
+    if (feed->kind != TT_KUBE_JOB && feed->kind != TT_KUBE_EVENT && feed->kind != TT_KUBE_POD &&
+        feed->kind != TT_KUBE_DEPLOYMENT)
         return;
     uint64_t version = valid ? tt_kube_version_number(tt_buf_text(&feed->version)) : 0;
     /* A frame that waits for evidence is only in memory, so it must come again after a crash. */
@@ -40,6 +41,17 @@ static void save_version(struct tt_kube_feed *feed, bool valid) {
 static void take_version(struct tt_kube_feed *feed, struct tt_text version) {
     tt_buf_set(&feed->version, version);
     feed->highest_version = TT_MAX(feed->highest_version, tt_kube_version_number(version));
+    if (!feed->recheck_at)
+        feed->whole_until = tt_kube_version_number(version);
+}
+
+/* A list sums up changes, and so can a frame that follows one that could not be read. */
+static struct tt_kube_unread unread_of(const struct tt_kube_feed *feed) {
+    if (feed->state == TT_KUBE_WATCHING && !feed->recheck_at)
+        return (struct tt_kube_unread){0};
+    uint64_t until =
+        tt_kube_version_number(tt_buf_text(&tt_kube_reader_seen(feed->reader)->version));
+    return (struct tt_kube_unread){feed->whole_until, TT_MAX(until, feed->whole_until + 1)};
 }
 
 static void drop_version(struct tt_kube_feed *feed) {
@@ -76,6 +88,11 @@ static void on_fault(void *context, uint64_t line, const char *why, bool outside
     (void)line, (void)outside;
     struct tt_kube_feed *feed = context;
     feed->shared->health->bad_records++;
+    if (feed->state == TT_KUBE_WATCHING) {
+        feed->recheck_at =
+            TT_MIN(feed->recheck_at ? feed->recheck_at : INT64_MAX, feed->heard_at + TT_SECOND);
+        feed->shared->cluster->unread = unread_of(feed);
+    }
     tt_alarm_raise(&feed->bad_record, "cannot read a record of %s: %s", feed->path, why);
 }
 
@@ -125,6 +142,7 @@ static bool on_page_bytes(void *context, const struct tt_reply *reply, struct tt
     feed->shared->cluster->lists_the_past = feed->list.is_silent;
     feed->shared->cluster->exact_version = tt_kube_version_number(tt_buf_text(&feed->version));
     feed->shared->cluster->horizon = feed->list.horizon;
+    feed->shared->cluster->unread = unread_of(feed);
     tt_kube_reader_feed(feed->reader, bytes);
     feed->shared->cluster->horizon.version = 0;
     feed->shared->cluster->lists_the_past = false;
@@ -141,6 +159,7 @@ static void remove_the_missing(struct tt_kube_feed *feed) {
     struct tt_kube_cluster *cluster = feed->shared->cluster;
     cluster->exact_version = tt_kube_version_number(tt_buf_text(&feed->version));
     cluster->lists_the_past = feed->list.is_silent;
+    cluster->unread = unread_of(feed);
     size_t unseen =
         tt_kube_list_end(cluster, feed->kind, tt_text_of(feed->namespace), feed->list.mark);
     cluster->lists_the_past = false;
@@ -214,7 +233,8 @@ static void end_pages(struct tt_kube_feed *feed) {
     struct tt_kube_gap gap = {.namespace = tt_text_of(feed->namespace),
                               .after = feed->highest_version,
                               .until = tt_kube_version_number(listed_version(feed)),
-                              .mark = feed->list.mark};
+                              .mark = feed->list.mark,
+                              .unread = unread_of(feed)};
     /* If the recovery is cut short, the next one must not find the same pods again. */
     feed->highest_version = TT_MAX(feed->highest_version, gap.until);
     feed->recovery =
@@ -314,6 +334,7 @@ static bool on_frames(void *context, const struct tt_reply *reply, struct tt_tex
     feed->heard_at = tt_clock_steady();
     /* An early flush can save the state between two of these frames, where no version fits it. */
     save_version(feed, false);
+    feed->shared->cluster->unread = unread_of(feed);
     tt_kube_reader_feed(feed->reader, bytes);
     if (seen->version.len &&
         !tt_text_equal(tt_buf_text(&seen->version), tt_buf_text(&feed->version))) {
@@ -323,11 +344,7 @@ static bool on_frames(void *context, const struct tt_reply *reply, struct tt_tex
             feed->read_at = feed->heard_at;
         feed->backoff.failures = 0;
     }
-    if (seen->faults > faults) {
-        feed->ends_in_fault = true;
-        if (!feed->recheck_at || feed->recheck_at > feed->heard_at + TT_SECOND)
-            feed->recheck_at = feed->heard_at + TT_SECOND;
-    }
+    feed->ends_in_fault |= seen->faults > faults;
     save_version(feed, true);
     return seen->error_code == 0;
 }
@@ -469,7 +486,7 @@ void tt_kube_feed_start_over(struct tt_kube_feed *feed) {
     tt_kube_feed_interrupt(feed);
     drop_version(feed);
     feed->view = TT_KUBE_UNLISTED;
-    feed->highest_version = 0;
+    feed->highest_version = feed->whole_until = 0;
     feed->due_at = 0;
 }
 
@@ -490,7 +507,7 @@ void tt_kube_feed_init(struct tt_kube_feed *feed, const struct tt_kube_feeding *
                                   .read_at = tt_clock_steady(),
                                   .backoff = {250 * TT_MILLISECOND, 8 * TT_SECOND, 0}};
     uint64_t saved = tt_kube_position_version(feed);
-    feed->highest_version = saved;
+    feed->highest_version = feed->whole_until = saved;
     if (saved)
         tt_buf_printf(&feed->version, "%" PRIu64, saved);
 }

@@ -68,6 +68,7 @@ struct tt_kube_feed {
     enum tt_kube_refusal refusal;
     struct tt_buf version;           /* up to which all has been read; empty after a gap */
     uint64_t highest_version;        /* of this history, gaps or not */
+    uint64_t whole_until;            /* the highest up to which no change has been missed */
     uint64_t version_before_restore; /* until the list that follows one; or 0 */
     bool ends_in_fault; /* a list of `version` would lack a frame that could not be read */
     struct tt_kube_feed_list list;

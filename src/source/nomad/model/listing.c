@@ -258,7 +258,7 @@ bool tt_nomad_listing_remove(struct tt_nomad_cluster *cluster, struct tt_nomad_l
         uint64_t last_seen_at =
             unit->seen_in >= listing->previous_floor_generation ? listing->previous_floor : 0;
         struct tt_position position = {.earliest = TT_MAX(last_seen_at, unit->version) + 1,
-                                       .by_absence = true};
+                                       .lane = TT_LANE_ABSENCES};
         position.latest = TT_MAX(position.earliest, listing->page_index);
         struct tt_sighting how = {
             .silent = out_of_scope || cluster->baseline,

@@ -124,8 +124,8 @@ static void send_request(struct tt_nomad_lock *lock, const char *query, json_t *
 
 static json_t *items(const struct tt_nomad_lock *lock, const char *state) {
     char changes[24], absences[24];
-    snprintf(changes, sizeof changes, "%" PRIu64, lock->watermarks.changes);
-    snprintf(absences, sizeof absences, "%" PRIu64, lock->watermarks.absences);
+    snprintf(changes, sizeof changes, "%" PRIu64, lock->watermarks.of[TT_LANE_CHANGES]);
+    snprintf(absences, sizeof absences, "%" PRIu64, lock->watermarks.of[TT_LANE_ABSENCES]);
     return json_pack("{s:s, s:s, s:s, s:s}", "state", state, "holder", lock->holder, "changes",
                      changes, "absences", absences);
 }
@@ -233,15 +233,16 @@ static void after_read(struct tt_nomad_lock *lock, json_t *variable) {
         lock->changed_at = tt_clock_steady();
     json_decref(lock->last_read);
     lock->last_read = json_incref(variable);
-    lock->watermarks = (struct tt_watermarks){strtoull(item(variable, "changes").data, NULL, 10),
-                                              strtoull(item(variable, "absences").data, NULL, 10)};
+    lock->watermarks =
+        (struct tt_watermarks){{strtoull(item(variable, "changes").data, NULL, 10),
+                                strtoull(item(variable, "absences").data, NULL, 10)}};
     bool held = tt_text_is(state, "held"), released = tt_text_is(state, "released");
     if (held)
         tell(lock, TT_LOCK_HELD_ELSEWHERE);
     /* Nobody has vouched for these watermarks, but nothing sent is newer than the variable. */
     lock->interface.guessed = !held && !released;
     if (lock->interface.guessed)
-        lock->watermarks = (struct tt_watermarks){modify_index(variable), modify_index(variable)};
+        lock->watermarks = (struct tt_watermarks){{modify_index(variable), modify_index(variable)}};
     struct tt_text holder = released ? tt_text_of("") : item(variable, "holder");
     bool wanted = lock->listener.wants_lock(lock->listener.context, variable == NULL, holder);
     bool reserved = is_claimed(variable) && tt_clock_steady() - lock->changed_at <= CLAIM_LIFE;
@@ -351,7 +352,8 @@ static int64_t lease(const struct tt_lock *interface) {
     return lock->announced ? lock->lease_ends : 1;
 }
 
-static void record(struct tt_lock *interface, struct tt_watermarks watermarks) {
+static void record(struct tt_lock *interface, struct tt_watermarks watermarks, size_t counts) {
+    (void)counts;
     struct tt_nomad_lock *lock = (struct tt_nomad_lock *)interface;
     assert(lock->announced);
     lock->recording = true;
