@@ -92,6 +92,7 @@ void tt_tracker_tidy(struct tt_tracker *tracker, int64_t now, bool is_blind) {
 
 void tt_tracker_prune(struct tt_tracker *tracker) {
     tt_tracker_settle(tracker);
+    tt_known_nodes_sweep(tracker, 0);
     tt_directory_prune(&tracker->directory, false);
 }
 
