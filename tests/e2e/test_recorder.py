@@ -1,6 +1,8 @@
 """What the daemon puts into its history, and what it tells Datadog of it."""
 import json
+import sqlite3
 import time
+from contextlib import closing
 from datetime import datetime
 
 import pytest
@@ -222,12 +224,15 @@ def test_single_failures_leave_room_for_problems(fake, watch, collector):
     assert len(events(collector, "Task failed")) == 2
 
 
-def test_a_storm_of_problems_is_recorded_whole(fake, watch):
+def test_a_storm_of_problems_is_recorded_whole(fake, watch, state):
+    def ended_jobs():
+        with closing(sqlite3.connect(f"file:{state}.history?mode=ro", uri=True)) as history:
+            return history.execute("SELECT count(DISTINCT job) FROM problems"
+                                   " WHERE until NOT NULL AND exit_code = 7").fetchone()[0]
     daemon = watch()
     storm = [allocation(f"job-{i}", "pending", LOOP) for i in range(5000)]
     fake.put(*storm)
     wait_for(lambda: get(daemon, "status")["totals"]["problems"] >= 5000)
     fake.put(*(advance(each, "complete", [*LOOP, {"Type": "Killed"}]) | {"DesiredStatus": "stop"}
                for each in storm))
-    wait_for(lambda: len({each["job"] for each in entries(daemon, query="limit=10000")
-                          if "until" in each and "job" in each and each["exit_code"] == 7}), 5000)
+    wait_for(ended_jobs, 5000)

@@ -152,11 +152,10 @@ def test_the_timeline_folds_3000_problems_and_says_what_it_left_out(fake, watch,
 
 def test_problems_that_have_no_row_share_one_which_narrows_the_range(fake, watch, browser):
     scenes.calm(fake)
-    daemon = watch()
     fake.put(*(scenes.looping(f"job-{number}", f"n{number % 8}", exited(number + 1),
                               CreateTime=time.time_ns() - 30 * number * scenes.MINUTE)
                for number in range(12)))
-    browser.open(daemon)
+    browser.open(watch())
     wait_for(lambda: browser.texts("#timeline .subject")[-1:], ["5 others"])
     assert len(browser.texts("#timeline a.subject")) == 7
     browser.click("#timeline [data-key=rest] a:last-child")
