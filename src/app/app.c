@@ -159,6 +159,8 @@ struct tt_scene tt_app_scene(struct tt_app *app) {
     while (tt_history_work(app->history) && app->is_single_look) {
     }
     struct tt_scene scene = {.clusters = app->viewed,
+                             .sinks = app->outputs.sinks.items,
+                             .sink_count = app->outputs.sinks.count,
                              .schema = &app->outputs.schema,
                              .history = app->history,
                              .resumed_at = app->resumed_at,

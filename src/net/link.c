@@ -12,7 +12,11 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#define PROBE_WAIT (200 * TT_MILLISECOND)
+/* Linux refuses only one packet a second from each host, so the probes must span more than that. */
+enum { PROBES_OF_ANOTHER_HOST = 8 };
+#define PROBE_WAIT (250 * TT_MILLISECOND)
+/* A proxy with nothing behind it takes a connection and a write, and only then hangs up. */
+#define TRIAL TT_SECOND
 #define CONNECT_LIMIT (5 * TT_SECOND)
 /* A slow TCP receiver makes room in steps of 64 KiB or more, so it can seem still for seconds. */
 #define STALL_LIMIT (10 * TT_SECOND)
@@ -32,9 +36,12 @@ struct tt_link {
     struct tt_timer *refresh;  /* the next lookup of the name, while the link is up */
     struct tt_timer *deadline; /* for a connection to be made, or a probe to be refused */
     struct tt_timer *watchdog; /* the next look at whether the receiver reads */
+    struct tt_timer *trial;    /* the end of an outage, unless the link fails again first */
     struct tt_backoff backoff;
     struct tt_alarm alarm;
+    unsigned probes_left;
     bool quiet, always_probe;
+    bool awaits_refusal; /* it is up if none has come by the deadline */
     void (*on_ready)(void *context);
     void *context;
 };
@@ -50,9 +57,10 @@ static void disconnect(struct tt_link *link) {
     link->socket = -1;
     free(link->backlog);
     link->backlog = NULL;
-    link->state.up = link->state.hung = false;
+    link->state.up = link->state.hung = link->awaits_refusal = false;
     tt_timer_stop(link->deadline);
     tt_timer_stop(link->watchdog);
+    tt_timer_stop(link->trial);
 }
 
 /* These lines are not sent again, since some of them may have been counted. */
@@ -65,6 +73,25 @@ static void count_lost_lines(struct tt_link *link, bool unread) {
                link->address.transport == TT_TCP ? ", or more: TCP does not tell" : "");
 }
 
+static void note_outage(struct tt_link *link, bool logs) {
+    tt_timer_stop(link->trial);
+    tt_outage_note(&link->state.outage, link->state.failure.text);
+    if (logs)
+        tt_alarm_raise(&link->alarm, "cannot send to %s: %s; counts add up until it is back",
+                       link->address.label, link->state.failure.text);
+}
+
+static void begin_trial(struct tt_link *link) {
+    if (link->state.outage.since && !link->state.hung && !tt_timer_is_set(link->trial))
+        tt_timer_set(link->trial, TRIAL);
+}
+
+static void end_outage(void *context) {
+    struct tt_link *link = context;
+    link->state.outage.since = 0;
+    tt_alarm_clear(&link->alarm, "sending to %s again", link->address.label);
+}
+
 static void fail(struct tt_link *link, const char *why) {
     disconnect(link);
     link->state.errors++;
@@ -73,9 +100,7 @@ static void fail(struct tt_link *link, const char *why) {
     if (link->backoff.failures + 1 >= link->peers.count) {
         link->state.failing = true;
         tt_fail(&link->state.failure, "%s", why);
-        if (!link->quiet)
-            tt_alarm_raise(&link->alarm, "cannot send to %s: %s; counts add up until it is back",
-                           link->address.label, why);
+        note_outage(link, !link->quiet);
     }
     tt_timer_set(link->retry, tt_backoff_next(&link->backoff));
 }
@@ -100,7 +125,7 @@ static void break_off(struct tt_link *link, int code) {
 static void recover(struct tt_link *link) {
     link->backoff.failures = 0;
     link->state.failing = link->state.hung = false;
-    tt_alarm_clear(&link->alarm, "sending to %s again", link->address.label);
+    begin_trial(link);
 }
 
 /* The connection is kept: a receiver that wakes up reads it all, and a new one would lose more. */
@@ -114,8 +139,7 @@ static void on_watchdog(void *context) {
         tt_fail(&link->state.failure, "the receiver has taken nothing for %s",
                 tt_duration_format(STALL_LIMIT).text);
         /* Even a quiet link says this, since its caller just goes on waiting. */
-        tt_alarm_raise(&link->alarm, "cannot send to %s: %s; counts add up until it is back",
-                       link->address.label, link->state.failure.text);
+        note_outage(link, true);
     } else if (!stalled && link->state.hung && link->state.stream) {
         /* A datagram queue also empties when its receiver dies, so there only a write can tell. */
         recover(link);
@@ -131,7 +155,13 @@ static void come_up(struct tt_link *link) {
     tt_timer_stop(link->deadline);
     link->state.connections += !link->state.up;
     link->state.up = true;
+    begin_trial(link);
     link->on_ready(link->context);
+}
+
+static void await_refusal(struct tt_link *link) {
+    link->awaits_refusal = true;
+    tt_timer_set(link->deadline, PROBE_WAIT);
 }
 
 static void on_writable(evutil_socket_t socket, short what, void *context) {
@@ -140,6 +170,8 @@ static void on_writable(evutil_socket_t socket, short what, void *context) {
     int code = take_socket_error(link);
     if (code)
         break_off(link, code);
+    else if (link->always_probe && !link->state.up)
+        await_refusal(link);
     else
         come_up(link);
 }
@@ -158,12 +190,22 @@ static void on_readable(evutil_socket_t socket, short what, void *context) {
     }
 }
 
+static void send_probe(struct tt_link *link) {
+    link->probes_left--;
+    if (send(link->socket, "", 0, 0) < 0)
+        fail(link, strerror(errno));
+    else
+        await_refusal(link);
+}
+
 static void on_deadline(void *context) {
     struct tt_link *link = context;
-    if (link->state.stream)
+    if (!link->awaits_refusal)
         fail(link, "no answer");
+    else if (link->probes_left)
+        send_probe(link);
     else
-        come_up(link); /* the probe was not refused */
+        come_up(link);
 }
 
 /* Gives 0, or an errno. */
@@ -200,15 +242,15 @@ static void connect_to_peer(struct tt_link *link) {
         tt_timer_set(link->watchdog, TT_SECOND);
     }
     /* Another host's refusal of a UDP packet comes after the counts in it are gone. So after a
-     * failure an empty packet goes first, and the link is up only if that is not refused. */
-    bool probe = transport == TT_UDP &&
-                 (link->always_probe ||
-                  (link->backoff.failures && !tt_peer_is_loopback(current_peer(link))));
-    if (probe)
-        send(link->socket, "", 0, 0);
-    else
+     * failure empty packets go first, and the link is up only if none is refused. */
+    bool is_local = tt_peer_is_loopback(current_peer(link));
+    if (transport == TT_UDP && (link->always_probe || (link->backoff.failures && !is_local))) {
+        link->probes_left = is_local ? 1 : PROBES_OF_ANOTHER_HOST;
+        send_probe(link);
+    } else {
         event_add(link->writable, NULL);
-    tt_timer_set(link->deadline, probe ? PROBE_WAIT : CONNECT_LIMIT);
+        tt_timer_set(link->deadline, CONNECT_LIMIT);
+    }
 }
 
 /* A connection is kept for as long as the name still has its address, or cannot be looked up. */
@@ -265,6 +307,7 @@ struct tt_link *tt_link_new(struct event_base *loop, const struct tt_address *ad
     link->refresh = tt_timer_new(loop, on_refresh, link);
     link->deadline = tt_timer_new(loop, on_deadline, link);
     link->watchdog = tt_timer_new(loop, on_watchdog, link);
+    link->trial = tt_timer_new(loop, end_outage, link);
     if (address->transport == TT_STANDARD_OUTPUT)
         link->standard_output = tt_shared_output_open(STDOUT_FILENO);
     if (address->transport <= TT_TCP) {
@@ -338,6 +381,7 @@ void tt_link_free(struct tt_link *link) {
     tt_timer_free(link->refresh);
     tt_timer_free(link->deadline);
     tt_timer_free(link->watchdog);
+    tt_timer_free(link->trial);
     tt_shared_output_close(&link->standard_output);
     free(link);
 }

@@ -4,6 +4,7 @@
 
 #include "net/address.h"
 #include "tasktally/net/loop.h"
+#include "tasktally/net/outage.h"
 
 struct tt_link_state {
     bool up, stream;
@@ -14,6 +15,7 @@ struct tt_link_state {
     bool hung;           /* connected, but the receiver takes nothing; `failure` says so */
     bool failing;
     struct tt_error failure;
+    struct tt_outage outage; /* unlike `failing`, it outlasts a write that only seems to work */
 };
 
 /* `on_ready` is called whenever a write may succeed again. */
@@ -23,7 +25,7 @@ struct tt_link *tt_link_new(struct event_base *loop, const struct tt_address *ad
 /* Gives the number of bytes taken, which for a datagram is all or none. */
 size_t tt_link_write(struct tt_link *link, struct tt_text bytes);
 
-/* Connects anew, and for UDP sends an empty packet to see whether it is refused. */
+/* Connects anew, and waits a moment for a refusal. For UDP it sends empty packets. */
 void tt_link_probe(struct tt_link *link);
 
 /* Tries again now, if it is down. */

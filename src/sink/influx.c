@@ -27,6 +27,7 @@ struct influx {
     int64_t batch_count;
     bool quiet;
     struct tt_error failure; /* empty unless the latest try failed */
+    struct tt_outage outage; /* it lasts until a batch with lines is taken */
     struct tt_alarm alarm;
 };
 
@@ -124,6 +125,11 @@ static void send_next(void *context) {
 static void report_failure(struct influx *influx, const struct tt_reply *reply) {
     tt_reply_explain(reply, &influx->failure);
     influx->sink.send_errors++;
+    /* What a server or a proxy says may hold secrets, so only the log has it. */
+    struct tt_error shown = influx->failure;
+    if (reply->status >= 400)
+        tt_fail(&shown, "HTTP %ld", reply->status);
+    tt_outage_note(&influx->outage, shown.text);
     if (!influx->quiet)
         tt_alarm_raise(&influx->alarm, "cannot write to %s: %s", influx->sink.label,
                        influx->failure.text);
@@ -137,8 +143,10 @@ static void on_reply(void *context, const struct tt_reply *reply) {
     bool done = tt_reply_ok(reply) || (refused && !influx->batch_lines);
     if (done) {
         *influx->failure.text = '\0';
-        if (influx->batch_lines)
+        if (influx->batch_lines) {
+            influx->outage.since = 0;
             tt_alarm_clear(&influx->alarm, "writing to %s again", influx->sink.label);
+        }
     } else {
         report_failure(influx, reply);
     }
@@ -218,6 +226,7 @@ struct tt_sink *tt_influx_new(struct tt_http *http, const struct tt_schema *sche
     influx->sink.operations = &operations;
     influx->sink.table.settings = (struct tt_series_settings){
         .cap = settings->max_series, .name = name_series, .context = influx};
+    influx->sink.outage = &influx->outage;
     influx->schema = schema;
     influx->http = http;
     influx->quiet = settings->quiet;

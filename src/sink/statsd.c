@@ -293,6 +293,7 @@ struct tt_sink *tt_statsd_new(struct event_base *loop, const struct tt_schema *s
     s->event_credit = settings->events_a_minute;
     s->pacer = tt_timer_new(loop, pump, s);
     s->link = tt_link_new(loop, &settings->address, settings->quiet, pump, s);
+    s->sink.outage = &tt_link_state(s->link)->outage;
     tt_buf_add(&s->packet, (struct tt_text){"\0\0\0", FRAME_HEADER});
     return &s->sink;
 }

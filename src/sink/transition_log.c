@@ -22,6 +22,7 @@ struct transition_log {
     size_t begun;          /* the bytes of the first line that are written already */
     bool end_is_known;     /* the output ends where our last write did */
     struct tt_timer *retry;
+    struct tt_outage outage;
     struct tt_alarm alarm;
 };
 
@@ -106,10 +107,13 @@ static void pump(void *context) {
     if (!log->failure)
         write_lines(log, log->waiting.len);
     log->sink.send_errors += log->failure != 0;
-    if (log->failure)
-        tt_alarm_raise(&log->alarm, "cannot write %s: %s", log->sink.label, strerror(log->failure));
-    else
+    if (log->failure) {
+        tt_outage_note(&log->outage, strerror(log->failure));
+        tt_alarm_raise(&log->alarm, "cannot write %s: %s", log->sink.label, log->outage.why.text);
+    } else {
+        log->outage.since = 0;
         tt_alarm_clear(&log->alarm, "writing %s again", log->sink.label);
+    }
     if (log->waiting.len)
         tt_timer_set(log->retry, log->failure ? TT_SECOND : 5 * TT_MILLISECOND);
 }
@@ -158,6 +162,7 @@ struct tt_sink *tt_transition_log_new(struct event_base *loop, const struct tt_s
         .flush = flush, .settled = settled, .detail = detail, .free = destroy};
     struct transition_log *log = tt_alloc(sizeof *log);
     log->sink.operations = &operations;
+    log->sink.outage = &log->outage;
     log->path = strcmp(path, "-") == 0 ? NULL : path;
     log->output = log->path ? (struct tt_shared_output){.descriptor = -1}
                             : tt_shared_output_open(STDOUT_FILENO);

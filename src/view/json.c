@@ -23,6 +23,18 @@ static void fill_limits(json_t *out, const struct tt_scene *scene) {
             json_array_append_new(unseen, json_string(tt_view_unseen[i].name));
 }
 
+static void fill_failing_receivers(json_t *out, const struct tt_scene *scene) {
+    for (size_t i = 0; i < scene->sink_count; i++) {
+        const struct tt_sink *sink = scene->sinks[i];
+        if (!sink->outage || !sink->outage->since)
+            continue;
+        json_t *each = add_object(out, NULL);
+        set_text(each, "receiver", sink->label);
+        set_time(each, "since", sink->outage->since);
+        set_text(each, "error", sink->outage->why.text);
+    }
+}
+
 static void fill_keeping(json_t *out, const struct tt_history_health *health) {
     set_text(out, "state", health->is_in_file ? "file" : "memory");
     set_text(out, "summary", health->fault);
@@ -40,6 +52,7 @@ static void fill_health(json_t *out, struct tt_view *view) {
     set_time(out, "as_of", view->health.as_of);
     set_time(out, "blind_since", view->health.blind_since);
     fill_limits(out, scene);
+    fill_failing_receivers(add_array(out, "failing_receivers"), scene);
     json_object_set_new(out, "gauge_interval", json_real(tt_seconds(scene->gauge_interval)));
     set_time(out, "failures_since", view->health.failures_since);
     fill_keeping(add_object(out, "history"), &view->health.history);

@@ -13,6 +13,13 @@ static void print_health(struct tt_report *r) {
     const json_t *health = json_object_get(r->status, "health");
     if (!has(health, "state", "ok") || json_array_size(json_object_get(health, "gaps")))
         say_line(r, 0, TT_YELLOW, text_of(health, "summary"));
+    const json_t *failing = json_object_get(health, "failing_receivers"), *each;
+    size_t i;
+    json_array_foreach(failing, i, each) {
+        SAY(r, 0, TT_YELLOW, "Sending to %s has failed for %s: %s.", text_of(each, "receiver"),
+            age_of(r, each, "since").text, text_of(each, "error"));
+        end_line(r);
+    }
     if (json_is_true(json_object_get(health, "standby")))
         say_line(r, 0, TT_PLAIN,
                  "This copy is a standby: it sees the cluster, but sends no counts.");

@@ -9,7 +9,8 @@ import pytest
 import scenes
 from harness.allocations import allocation, exited
 from harness.fake_http import FakeServer
-from harness.support import ROOT, wait_for
+from harness.receivers import Collector
+from harness.support import ROOT, free_port, wait_for
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'&job=#\u202egnp\x1b[2J"
 SHOWN = "<img src=x onerror=alert(1)>\"'&job=#\\u202egnp\\u001b[2J"
@@ -197,6 +198,18 @@ def test_it_tells_of_a_gap(fake, watch, browser):
     fake.cut()
     wait_for(lambda: notices(browser).startswith("gap"))
     assert browser.headline() == "No problems"
+
+
+def test_it_tells_of_a_receiver_that_refuses(fake, start, own, browser):
+    scenes.calm(fake)
+    port = free_port()
+    browser.open(start("--nomad", fake.url, "--statsd", f"udp://127.0.0.1:{port}"))
+    wait_for(lambda: notices(browser).startswith("not sending"))
+    assert re.search(rf":{port} \(dogstatsd\) has failed since .+: connection refused",
+                     notices(browser))
+    assert browser.headline() == "No problems"
+    own(Collector(port=port))
+    wait_for(lambda: notices(browser), "")
 
 
 def test_a_standby_says_so_and_shows_the_problems_of_a_real_nomad(start_nomad, start, browser):

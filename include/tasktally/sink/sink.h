@@ -5,6 +5,7 @@
 #include "tasktally/core/cluster/transition.h"
 #include "tasktally/core/metrics/schema.h"
 #include "tasktally/core/metrics/series.h"
+#include "tasktally/net/outage.h"
 
 /* The first member of each sink. Operations that a sink has no use for are NULL. */
 struct tt_sink {
@@ -13,6 +14,7 @@ struct tt_sink {
     char label[400];
     int64_t lease_ends; /* steady time; from then on only self.* goes out. 0 for never */
     uint64_t send_errors, dropped;
+    const struct tt_outage *outage; /* NULL if it has no receiver to send to */
 };
 
 enum tt_announcement_kind {

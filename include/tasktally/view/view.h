@@ -7,6 +7,7 @@
 #define TASKTALLY_VIEW_VIEW_H
 
 #include "tasktally/core/judgement/judge.h"
+#include "tasktally/sink/sink.h"
 #include "tasktally/source/scheduler.h"
 #include "tasktally/view/filter.h"
 
@@ -25,6 +26,8 @@ struct tt_viewed {
 struct tt_scene {
     const struct tt_viewed *clusters;
     size_t cluster_count;
+    struct tt_sink *const *sinks;
+    size_t sink_count;
     const struct tt_schema *schema;
     struct tt_history *history;
     int64_t resumed_at; /* when a state file was read, which tells of no earlier failure; or 0 */

@@ -6,6 +6,7 @@
  * @typedef {{state: string, summary: string, standby: boolean, release: string, copy?: string,
  *   now: string, as_of?: string, gauge_interval: number, failures_since?: string,
  *   blind_since?: string, unseen: string[], gaps: {scheduler: string, since: string, until: string}[],
+ *   failing_receivers: {receiver: string, since: string, error: string}[],
  *   history?: {state: string, summary?: string, kept_since?: string},
  *   serves_messages: boolean, schedulers: Scheduler[]}} Health
  * @typedef {{scheduler?: string, namespace?: string, job?: string, group?: string, task?: string,

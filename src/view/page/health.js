@@ -122,8 +122,14 @@ export function showHealth(view, silence) {
     const notice = (name, words, style = "notice") =>
         html("p", { class: style }, html("strong", {}, name), " ", words);
     const health = status?.health;
+    // The page needs no receiver, so these cast no doubt on it.
+    const unsent = (health?.failing_receivers ?? []).map(({ receiver, since, error }) => ({
+        name: "Not sending",
+        text: `Sending to ${receiver} has failed since ${clock(since)}: ${error}. Graphs and alerts there may be out of date.`,
+    }));
+    const warnings = [...found, ...unsent];
     overwriting(() => {
-        show("notices", ...found.map((each) => notice(each.name, each.text)),
+        show("notices", ...warnings.map((each) => notice(each.name, each.text)),
             // A gap is over, so it casts no doubt on the present. In any other state, the summary is shown already.
             health?.state === "ok" && health.gaps.length > 0 && notice("Gap", health.summary),
             health?.standby
@@ -134,5 +140,5 @@ export function showHealth(view, silence) {
     document.body.dataset.mood = mood;
     document.body.classList.toggle("doubtful", found.some(({ name }) => name === "Stale" || name === STATES.blind));
     // The subject is read back from the page, where its hidden characters have been spelled out.
-    document.title = [found[0]?.name, text, part("subject").textContent, "tasktally"].filter(Boolean).join(" · ");
+    document.title = [warnings[0]?.name, text, part("subject").textContent, "tasktally"].filter(Boolean).join(" · ");
 }
