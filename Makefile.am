@@ -28,6 +28,10 @@ bin_PROGRAMS = tasktally
 tasktally_SOURCES = src/app/main.c
 tasktally_LDADD = $(PRODUCT_LIBS)
 
+# kubectl finds its plugins by their names.
+install-exec-hook:
+	ln -sf tasktally$(EXEEXT) "$(DESTDIR)$(bindir)/kubectl-tasktally"
+
 # The manual page and the completion come from the option table.
 man1_MANS = tasktally.1
 tasktally.1: tasktally$(EXEEXT)
@@ -40,7 +44,8 @@ CLEANFILES = tasktally.1 tasktally.bash src/view/page_files.c
 
 # The unit is made as it is installed, since `make install` may be given another prefix.
 install-data-local: tasktally.bash
-	$(MKDIR_P) "$(DESTDIR)$(completiondir)" "$(DESTDIR)$(systemdsystemunitdir)"
+	$(MKDIR_P) "$(DESTDIR)$(completiondir)" "$(DESTDIR)$(systemdsystemunitdir)" "$(DESTDIR)$(man1dir)"
+	ln -sf tasktally.1 "$(DESTDIR)$(man1dir)/kubectl-tasktally.1"
 	$(INSTALL_DATA) tasktally.bash "$(DESTDIR)$(completiondir)/tasktally"
 	$(SED) 's|@bindir[@]|$(bindir)|g' $(srcdir)/contrib/systemd/tasktally.service.in \
 	    >"$(DESTDIR)$(systemdsystemunitdir)/tasktally.service"
@@ -48,6 +53,7 @@ install-data-local: tasktally.bash
 	cd $(srcdir)/contrib && for file in $$(find datadog grafana prometheus nomad kubernetes -type f); do \
 	    install -D -m 644 "$$file" "$(DESTDIR)$(pkgdatadir)/$$file" || exit; done
 uninstall-local:
+	rm -f "$(DESTDIR)$(bindir)/kubectl-tasktally" "$(DESTDIR)$(man1dir)/kubectl-tasktally.1"
 	rm -f "$(DESTDIR)$(completiondir)/tasktally" "$(DESTDIR)$(systemdsystemunitdir)/tasktally.service"
 	rm -rf "$(DESTDIR)$(pkgdatadir)"
 

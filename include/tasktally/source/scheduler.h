@@ -51,6 +51,7 @@ struct tt_scheduler {
     const struct tt_option *options;
     size_t option_count, settings_size;
     const char *default_address; /* used if no scheduler has been given a role; or NULL */
+    const char *plugin_name;     /* a name of the program that implies that address; or NULL */
     enum tt_role (*role)(const void *settings);
     bool (*validate)(const void *settings, const struct tt_watch_settings *, struct tt_error *);
     /* What to tell a user who named no scheduler, if this one seems to be at hand. Both may be

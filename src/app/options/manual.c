@@ -101,7 +101,12 @@ static void print_options(const struct tt_options *options, enum tt_format forma
 }
 
 static void print_help(const struct tt_options *options) {
-    printf("tasktally: %s\n\nUsage: tasktally [COMMAND] [OPTIONS]\n\nCommands:\n", summary);
+    const struct tt_scheduler *implied = options->implied;
+    printf("tasktally: %s\n\nUsage: tasktally [COMMAND] [OPTIONS]\n", summary);
+    if (implied)
+        printf("As %s, it implies --%s %s. Begin with the command status.\n", implied->plugin_name,
+               implied->name, implied->default_address);
+    puts("\nCommands:");
     for (size_t i = 0; i < TT_COUNT_OF(commands); i++)
         print_wrapped(commands[i][2], printf("  %s", commands[i][1]), HELP_INDENT);
     print_wrapped("Print this, or the version.", printf("  --help, --version"), HELP_INDENT);

@@ -83,6 +83,15 @@ static bool read_variable(struct tt_options *options, struct tt_setting *setting
            tt_fail(error, "%s: %s", name, error->text);
 }
 
+/* The plugin of one scheduler's tool must not watch another because its own tool is set up too. */
+static const char *foreign_variable(const struct tt_options *options,
+                                    const struct tt_option *option) {
+    for (size_t i = 0; options->implied && i < tt_scheduler_count; i++)
+        if (strcmp(option->name, tt_schedulers[i]->name) == 0)
+            return NULL;
+    return option->foreign;
+}
+
 static bool read_variables_of(struct tt_options *options, struct tt_setting *setting,
                               struct tt_error *error) {
     const struct tt_option *option = setting->option;
@@ -91,7 +100,8 @@ static bool read_variables_of(struct tt_options *options, struct tt_setting *set
         *c = (char)(*c == '-' ? '_' : toupper(*c));
     bool read =
         read_variable(options, setting, own, TT_FROM_VARIABLE, error) &&
-        read_variable(options, setting, option->foreign, TT_FROM_FOREIGN, error) &&
+        read_variable(options, setting, foreign_variable(options, option), TT_FROM_FOREIGN,
+                      error) &&
         (!option->fallback || tt_option_set(options, setting, option->fallback, TT_DEFAULT, error));
     free(own);
     return read;
@@ -151,6 +161,10 @@ static void default_list(struct tt_options *options, const char *name, const cha
 }
 
 static void default_scheduler(struct tt_options *options) {
+    struct tt_error ignored; /* the option takes any text */
+    if (options->implied)
+        tt_option_set(options, tt_option_named(options, options->implied->name),
+                      options->implied->default_address, TT_DEFAULT, &ignored);
     for (size_t i = 0; i < tt_scheduler_count; i++)
         if (tt_options_role(options, i) != TT_ROLE_NONE)
             return;
@@ -265,9 +279,22 @@ static bool check_combinations(const struct tt_options *options, struct tt_error
     return true;
 }
 
+static const struct tt_scheduler *implied_by(const char *program) {
+    const char *slash = strrchr(program, '/');
+    for (size_t i = 0; i < tt_scheduler_count; i++) {
+        const char *name = tt_schedulers[i]->plugin_name;
+        if (name && strcmp(slash ? slash + 1 : program, name) == 0)
+            return tt_schedulers[i];
+    }
+    return NULL;
+}
+
 /* Only the first error is told, but reading goes on, since --log-format may come after it. */
 int tt_options_load(struct tt_options *options, int argc, char **argv, struct tt_error *error) {
     tt_options_init(options);
+    options->implied = argc ? implied_by(argv[0]) : NULL;
+    /* Whoever types a plugin's bare name is finding out what it does, and wants no daemon. */
+    options->help = options->implied && argc == 1;
     bool read = argc == 0 || read_arguments(options, argv + 1, error);
     if (read && (options->help || options->version))
         return 0;

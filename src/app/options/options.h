@@ -48,6 +48,7 @@ struct tt_options {
     bool whole, partial; /* go by `whole`, which `partial` has been folded into */
     int format;
 
+    const struct tt_scheduler *implied; /* by the program's name; or NULL */
     const char *command;
     struct tt_names operands;
     bool help, version;
