@@ -125,7 +125,8 @@ export function showHealth(view, silence) {
     // The page needs no receiver, so these cast no doubt on it.
     const unsent = (health?.failing_receivers ?? []).map(({ receiver, since, error }) => ({
         name: "Not sending",
-        text: `Sending to ${receiver} has failed since ${clock(since)}: ${error}. Graphs and alerts there may be out of date.`,
+        text: `Sending to ${receiver} has failed since ${clock(since)}: ${error}. `
+            + "Graphs and alerts there may be out of date.",
     }));
     const warnings = [...found, ...unsent];
     overwriting(() => {
