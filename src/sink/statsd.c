@@ -26,6 +26,7 @@ struct statsd {
     size_t written;
     unsigned connection; /* the one that `written` refers to */
     bool packet_needs_lease;
+    uint64_t packet_counts;
     struct tt_buf line, notices;
     struct tt_buf waiting_problems, waiting_changes; /* events that the rate holds back */
     double event_credit;
@@ -71,9 +72,12 @@ static bool add_series(struct statsd *s, struct tt_series *series) {
 
 static void fill_packet(struct statsd *s) {
     s->packet_needs_lease = false;
+    s->packet_counts = 0;
     struct tt_series *series;
-    while ((series = tt_sink_next(&s->sink)) && add_series(s, series))
+    while ((series = tt_sink_next(&s->sink)) && add_series(s, series)) {
+        s->packet_counts += tt_sink_counts_in(series);
         tt_series_sent(&s->sink.table, series);
+    }
     size_t used = 0;
     struct tt_text rest = tt_buf_text(&s->notices), line;
     while (!series && tt_text_split(&rest, '\n', &line) && line.len &&
@@ -126,7 +130,7 @@ static void pump(void *context) {
     if (tt_timer_is_set(s->pacer))
         return;
     if (payload_size(s) && !s->written && s->packet_needs_lease && tt_sink_lease_ended(&s->sink)) {
-        s->sink.dropped++;
+        s->sink.dropped += s->packet_counts;
         end_packet(s);
     }
     int64_t rate = s->settings.packet_rate, sent = 0;

@@ -52,6 +52,9 @@ struct tt_sink_operations {
     void (*free)(struct tt_sink *sink);
 };
 
+/* What self.dropped gains if the series is given up. An amount such as CPU time is one count. */
+uint64_t tt_sink_counts_in(const struct tt_series *series);
+
 /* The next series to send. Those that this copy may no longer send are dropped on the way. */
 struct tt_series *tt_sink_next(struct tt_sink *sink);
 bool tt_sink_lease_ended(const struct tt_sink *sink);

@@ -57,6 +57,9 @@ static void follow_gaps(struct tt_recorded *cluster, bool has_slept) {
     bool has_failed = !health->synced && (health->failed_tries || cluster->first_round_at);
     if (!is_in_gap(cluster) && (has_failed || has_slept || has_skipped))
         open_gap(cluster, since, false);
+    else if (has_skipped && health->gap_since < cluster->gap.since) /* it began unnoticed */
+        put_gap(cluster->recorder->history, cluster->watched->scheduler->name,
+                (struct tt_gap){.since = health->gap_since, .until = cluster->gap.since});
     if (!health->synced || has_slept)
         return;
     int64_t contact = tt_contact_last_time(source->tracker);
