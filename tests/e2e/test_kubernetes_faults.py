@@ -381,7 +381,8 @@ def test_check_does_not_blame_rbac_for_a_wrong_address(api):
 
 
 @pytest.mark.parametrize("options, words", [
-    (["--ha"], "cannot go with Kubernetes"),
+    (["--ha", "--ha-path", "Tasktally"], "--ha-path names a Lease"),
+    (["--ha", "--nomad", "127.0.0.1:1"], "--ha shares out the counting of one cluster"),
     (["--usage"], "cannot read usage from Kubernetes"),
     (["--kube-context", "x"], "--kube-context cannot go with a URL")])
 def test_options_that_cannot_work_are_refused(api, options, words):

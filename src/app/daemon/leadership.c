@@ -179,8 +179,7 @@ static void take_over(struct tt_leadership *leadership, struct tt_watermarks wat
     uint64_t unsure = tt_handover_sift(&leadership->held, leadership->inherited, TT_KEEP_NO_UNSURE);
     leadership->daemon->dropped += lock->guessed ? before - held->list.count : unsure;
     if (lock->unconfirmed)
-        tt_log(TT_WARN, "the last leader vanished in a flush, so %" PRIu64 " count%s may be lost",
-               lock->unconfirmed, lock->unconfirmed == 1 ? "" : "s");
+        tt_log(TT_WARN, "the last leader vanished, so the counts of its last seconds may be lost");
     leadership->daemon->dropped += lock->unconfirmed;
     /* A living leader would have recorded the counts that are still held. */
     leadership->unled_since =

@@ -80,6 +80,23 @@ static void lease_the_holder_crashes_at_any_step(void) {
     EXPECT(counted("task.start", NULL) >= (double)totals.happened[COUNT_START] - 40);
 }
 
+/* Its state file has the restart as counted, and the Lease has no word of it. */
+static void lease_a_lone_copy_that_crashes_admits_its_loss(void) {
+    struct copy *lone =
+        start_world((struct settings){.kubernetes = true, .two_copies = true, .state = true});
+    struct kube_workload *web =
+        kube_apply((struct kube_spec){.kind = KUBE_DEPLOYMENT, .name = "web"});
+    begin_fault(CLEAN_STOP, standby(), 5 * TT_MINUTE);
+    run_for(TT_MINUTE);
+    kube_crash(web);
+    run_for(2 * TT_SECOND);
+    suffer(KILL, lone, TT_SECOND);
+    run_for(TT_MINUTE);
+    EXPECT(logged(lone, "the last leader vanished"));
+    EXPECT_EQUAL(counted("self.dropped", NULL), 1);
+    audit();
+}
+
 static void lease_a_holder_that_comes_back_doubles_nothing(void) {
     start_busy_pair(false, NULL);
     for (enum fault fault = PAUSE; fault <= ONE_WAY_ROUTE; fault++) {
@@ -181,6 +198,7 @@ const struct scenario lease_scenarios[] = {
     SCENARIO(lease_rolling_restarts_without_state_lose_nothing),
     SCENARIO(lease_a_lone_copy_that_restarts_loses_nothing),
     SCENARIO(lease_the_holder_crashes_at_any_step),
+    SCENARIO(lease_a_lone_copy_that_crashes_admits_its_loss),
     SCENARIO(lease_a_holder_that_comes_back_doubles_nothing),
     SCENARIO(lease_a_holder_that_is_cut_off_stops_leading_first),
     SCENARIO(lease_a_new_holder_that_had_to_list_doubles_nothing),

@@ -35,7 +35,8 @@ struct lease {
     enum { READ, WRITE, OVER } step;
     enum { NO_RECORD, RECORD_WAITS, RECORD_WRITTEN } record;
     bool is_held, is_closing;
-    bool was_seen; /* with watermarks, so some copy has led */
+    bool was_seen;    /* with watermarks, so some copy has led */
+    bool saw_a_write; /* since this process first read it */
     struct tt_request *request;
     struct tt_timer *timer;
     struct tt_alarm trouble;
@@ -166,7 +167,9 @@ static void next(struct lease *lease, int step, int64_t wait) {
 }
 
 static void keep(struct lease *lease, json_t *object) {
-    if (!lease->changed_at || version_of(object) != version_of(lease->object))
+    bool has_changed = version_of(object) != version_of(lease->object);
+    lease->saw_a_write |= lease->changed_at && has_changed;
+    if (!lease->changed_at || has_changed)
         lease->changed_at = tt_clock_steady();
     json_decref(lease->object);
     lease->object = json_incref(object);
@@ -192,8 +195,9 @@ static void after_reading(struct lease *lease) {
     lease->watermarks.of[TT_LANE_ROLLOUTS] =
         pods.len ? tt_kube_version_number(annotation(object, rollouts_key)) : missing;
     lease->interface.guessed = lease->watermarks.of[TT_LANE_CHANGES] == TT_WATERMARK_UNKNOWN;
+    /* A holder that vanished before this process began may have had more counts than it wrote. */
     lease->interface.unconfirmed =
-        is_other ? tt_kube_version_number(annotation(object, flush_key)) : 0;
+        is_other ? tt_kube_version_number(annotation(object, flush_key)) + !lease->saw_a_write : 0;
     int64_t wait = is_other ? DURATION : object ? 0 : WAIT_WHILE_MISSING;
     bool is_free = tt_clock_steady() - lease->changed_at >= wait;
     if (is_other && !is_free && !lease->interface.guessed)
