@@ -77,6 +77,13 @@ def test_a_namespace_that_does_not_exist_is_an_error(api, command):
     assert done.returncode == 1 and 'no namespace "shpo"' in done.stdout + done.stderr
 
 
+def test_a_daemon_warns_of_a_namespace_that_does_not_exist(api, start):
+    api.absent_namespaces = {"shpo"}
+    daemon = start("--kubernetes", api.url, "--statsd", "none", "-n", "empty,shpo")
+    daemon.wait_for_log('no namespace "shpo"')
+    assert daemon.log.count("no namespace") == 1
+
+
 def test_a_context_whose_user_is_not_listed(api, tmp_path):
     (tmp_path / "config").write_text(json.dumps({
         "contexts": [{"name": "x", "context": {"cluster": "c", "user": "gone"}}],

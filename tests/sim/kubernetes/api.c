@@ -132,6 +132,9 @@ static void serve_list(struct connection *connection, const struct kube_query *q
     /* The daemon asks for one pod only to see that the server is there. */
     bool lists_pods =
         query->kind == KUBE_POD && connection_number(connection, "limit") != 1 && !query->name.len;
+    kube_api.event_lists += query->kind == KUBE_EVENT && !query->name.len && !token.len;
+    kube_api.pod_counts +=
+        query->kind == KUBE_POD && connection_number(connection, "limit") == 1 && !query->name.len;
     size_t offset = 0;
     bool is_exact = tt_text_is(connection_parameter(connection, "resourceVersionMatch"), "Exact");
     uint64_t version =
@@ -198,7 +201,13 @@ static void serve_objects(struct connection *connection) {
         serve_list(connection, &query);
 }
 
-static void serve_identity(struct connection *connection) {
+static bool names_a_namespace(const char *path) {
+    static const char prefix[] = "/api/v1/namespaces/";
+    return tt_text_starts(tt_text_of(path), prefix) && !strchr(path + strlen(prefix), '/');
+}
+
+/* Each of them exists, and is taken for kube-system. */
+static void serve_namespace(struct connection *connection) {
     if (kube_api.forbids_all_but_pods)
         kube_refuse(connection, 403, "Forbidden", "User tasktally cannot get namespaces");
     else
@@ -215,8 +224,8 @@ void kube_api_serve(struct connection *connection) {
         kube_refuse(connection, 401, "Unauthorized", "Unauthorized");
     else if (kube_api.is_throttled)
         throttle(connection);
-    else if (strcmp(connection->path, "/api/v1/namespaces/kube-system") == 0)
-        serve_identity(connection);
+    else if (names_a_namespace(connection->path))
+        serve_namespace(connection);
     else if (strstr(connection->path, "/leases/"))
         kube_lease_serve(connection);
     else

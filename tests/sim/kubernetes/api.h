@@ -18,6 +18,8 @@ struct kube_api {
     void (*after_next_page)(void);
 
     int pod_lists, expired_watches, expired_tokens; /* of pods, so far */
+    int event_lists;
+    int pod_counts; /* lists of one pod, for which etcd counts them all */
 };
 
 extern struct kube_api kube_api;

@@ -163,6 +163,20 @@ static void kubernetes_a_balancer_that_cuts_idle_watches_is_not_noticed(void) {
     EXPECT_EQUAL(counted("self.reconnects", NULL), 0);
 }
 
+/* Events get no bookmarks, and etcd forgets the version of the last one after five minutes. */
+static void kubernetes_quiet_events_are_listed_once_and_probes_count_no_pods(void) {
+    start();
+    struct kube_workload *web = run_deployment("web", 1);
+    int counts_at_first = kube_api.pod_counts;
+    run_crash_loop();
+    run_for(30 * TT_MINUTE);
+    kube_fail_liveness(web);
+    run_for(TT_MINUTE);
+    EXPECT_EQUAL(kube_api.event_lists, 1);
+    EXPECT_EQUAL(kube_api.pod_counts, counts_at_first);
+    EXPECT_EQUAL(counted("task.restart", "reason:health"), 1);
+}
+
 static void kubernetes_hidden_restarts_are_counted_after_a_410(void) {
     struct copy *copy = start();
     run_crash_loop();
@@ -315,6 +329,7 @@ const struct scenario kubernetes_scenarios[] = {
     SCENARIO(kubernetes_a_restarted_server_is_listed_again),
     SCENARIO(kubernetes_a_gap_of_170_seconds_is_read_from_etcd),
     SCENARIO(kubernetes_a_balancer_that_cuts_idle_watches_is_not_noticed),
+    SCENARIO(kubernetes_quiet_events_are_listed_once_and_probes_count_no_pods),
     SCENARIO(kubernetes_hidden_restarts_are_counted_after_a_410),
     SCENARIO(kubernetes_a_change_between_pages_comes_on_the_watch),
     SCENARIO(kubernetes_an_expired_continue_token_destroys_nothing),

@@ -1,5 +1,7 @@
 #include "source/kubernetes/decode/kinds.h"
 
+#include "tasktally/base/buf.h"
+
 /* A selector has no "or", so the common Events that explain nothing are left out one by one. */
 static const char useful_events[] =
     "involvedObject.kind=Pod,reason!=Scheduled,reason!=Pulling,reason!=Pulled,reason!=Created,"
@@ -15,6 +17,16 @@ const struct tt_kube_kind_names tt_kube_kinds[TT_KUBE_KINDS] = {
     [TT_KUBE_EVENT] = {"Event", "event", "/api/v1", "events", useful_events},
     [TT_KUBE_POD] = {"Pod", "pod", "/api/v1", "pods", NULL},
 };
+
+/* For one name in one namespace, etcd reads one key. For `limit=1` alone, it counts them all. */
+char *tt_kube_version_path(enum tt_kube_kind kind, const char *namespace) {
+    struct tt_buf path = {0};
+    tt_buf_printf(&path, "%s/namespaces/", tt_kube_kinds[kind].api);
+    tt_buf_url_part(&path, namespace ? namespace : "default");
+    tt_buf_printf(&path, "/%s?fieldSelector=metadata.name%%3Dtasktally",
+                  tt_kube_kinds[kind].resource);
+    return tt_buf_string(&path);
+}
 
 enum tt_kube_kind tt_kube_kind_named(struct tt_text name) {
     if (tt_text_ends(name, "List"))

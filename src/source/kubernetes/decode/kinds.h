@@ -29,6 +29,12 @@ struct tt_kube_kind_names {
 /* All but nodes are in namespaces. */
 extern const struct tt_kube_kind_names tt_kube_kinds[TT_KUBE_KINDS];
 
+/*
+ * The path of the cheapest list that tells the kind's present version, for the caller to free. The
+ * namespace is one where the kind may be listed, or NULL if it may be in all.
+ */
+char *tt_kube_version_path(enum tt_kube_kind kind, const char *namespace);
+
 /* Takes "Pod" or "PodList". */
 enum tt_kube_kind tt_kube_kind_named(struct tt_text name);
 

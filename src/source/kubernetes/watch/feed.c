@@ -7,6 +7,7 @@
 #include "source/kubernetes/watch/recovery.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { PAGE_SIZE = 500, WATCH_TRIES = 5, GONE = 410 };
@@ -24,6 +25,7 @@ enum { PAGE_SIZE = 500, WATCH_TRIES = 5, GONE = 410 };
  * that also gets a last bookmark, without which a quiet one's version would soon expire.
  */
 #define LONGEST_WATCH (25 * TT_SECOND)
+#define LATE_END (2 * TT_SECOND)
 
 /* Nodes and the other workloads count nothing, so their past is of no use after a restart. */
 static void save_version(struct tt_kube_feed *feed, bool valid) {
@@ -76,6 +78,7 @@ static void close_request(struct tt_kube_feed *feed) {
     feed->reader = NULL;
     tt_kube_recovery_free(feed->recovery);
     feed->recovery = NULL;
+    tt_kube_bookmark_clear(&feed->bookmark);
     feed->state = TT_KUBE_IDLE;
 }
 
@@ -375,10 +378,29 @@ static void fail_watch(struct tt_kube_feed *feed, const struct tt_reply *reply, 
     conclude(feed, TT_KUBE_WATCH_FAILED);
 }
 
+static bool is_long_quiet(const struct tt_kube_feed *feed) {
+    return tt_clock_steady() - TT_MAX(feed->opened_at, feed->heard_at) >= SOUND_WATCH;
+}
+
 /* A server that has gone down looks the same, but the probe before the next watch tells that. */
 static bool was_cut_while_idle(const struct tt_kube_feed *feed, const struct tt_reply *reply) {
-    return reply->status == 200 && reply->failure && !reply->timed_out &&
-           tt_clock_steady() - TT_MAX(feed->opened_at, feed->heard_at) >= SOUND_WATCH;
+    return reply->status == 200 && reply->failure && !reply->timed_out && is_long_quiet(feed);
+}
+
+/*
+ * A watch has brought all up to the bookmark if it was quiet for long after that, and the server
+ * itself then ended it. An end that is late is a proxy's, which may have lost the server.
+ */
+static void take_bookmark(struct tt_kube_feed *feed, const struct tt_reply *reply) {
+    int64_t now = tt_clock_steady();
+    if (reply->failure || now - feed->opened_at > LONGEST_WATCH + LATE_END ||
+        now - feed->bookmark.read_at < SOUND_WATCH || !is_long_quiet(feed) ||
+        feed->bookmark.version <= tt_kube_version_number(tt_buf_text(&feed->version)))
+        return;
+    char version[24];
+    snprintf(version, sizeof version, "%" PRIu64, feed->bookmark.version);
+    take_version(feed, tt_text_of(version));
+    save_version(feed, true);
 }
 
 static void on_watch_end(void *context, const struct tt_reply *reply) {
@@ -404,6 +426,7 @@ static void on_watch_end(void *context, const struct tt_reply *reply) {
         fail_watch(feed, reply, status);
         return;
     } else {
+        take_bookmark(feed, reply);
         feed->read_at = now;
         feed->due_at = feed->opened_at + TT_SECOND / 2;
         if (tt_kube_feed_polls(feed))
@@ -471,6 +494,8 @@ void tt_kube_feed_tick(struct tt_kube_feed *feed) {
             feed->read_at = TT_MAX(feed->read_at, feed->opened_at);
         }
     }
+    if (feed->kind == TT_KUBE_EVENT && is_long_quiet(feed))
+        tt_kube_bookmark_ask(&feed->bookmark, feed->shared->api, feed->namespace);
     if (is_recheck_due(feed))
         close_request(feed);
 }
@@ -513,6 +538,7 @@ void tt_kube_feed_init(struct tt_kube_feed *feed, const struct tt_kube_feeding *
 }
 
 void tt_kube_feed_free(struct tt_kube_feed *feed) {
+    tt_http_cancel(&feed->lookup);
     close_request(feed);
     tt_buf_free(&feed->version);
     tt_buf_free(&feed->list.next_page);

@@ -7,6 +7,7 @@
 
 #include "source/kubernetes/access/api.h"
 #include "source/kubernetes/model/reader.h"
+#include "source/kubernetes/watch/bookmark.h"
 #include "source/list_budget.h"
 
 enum tt_kube_feed_news {
@@ -84,6 +85,8 @@ struct tt_kube_feed {
     struct tt_list_budget budget;
     struct tt_kube_reader *reader;
     struct tt_request *request;
+    struct tt_request *lookup;         /* the watcher's, of the namespace */
+    struct tt_kube_bookmark bookmark;  /* for the watch under way, if it is of Events */
     struct tt_kube_recovery *recovery; /* the last step of a list of pods that follows a gap */
 };
 

@@ -111,7 +111,10 @@ static void on_namespace(void *context, const struct tt_reply *reply) {
     }
     tt_tracker_name_cluster(probe->pods->shared->cluster->tracker, tt_text_cut(uid, 8));
     json_decref(namespace);
-    char *path = tt_format("%s?limit=1", probe->pods->path);
+    /* A feed that is current has the right to list, and needs no pod to know its cluster by. */
+    const struct tt_kube_feed *pods = probe->pods;
+    char *path = pods->view == TT_KUBE_CURRENT ? tt_kube_version_path(TT_KUBE_POD, pods->namespace)
+                                               : tt_format("%s?limit=1", pods->path);
     ask(probe, path, on_pods);
     free(path);
 }

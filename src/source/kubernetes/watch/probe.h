@@ -29,7 +29,7 @@ struct tt_kube_probe {
     struct tt_request *request; /* NULL unless it is under way */
 };
 
-/* Asks for one pod of this feed. */
+/* Asks for one pod of this feed, or if the feed is current only for its version. */
 void tt_kube_probe_start(struct tt_kube_probe *probe, const struct tt_kube_feed *pods);
 
 #endif

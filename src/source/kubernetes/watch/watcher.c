@@ -286,13 +286,35 @@ static void on_pods_failure(struct tt_kube_watcher *w, struct tt_kube_feed *feed
         tt_connection_lose_stream(&w->connection, label(w), why.text);
 }
 
+static void on_namespace(void *context, const struct tt_reply *reply) {
+    const struct tt_kube_feed *feed = context;
+    if (reply->status == 404)
+        tt_log(TT_WARN, "Kubernetes has no namespace \"%s\"; it is watched in case it is made",
+               feed->namespace);
+}
+
+/* A misspelt namespace is listed like an empty one. `status` and `check` ask for themselves. */
+static void look_up_namespace(const struct tt_kube_watcher *w, struct tt_kube_feed *feed) {
+    if (!feed->namespace || feed->list.objects || w->source.health.surveyed || w->quiet ||
+        w->feeding.settings->once)
+        return;
+    struct tt_buf path = {0};
+    tt_buf_puts(&path, "/api/v1/namespaces/");
+    tt_buf_url_part(&path, feed->namespace);
+    struct tt_call call = {.path = tt_buf_string(&path), .on_done = on_namespace, .context = feed};
+    tt_kube_api_start(w->feeding.api, call, &feed->lookup);
+    tt_buf_free(&path);
+}
+
 static void on_news(void *context, struct tt_kube_feed *feed, enum tt_kube_feed_news news) {
     struct tt_kube_watcher *w = context;
     struct tt_health *health = &w->source.health;
     bool of_pods = feed->kind == TT_KUBE_POD,
          failed = news == TT_KUBE_LIST_FAILED || news == TT_KUBE_WATCH_FAILED;
-    if (of_pods && news == TT_KUBE_LIST_ENDED)
+    if (of_pods && news == TT_KUBE_LIST_ENDED) {
         w->gap = TT_MAX(w->gap, feed->gap);
+        look_up_namespace(w, feed);
+    }
     /* The next connection may lead to another cluster. A refusal has left this one open. */
     if (news != TT_KUBE_LIST_ENDED && !tt_kube_feed_is_refused(feed))
         w->trusted_until = 0;
