@@ -1,6 +1,8 @@
 """A receiver that takes nothing shows in the status for just as long, and fails `check`."""
 import json
+import shutil
 import socket
+import subprocess
 import sys
 import threading
 import time
@@ -132,12 +134,26 @@ def test_a_standby_finds_out_too(start_nomad, start, own):
     wait_for(lambda: failing(standby), [])
 
 
+@pytest.fixture
+def hosts(tmp_path):
+    """The sandbox's own /etc/hosts, with a name server that is not there."""
+    shutil.copy("/etc/hosts", tmp_path)
+    (tmp_path / "resolv.conf").write_text("nameserver 127.0.0.1\noptions timeout:1 attempts:1\n")
+    for name in "hosts", "resolv.conf":
+        subprocess.run(["mount", "--bind", tmp_path / name, f"/etc/{name}"], check=True)
+    yield tmp_path / "hosts"
+    subprocess.run(["umount", "--lazy", "/etc/hosts", "/etc/resolv.conf"], check=True)
+
+
 @pytest.mark.sandboxed
-def test_a_name_that_does_not_resolve(fake, start):
-    """The sandbox has no way to any name server."""
-    daemon = start("--nomad", fake.url, "--statsd", "udp://agent.invalid:8125")
-    assert "agent.invalid" in lasting_outage(daemon)["receiver"]
-    assert check(fake, "--statsd", "udp://agent.invalid:8125").returncode == 1
+def test_a_name_that_does_not_resolve(hosts, fake, start, collector):
+    url = f"udp://agent.invalid:{collector.port}"
+    daemon = start("--nomad", fake.url, "--statsd", url)
+    assert lasting_outage(daemon)["receiver"].startswith(url)
+    assert check(fake, "--statsd", url).returncode == 1
+    hosts.write_text(hosts.read_text() + "\n127.0.0.1 agent.invalid\n")
+    wait_for(lambda: failing(daemon), [])
+    wait_for(lambda: collector.last("self.up"), 1)
 
 
 @pytest.fixture
