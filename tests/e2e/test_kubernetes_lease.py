@@ -23,6 +23,10 @@ class Garbler:
         return getattr(self.file, name)
 
 
+def readable(ended):
+    return json.loads(json.dumps(ended).replace('"Error"', '"Other"'))
+
+
 class WithLease(FakeKubernetes):
     lease = None
 
@@ -93,14 +97,15 @@ def test_a_standby_that_could_not_read_a_frame_does_not_send_it_again(api, copy,
     first = copy("a")
     first.wait_for_log(LEADS)
     second = copy("garbled")
+    sound = api.put(pod("sound"))
     ended = api.put(failed(api.put(pod("ends"))))
     second.wait_for_log("cannot read a record")
-    wait_for(collector.lifecycle, {"start": 1, "failed": 1})
+    wait_for(collector.lifecycle, {"start": 2, "failed": 1})
     first.stop()
     second.wait_for_log(LEADS)
     # This later frame is the first in which the standby can read that the pod has failed.
-    ended["status"]["containerStatuses"][0]["state"]["terminated"]["reason"] = "Other"
-    api.put(ended)
+    api.put(readable(ended))
+    api.put(readable(failed(sound)))
     api.put(pod("later"))
-    expect(collector.lifecycle, {"start": 2, "failed": 1})
+    expect(collector.lifecycle, {"start": 3, "failed": 2})
     assert collector.total("self.dropped", copy="garbled")

@@ -172,14 +172,14 @@ static void lease_a_holder_that_stops_in_a_list_loses_nothing(void) {
     struct kube_workload *last = kube_apply(spec);
     run_for(TT_MINUTE);
     kube_api.page_limit = 1;
+    holder->route = ROUTE_SLOW;
     begin_fault(SERVER_DOWN, NULL, TT_SECOND);
     kube_crash(last);
     kube_crash(first);
     int lists = kube_api.pod_lists;
     while (kube_api.pod_lists < lists + 2)
         run_for(TT_MILLISECOND);
-    holder->route = ROUTE_SLOW;
-    run_for(6 * TT_SECOND);
+    run_for(5 * TT_SECOND);
     stop_copy(holder);
     holder->route = ROUTE_OPEN;
     start_copy(holder);

@@ -17,9 +17,10 @@ struct tt_kube_scope {
     struct tt_chosen_keys *keys;
 };
 
-/* The versions between which a feed has not read each change by itself. All zero for none. */
+/* The changes that a feed has not read one by one. */
 struct tt_kube_unread {
-    uint64_t after, until;
+    uint64_t after, until; /* those between these versions; `until` is 0 for none */
+    uint32_t damaged_list; /* and any of a pod that the list with this mark did not show; or 0 */
 };
 
 struct tt_kube_cluster {

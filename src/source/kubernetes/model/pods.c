@@ -221,6 +221,16 @@ static bool lacks_evidence(const struct tt_kube_pods *pods, const struct tt_unit
            (pods->observation.wants_event && !refused[TT_KUBE_EVENT]);
 }
 
+static struct tt_position position_of(const struct tt_unit *unit, struct arrival arrival,
+                                      uint64_t version) {
+    struct tt_kube_unread unread = arrival.unread;
+    if (arrival.news == TT_KUBE_ADDED)
+        unread.until = 0;
+    else if (unread.damaged_list > (unit ? unit->seen_in : 0))
+        unread = (struct tt_kube_unread){.until = TT_MAX(unread.until, version)};
+    return tt_kube_position_of(unread, unit ? unit->version : 0, arrival.is_recalled ? 0 : version);
+}
+
 /* False, with nothing counted, if the record may wait and had better. */
 static bool take(struct tt_kube_pods *pods, const struct tt_kube_pod *pod, struct arrival arrival,
                  bool may_wait) {
@@ -265,9 +275,7 @@ static bool take(struct tt_kube_pods *pods, const struct tt_kube_pod *pod, struc
         pods->observation.reports.items[i].name =
             tt_kube_task_name(pod, seen->tasks[i].name, NULL, seen->job);
     struct tt_sighting how = {.silent = arrival.silent,
-                              .position =
-                                  tt_kube_position_of(arrival.unread, unit ? unit->version : 0,
-                                                      arrival.is_recalled ? 0 : version),
+                              .position = position_of(unit, arrival, version),
                               .listing = arrival.listing};
     unit = unit ? unit : tt_tracker_add(cluster->tracker, seen);
     tt_tracker_observe(cluster->tracker, unit, seen, how);
@@ -356,7 +364,7 @@ size_t tt_kube_pods_sweep(struct tt_kube_pods *pods, const struct tt_listing *li
             continue;
         struct tt_sighting of_unit = how;
         of_unit.silent |= is_dropped;
-        of_unit.position = tt_kube_position_of(cluster->unread, unit->version, 0);
+        of_unit.position = position_of(unit, (struct arrival){.unread = cluster->unread}, 0);
         unseen_ends += remove_unit(pods, unit, of_unit);
     }
     return unseen_ends;

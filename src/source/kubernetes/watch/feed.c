@@ -43,17 +43,18 @@ static void save_version(struct tt_kube_feed *feed, bool valid) {
 static void take_version(struct tt_kube_feed *feed, struct tt_text version) {
     tt_buf_set(&feed->version, version);
     feed->highest_version = TT_MAX(feed->highest_version, tt_kube_version_number(version));
-    if (!feed->recheck_at)
+    if (!feed->has_skipped)
         feed->whole_until = tt_kube_version_number(version);
 }
 
 /* A list sums up changes, and so can a frame that follows one that could not be read. */
 static struct tt_kube_unread unread_of(const struct tt_kube_feed *feed) {
-    if (feed->state == TT_KUBE_WATCHING && !feed->recheck_at)
-        return (struct tt_kube_unread){0};
     uint64_t until =
         tt_kube_version_number(tt_buf_text(&tt_kube_reader_seen(feed->reader)->version));
-    return (struct tt_kube_unread){feed->whole_until, TT_MAX(until, feed->whole_until + 1)};
+    bool is_whole = feed->state == TT_KUBE_WATCHING && !feed->has_skipped;
+    return (struct tt_kube_unread){.after = feed->whole_until,
+                                   .until = is_whole ? 0 : TT_MAX(until, feed->whole_until + 1),
+                                   .damaged_list = feed->damaged_list};
 }
 
 static void drop_version(struct tt_kube_feed *feed) {
@@ -91,11 +92,8 @@ static void on_fault(void *context, uint64_t line, const char *why, bool outside
     (void)line, (void)outside;
     struct tt_kube_feed *feed = context;
     feed->shared->health->bad_records++;
-    if (feed->state == TT_KUBE_WATCHING) {
-        feed->recheck_at =
-            TT_MIN(feed->recheck_at ? feed->recheck_at : INT64_MAX, feed->heard_at + TT_SECOND);
-        feed->shared->cluster->unread = unread_of(feed);
-    }
+    feed->has_skipped |= feed->state == TT_KUBE_WATCHING;
+    feed->shared->cluster->unread = unread_of(feed);
     tt_alarm_raise(&feed->bad_record, "cannot read a record of %s: %s", feed->path, why);
 }
 
@@ -211,6 +209,8 @@ static void end_list(void *context) {
     } else if (feed->view == TT_KUBE_UNLISTED) {
         feed->view = TT_KUBE_BEHIND;
     }
+    feed->has_skipped = false;
+    feed->damaged_list = list->is_damaged ? list->mark : 0;
     take_version(feed, listed_version(feed));
     tt_kube_position_cover(feed);
     save_version(feed, true);
@@ -347,7 +347,11 @@ static bool on_frames(void *context, const struct tt_reply *reply, struct tt_tex
             feed->read_at = feed->heard_at;
         feed->backoff.failures = 0;
     }
-    feed->ends_in_fault |= seen->faults > faults;
+    if (seen->faults > faults) {
+        feed->ends_in_fault = true;
+        if (!feed->recheck_at || feed->recheck_at > feed->heard_at + TT_SECOND)
+            feed->recheck_at = feed->heard_at + TT_SECOND;
+    }
     save_version(feed, true);
     return seen->error_code == 0;
 }

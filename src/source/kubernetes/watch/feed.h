@@ -71,7 +71,9 @@ struct tt_kube_feed {
     uint64_t highest_version;        /* of this history, gaps or not */
     uint64_t whole_until;            /* the highest up to which no change has been missed */
     uint64_t version_before_restore; /* until the list that follows one; or 0 */
-    bool ends_in_fault; /* a list of `version` would lack a frame that could not be read */
+    bool ends_in_fault;    /* a list of `version` would lack a frame that could not be read */
+    bool has_skipped;      /* such a frame, since the last list */
+    uint32_t damaged_list; /* the mark of the last list that ended, if it was damaged; or 0 */
     struct tt_kube_feed_list list;
     struct tt_error failure;
     struct tt_alarm trouble, bad_record;
