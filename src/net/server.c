@@ -14,6 +14,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 enum {
     MAX_HEADERS = 8192,
@@ -357,12 +358,24 @@ static void on_request(struct evhttp_request *request, void *context) {
         tt_timer_set(server->next_turn, 0);
 }
 
+/* On Linux, :: takes IPv4 too. So it can stand for every address, even in a kernel without IPv6. */
+static const char *place_to_bind(const char *place) {
+    if (strcmp(place, "::") != 0)
+        return place;
+    int probe = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (probe < 0)
+        return errno == EAFNOSUPPORT ? "0.0.0.0" : place;
+    close(probe);
+    return place;
+}
+
 struct tt_server *tt_server_new(struct event_base *loop, const struct tt_address *address,
                                 tt_answerer *answer, void *context, struct tt_error *error) {
     struct evhttp *http = tt_need(evhttp_new(loop));
+    const char *place = place_to_bind(address->place);
     errno = EADDRNOTAVAIL;
     struct evhttp_bound_socket *bound =
-        evhttp_bind_socket_with_handle(http, address->place, (ev_uint16_t)address->port);
+        evhttp_bind_socket_with_handle(http, place, (ev_uint16_t)address->port);
     if (!bound) {
         tt_fail(error, "cannot listen on %s port %u: %s", address->place, address->port,
                 strerror(errno));
@@ -386,6 +399,18 @@ struct tt_server *tt_server_new(struct event_base *loop, const struct tt_address
     evhttp_set_bevcb(http, admit, server);
     evhttp_set_gencb(http, on_request, server);
     return server;
+}
+
+static bool has_replied(void *context) {
+    const struct tt_server *server = context;
+    for (size_t i = 0; i < server->client_count; i++)
+        if (is_open(&server->clients[i]) && unsent(&server->clients[i]))
+            return false;
+    return true;
+}
+
+void tt_server_finish_replies(struct tt_server *server, struct event_base *loop, int64_t limit) {
+    tt_loop_until(loop, has_replied, server, limit);
 }
 
 void tt_server_free(struct tt_server *server) {

@@ -29,6 +29,35 @@ void tt_prometheus_resume(struct tt_prometheus *p, bool was_behind) {
                was_behind ? "they are out of date" : "the options rename them or leave them out");
 }
 
+struct last_scrapes {
+    const struct tt_prometheus *prometheus;
+    int64_t since; /* a scraper that has not come since then is gone */
+};
+
+static bool is_all_read(void *context) {
+    const struct last_scrapes *last = context;
+    const struct tt_prometheus *p = last->prometheus;
+    /* Our own counters are refreshed in each round, whether or not they have moved. */
+    TT_EACH (const struct tt_series, series, &p->sink.table.series)
+        if (series->metric->family == TT_SELF
+                ? series->unread
+                : !tt_scrapers_have_read(&p->scrapers, series, last->since))
+            return false;
+    return true;
+}
+
+void tt_prometheus_await_scrapes(struct tt_prometheus *p, struct event_base *loop, int64_t limit) {
+    TT_EACH (struct tt_series, series, &p->sink.table.series)
+        if (tt_metric_is_gauge(series->metric))
+            tt_series_remove(&p->sink.table, series);
+    struct last_scrapes last = {p, tt_clock_steady() - limit};
+    if (!p->sink.table.has_reader || is_all_read(&last))
+        return;
+    tt_log(TT_INFO, "waiting for the last counts to be scraped");
+    if (!tt_loop_until(loop, is_all_read, &last, limit))
+        tt_log(TT_WARN, "the last counts were not scraped within --scrape-wait");
+}
+
 static void destroy(struct tt_sink *sink) {
     struct tt_prometheus *p = (struct tt_prometheus *)sink;
     tt_shelf_free(&p->scrapers.shelf);

@@ -21,4 +21,10 @@ struct tt_prometheus *tt_prometheus_new(struct tt_router *router, const struct t
 /* Call once the store is loaded. If it `was_behind`, its totals are lower than some served. */
 void tt_prometheus_resume(struct tt_prometheus *p, bool was_behind);
 
+/*
+ * For a process that has stopped counting. It serves its totals, and no longer its gauges, until
+ * every scraper has them, or for `limit` at most. It does not wait if nothing ever scraped.
+ */
+void tt_prometheus_await_scrapes(struct tt_prometheus *p, struct event_base *loop, int64_t limit);
+
 #endif

@@ -10,6 +10,9 @@ enum { MAX_SCRAPERS = 32 };
 struct scraper {
     struct tt_saved saved; /* keyed by client */
     int64_t shown;         /* the serial of the newest counter that it was shown */
+    /* Of its latest scrape of this process, if any. These are not saved. */
+    int64_t scraped_at;
+    uint64_t known_up_to;
 };
 
 static const struct tt_row_type scraper_type = TT_ROW_TYPE("scraper", struct scraper, shown);
@@ -88,7 +91,18 @@ struct tt_scrape tt_scrapers_admit(struct tt_scrapers *scrapers, struct tt_serie
         make_room(scrapers);
     scraper = tt_rows_ensure(scrapers->known, tt_text_of(client));
     scraper->shown = (int64_t)totals->last_serial;
+    scraper->scraped_at = now;
+    scraper->known_up_to = scrape.known_up_to;
     tt_saved_update(scraper);
     totals->has_reader = true;
     return scrape;
+}
+
+bool tt_scrapers_have_read(const struct tt_scrapers *scrapers, const struct tt_series *series,
+                           int64_t since) {
+    TT_EACH (const struct scraper, scraper, &scrapers->known->table)
+        if (scraper->scraped_at > TT_MAX(since, 0) &&
+            (scraper->scraped_at < series->active_at || scraper->known_up_to < series->serial))
+            return false;
+    return !series->unread;
 }

@@ -36,4 +36,8 @@ void tt_scrapers_resume(struct tt_scrapers *scrapers, struct tt_series_table *to
 struct tt_scrape tt_scrapers_admit(struct tt_scrapers *scrapers, struct tt_series_table *totals,
                                    const char *client, int64_t now);
 
+/* Whether some scraper has the counter's true value, and so has each that scraped after `since`. */
+bool tt_scrapers_have_read(const struct tt_scrapers *scrapers, const struct tt_series *series,
+                           int64_t since);
+
 #endif

@@ -1,10 +1,15 @@
 """What each scraper of /metrics is shown, through restarts, full disks and changed flags."""
+import ctypes
+import errno
 import resource
+import signal
+import socket
+import struct
 
 import pytest
 
 from harness.allocations import allocation
-from harness.support import free_port, wait_for
+from harness.support import fetch, free_port, wait_for
 
 FIRST, SECOND = "Prometheus/2.42 (first)", "Prometheus/2.42 (second)"
 
@@ -104,3 +109,51 @@ def test_totals_that_are_no_longer_served_leave_room_under_the_cap(fake, watch):
     fake.put(*(allocation(f"pay{i}", "failed") for i in range(10)))
     wait_for(lambda: sum(shown(daemon)), before + 10)
     assert sum('"pay' in key for key in samples(daemon)) == 10
+
+
+def test_a_stopping_daemon_waits_until_every_scraper_has_its_last_counts(fake, watch):
+    daemon = watch("--scrape-wait", "1m")
+    assert shown(daemon, FIRST) == shown(daemon, SECOND) == []
+    fail(fake, daemon, 1)
+    daemon.send(signal.SIGTERM)
+    daemon.wait_for_log("waiting for the last counts")
+    assert "tasktally_self_leader" not in daemon.get("/metrics")[1]
+    assert [shown(daemon, agent) for agent in (FIRST, FIRST, SECOND, SECOND)] == [
+        [0], [1], [0], [1]]
+    assert daemon.process.wait(20) == 0 and "not scraped" not in daemon.log
+
+
+def test_the_wait_for_a_scrape_ends_and_says_what_it_missed(fake, watch):
+    daemon = watch("--scrape-wait", "1s")
+    assert shown(daemon, FIRST) == []
+    fail(fake, daemon, 1)
+    daemon.stop()
+    assert "the last counts were not scraped" in daemon.log
+
+
+def test_a_daemon_that_nothing_scrapes_stops_at_once(fake, watch):
+    daemon = watch("--scrape-wait", "1m")
+    fail(fake, daemon, 1)
+    daemon.stop()
+    assert "waiting for the last counts" not in daemon.log
+
+
+def remove_ipv6():
+    """As in a kernel that was booted with ipv6.disable=1."""
+    seccomp = ctypes.CDLL("libseccomp.so.2")
+    allow, fail_with, equal = 0x7FFF0000, 0x50000, 4
+    seccomp.seccomp_init.restype = ctypes.c_void_p
+    rules = ctypes.c_void_p(seccomp.seccomp_init(allow))
+    first_argument_is_ipv6 = struct.pack("IIQQ", 0, equal, socket.AF_INET6, 0)
+    assert seccomp.seccomp_rule_add_array(
+        rules, fail_with | errno.EAFNOSUPPORT, seccomp.seccomp_syscall_resolve_name(b"socket"), 1,
+        first_argument_is_ipv6) == seccomp.seccomp_load(rules) == 0
+
+
+@pytest.mark.sandboxed
+@pytest.mark.parametrize("prepare, hosts", [(None, ["127.0.0.1", "[::1]"]),
+                                            (remove_ipv6, ["127.0.0.1"])])
+def test_the_address_of_the_manifests_serves_whichever_families_there_are(watch, prepare, hosts):
+    port = free_port()
+    watch("--listen", f"[::]:{port}", port=port, preexec_fn=prepare)
+    assert {fetch(f"http://{host}:{port}/metrics")[0] for host in hosts} == {200}

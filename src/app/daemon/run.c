@@ -90,6 +90,14 @@ static bool start(struct tt_daemon *daemon, struct tt_error *error) {
     return true;
 }
 
+/* The lock is free by now, so the other copy need not wait for this. */
+static void await_last_scrapes(struct tt_app *app) {
+    if (!app->server || !app->options->scrape_wait)
+        return;
+    tt_prometheus_await_scrapes(app->outputs.prometheus, app->loop, app->options->scrape_wait);
+    tt_server_finish_replies(app->server, app->loop, DRAIN_LIMIT);
+}
+
 static void stop(struct tt_daemon *daemon) {
     daemon->stopping = true;
     if (daemon->leadership)
@@ -105,6 +113,8 @@ static void stop(struct tt_daemon *daemon) {
         tt_leadership_finish(daemon->leadership);
     tt_outputs_drain(&daemon->app.outputs, daemon->app.loop, DRAIN_LIMIT);
     tt_leadership_free(daemon->leadership);
+    daemon->leadership = NULL;
+    await_last_scrapes(&daemon->app);
     tt_log(TT_INFO, "stopped");
 }
 

@@ -30,7 +30,7 @@ struct tt_options {
 
     struct tt_names statsd, templates;
     int dialect;
-    int64_t flush_interval, packet_size, packet_rate;
+    int64_t flush_interval, scrape_wait, packet_size, packet_rate;
     const char *listen, *influx, *influx_token, *influx_token_file, *transitions;
     bool events, service_check, serve_messages;
     int64_t event_rate, keep_failures, history, history_size;

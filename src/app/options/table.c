@@ -51,6 +51,8 @@ static const struct tt_option others[] = {
         "By default 1000 for UDP and 0 otherwise.", .most = 10000000),
     OPTION("listen", TEXT, listen, "HOST:PORT", "Serve the status page at /, with /api/v1, /metrics, /healthz "
         "and /readyz. A bare port binds loopback."),
+    OPTION("scrape-wait", DURATION, scrape_wait, "D",
+        "When stopping, wait up to this long for the last counts to be scraped.", .may_be_zero = true),
     OPTION("serve-messages", SWITCH, serve_messages, NULL,
         "The page, /api/v1 and --events also give the scheduler's own messages, which can hold secrets."),
     OPTION("keep-failures", NUMBER, keep_failures, "N", "How many of the newest failures are always kept one by one.",
