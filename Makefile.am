@@ -50,7 +50,7 @@ install-data-local: tasktally.bash
 	$(SED) 's|@bindir[@]|$(bindir)|g' $(srcdir)/contrib/systemd/tasktally.service.in \
 	    >"$(DESTDIR)$(systemdsystemunitdir)/tasktally.service"
 	chmod 644 "$(DESTDIR)$(systemdsystemunitdir)/tasktally.service"
-	cd $(srcdir)/contrib && for file in $$(find datadog grafana prometheus nomad kubernetes -type f); do \
+	cd $(srcdir)/contrib && for file in $$(find -L datadog grafana prometheus nomad kubernetes helm -type f); do \
 	    install -D -m 644 "$$file" "$(DESTDIR)$(pkgdatadir)/$$file" || exit; done
 uninstall-local:
 	rm -f "$(DESTDIR)$(bindir)/kubectl-tasktally" "$(DESTDIR)$(man1dir)/kubectl-tasktally.1"

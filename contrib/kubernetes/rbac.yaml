@@ -10,13 +10,16 @@ metadata:
   name: tasktally
 rules:
   - apiGroups: [""]
-    resources: [pods, events, nodes]
+    resources: [pods, events]
     verbs: [list, watch]
   - apiGroups: [batch]
     resources: [jobs, cronjobs]
     verbs: [list, watch]
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [nodes]
     verbs: [list, watch]
   # Its UID tells whether a state file is of this cluster.
   - apiGroups: [""]
@@ -32,6 +35,28 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: tasktally
+subjects:
+  - kind: ServiceAccount
+    name: tasktally
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: tasktally-leader
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [tasktally-leader]
+    verbs: [get, create, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: tasktally-leader
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: tasktally-leader
 subjects:
   - kind: ServiceAccount
     name: tasktally

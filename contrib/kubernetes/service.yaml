@@ -1,12 +1,26 @@
-# The page, /api/v1 and /metrics. They have no authentication, so keep them inside the cluster.
+# The page and /api/v1, from a copy that is in sync. They have no authentication, so keep them
+# inside the cluster.
 apiVersion: v1
 kind: Service
 metadata:
   name: tasktally
 spec:
-  # A tasktally that cannot read the cluster is not ready, and must still be able to say so.
-  publishNotReadyAddresses: true
+  # Each copy has a history of its own.
+  sessionAffinity: ClientIP
   ports:
     - name: http
+      port: 9102
+      targetPort: http
+---
+# Every copy, for Prometheus. One that is blind or stopping must still be scraped.
+apiVersion: v1
+kind: Service
+metadata:
+  name: tasktally-metrics
+spec:
+  clusterIP: None
+  publishNotReadyAddresses: true
+  ports:
+    - name: metrics
       port: 9102
       targetPort: http

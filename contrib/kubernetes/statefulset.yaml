@@ -1,15 +1,20 @@
-# Two copies would count everything twice. A StatefulSet starts a pod's successor only once that pod
-# is gone; a Deployment, even with the Recreate strategy, overlaps them after an eviction.
+# Two copies, of which the one that holds a Lease sends. A test holds this to the Helm chart.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
   name: tasktally
 spec:
-  replicas: 1
+  replicas: 2
   serviceName: tasktally
-  # With the default policy, a pod that never became ready would hold up the update that mends it.
+  # With the default policy, a pod that never became ready would hold up the other.
   podManagementPolicy: Parallel
   template:
+    metadata:
+      # Datadog's admission controller puts the Agent's Service in DD_AGENT_HOST, unless that is set.
+      # Set TASKTALLY_STATSD for another receiver, or to none.
+      labels:
+        admission.datadoghq.com/enabled: "true"
+        admission.datadoghq.com/config.mode: service
     spec:
       serviceAccountName: tasktally
       # The Service would otherwise set variables that begin with TASKTALLY_, as the options do.
@@ -22,6 +27,22 @@ spec:
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile:
           type: RuntimeDefault
+      terminationGracePeriodSeconds: 70
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: DoNotSchedule
+          nodeTaintsPolicy: Honor
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: tasktally
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          nodeTaintsPolicy: Honor
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: tasktally
       containers:
         - name: tasktally
           image: tasktally
@@ -29,15 +50,18 @@ spec:
           args:
             - run
             - --kubernetes=auto
-            - --listen=0.0.0.0:9102
+            - --listen=[::]:9102
             # Without a Datadog host, the series stay the same when the pod moves to another node.
             - --host-tag=none
+            - --ha
+            - --copy=$(POD_NAME)
+            - --ha-path=tasktally-leader
+            - --scrape-wait=40s
           env:
-            # The node's Datadog Agent. Set TASKTALLY_STATSD for another receiver, or to none.
-            - name: DD_AGENT_HOST
+            - name: POD_NAME
               valueFrom:
                 fieldRef:
-                  fieldPath: status.hostIP
+                  fieldPath: metadata.name
           ports:
             - name: http
               containerPort: 9102
@@ -45,8 +69,11 @@ spec:
             httpGet:
               path: /readyz
               port: http
-            periodSeconds: 5
+            periodSeconds: 2
             timeoutSeconds: 3
+            failureThreshold: 8
+            # A new copy must have watched for a while, and been scraped, before the other stops.
+            successThreshold: 13
           # Not /readyz, since a restart would not mend an API server that is down.
           livenessProbe:
             httpGet:
@@ -78,3 +105,14 @@ spec:
         resources:
           requests:
             storage: 1Gi
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: tasktally
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: tasktally

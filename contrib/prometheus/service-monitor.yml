@@ -1,5 +1,5 @@
-# For the Prometheus Operator. It finds the Service of ../kubernetes. Add the labels by which your
-# Prometheus selects its monitors; kube-prometheus-stack wants `release`.
+# For the Prometheus Operator. It finds the copies of ../kubernetes; the Helm chart has its own.
+# Add the labels by which your Prometheus selects its monitors; kube-prometheus-stack wants `release`.
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
@@ -10,7 +10,7 @@ spec:
     matchLabels:
       app.kubernetes.io/name: tasktally
   endpoints:
-    - port: http
+    - port: metrics
       interval: 15s
       # Otherwise `namespace` is tasktally's own on every series, and not that of the job.
       honorLabels: true

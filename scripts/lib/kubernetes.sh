@@ -4,6 +4,11 @@
 # tests/harness/kubernetes.py reads the same variable, and has the same default.
 KUBERNETES_VERSION=${TEST_KUBERNETES_VERSION:-1.34.3}
 
+# tests/harness/helm.py does likewise.
+HELM_VERSION=${TEST_HELM_VERSION:-4.2.0}
+
+install_helm() { install_from_conda kubernetes-helm "$HELM_VERSION" helm >/dev/null; }
+
 install_kubernetes() {
     local home=$TASKTALLY_CACHE/kubernetes-$KUBERNETES_VERSION
     unpack_servers docker.io containerd runc busybox-static containernetworking-plugins

@@ -63,15 +63,16 @@ unpack_servers() {
     done
 }
 
-# Prints the path of that program in that version, or fails.
+# Usage: install_from_conda PACKAGE VERSION [PROGRAM]
+# Prints the path of the program, which by default has the package's name, or fails.
 install_from_conda() {
-    local home=$TASKTALLY_CACHE/$1-$2
-    if [ ! -x "$home/bin/$1" ]; then
+    local home=$TASKTALLY_CACHE/$1-$2 program=${3:-$1}
+    if [ ! -x "$home/bin/$program" ]; then
         command -v micromamba >/dev/null || return 1
         say "Installing $1 $2 from conda-forge into $home"
         micromamba create -y -q -p "$home" -c conda-forge "$1=$2" >&2 || return 1
     fi
-    echo "$home/bin/$1"
+    echo "$home/bin/$program"
 }
 
 install_nomad() { install_from_conda nomad "$1"; }

@@ -47,6 +47,7 @@ install_for_all_tests() {
         install_nomad "$version" >/dev/null ||
             say "No Nomad $version (micromamba would get it), so its tests will be skipped"
     done
+    install_helm || say "No Helm, so the chart's tests will be skipped"
     install_from_conda consul 1.7.3 >/dev/null || say "No Consul, so its tests will be skipped"
 }
 

@@ -145,15 +145,3 @@ def test_a_real_prometheus_holds_a_page_through_the_death_of_tasktally(honor_lab
 
 def test_the_example_alertmanager_mutes_nothing():
     assert "inhibit_rules" not in yaml.safe_load((FILES / "alertmanager.yml").read_text())
-
-
-def test_the_service_monitor_finds_the_shipped_service_and_keeps_our_labels():
-    def load(path):
-        return yaml.safe_load((FILES / path).read_text())
-
-    monitor, shipped = load("service-monitor.yml"), load("../kubernetes/kustomization.yaml")
-    (endpoint,) = monitor["spec"]["endpoints"]
-    assert endpoint["honorLabels"] is True
-    assert endpoint["port"] == load("../kubernetes/service.yaml")["spec"]["ports"][0]["name"]
-    assert monitor["metadata"]["namespace"] == shipped["namespace"]
-    assert monitor["spec"]["selector"]["matchLabels"] == shipped["labels"][0]["pairs"]

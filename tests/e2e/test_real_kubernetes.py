@@ -1,13 +1,14 @@
 """Counts on a real Kubernetes, against the ledger that its containers write.
 
 For speed there is one cluster, and all workloads start at once. Three copies of tasktally watch
-them, and each must get the same totals: the pod of contrib/kubernetes, a daemon with a kubeconfig
+them, and each must get the same totals: the first release's pod, a daemon with a kubeconfig
 and a state file, and a daemon whose token shows only pods.
 """
 import json
 import os
 import re
 import signal
+from collections import Counter
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
@@ -15,9 +16,12 @@ import pytest
 
 from harness.alerting import SPEED, Alerting
 from harness.daemon import run
+from harness.datadog_agent import DatadogAgent
 from harness.kubernetes import PATIENCE
 from harness.kubernetes_causes import DeadDependency, NoAddresses, among
-from harness.kubernetes_copies import Copies, ask_service
+from harness.kubernetes_copies import Copies, ask_service, upgrade_manifests
+from harness.kubernetes_load import Load
+from harness.lines import Lines
 from harness.registry import Registry
 from harness.support import wait_for
 from harness.workloads import Workload
@@ -370,3 +374,14 @@ def test_a_crash_while_the_api_server_is_down_is_counted_once_it_is_back(cluster
     copies.wait_until_in_sync()
     copies.expect(service, {"start": 2, "restart/exit": 1})
     wait_for(lambda: copies.sent["kubeconfig"].last("self.connected"), 1)
+
+
+def test_an_upgrade_to_the_present_manifests_loses_and_doubles_nothing(cluster, copies, own):
+    agent = own(DatadogAgent(cluster))
+    load = own(Load(cluster, "upgrade", cluster.nodes[0]))
+    upgrade_manifests(cluster, agent)
+    totals = load.finish().totals()
+    wait_for(lambda: Counter(load.work.counts(Lines(copies.sent["shipped"] + agent.lines))), totals)
+    assert agent.lines.total("task.start", namespace="upgrade") > 0
+    assert [pod["spec"]["nodeName"] for pod in cluster.get("pods", "tasktally")] == [
+        "node-0", "node-1"]

@@ -29,12 +29,13 @@ SPANS = {"[3m]": f"[{HOLD}s]", "[2m]": "[20s]", "[1d]": "[1d]",
          "for: 2m": "for: 50s", "for: 5m": "for: 50s"}
 
 
-def scaled_rules():
+def scaled_rules(text=None):
     def scale(rule):
         return re.sub(r"(?<=[)}] > )\d+",
                       lambda wait: str(LONGER_WAITS.get(rule[1], int(wait[0]) // SPEED)), rule[0])
 
-    text = re.sub(r"(?s)- alert: (\w+).*?labels:", scale, (FILES / "rules.yml").read_text())
+    text = re.sub(r"(?s)- alert: (\w+).*?labels:", scale,
+                  text or (FILES / "rules.yml").read_text())
     return re.sub(r"\[\d+\w\]|for: \w+", lambda span: SPANS[span[0]], text)
 
 

@@ -43,6 +43,8 @@ KUBELET = {
     "protectKernelDefaults": True,
     "oomScoreAdj": 0, "maxOpenFiles": 4096, "makeIPTablesUtilChains": False, "failSwapOn": False,
     "cgroupDriver": "cgroupfs", "resolvConf": "", "volumePluginDir": "/run/volume-plugins",
+    # Only datadog_agent.py answers there.
+    "clusterDNS": [GATEWAY], "clusterDomain": "cluster.local",
     # For `kubectl logs`. It admits only holders of the cluster's certificates.
     "authentication": {"x509": {"clientCAFile": f"{SHARED}/ca.crt"}, "webhook": {"enabled": False}},
     "authorization": {"mode": "AlwaysAllow"},
@@ -238,6 +240,22 @@ class Kubernetes:
         if status != 200:
             raise OSError(body.decode())
         return json.loads(body)
+
+    def write(self, method, path, body=None):
+        """The same for a change."""
+        status, answer = fetch(f"{self.url}/api/v1/{path}", json.dumps(body or {}).encode(), method,
+                               {"Content-Type": "application/json"}, self.tls)
+        assert status < 300, answer
+        return json.loads(answer)
+
+    def add_volume(self, name, node):
+        """A real cluster's storage class would make it."""
+        (self.shared / name).mkdir()
+        self.write("POST", "persistentvolumes", {"metadata": {"name": name}, "spec": {
+            "accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"},
+            "local": {"path": f"{SHARED}/{name}"},
+            "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [
+                {"key": "kubernetes.io/hostname", "operator": "In", "values": [node.name]}]}]}}}})
 
     def close(self):
         for process in reversed(self.processes):

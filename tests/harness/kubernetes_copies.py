@@ -1,22 +1,30 @@
 """Three copies of tasktally on the real Kubernetes cluster, each with its own way in."""
+import shutil
 from contextlib import closing
 
 from .daemon import Daemon
-from .kubernetes import PATIENCE, SHARED
-from .kubernetes_causes import among
+from .kubernetes import PATIENCE
 from .receivers import Collector
 from .support import ROOT, wait_for
 
 
 def install_manifests(cluster):
-    """They are applied as shipped. A real cluster's storage class would make the volume."""
-    (cluster.shared / "volume").mkdir()
-    cluster.create({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "state"},
-                    "spec": {"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"},
-                             "local": {"path": f"{SHARED}/volume"},
-                             "nodeAffinity": {"required": {
-                                 "nodeSelectorTerms": [among("node-0")]}}}})
-    cluster.kubectl("apply", "-k", ROOT / "contrib/kubernetes")
+    """The pod and the Service are the first release's, which must go on working."""
+    folder = cluster.folder / "manifests"
+    shutil.copytree(ROOT / "contrib/kubernetes", folder)
+    shutil.copytree(ROOT / "tests/data/kubernetes-0.1.0", folder, dirs_exist_ok=True)
+    cluster.add_volume("state-0", cluster.nodes[0])
+    cluster.kubectl("apply", "-k", folder)
+
+
+def upgrade_manifests(cluster, agent):
+    """By the changelog's steps, each until its new copy has reached the Datadog Agent."""
+    cluster.add_volume("state-1", cluster.nodes[1])
+    manifests = cluster.kubectl("kustomize", ROOT / "contrib/kubernetes")
+    for number, text in enumerate([manifests.replace("replicas: 2", "replicas: 1"), manifests]):
+        cluster.kubectl("apply", "-f", "-", stdin=text)
+        wait_for(lambda: agent.lines.last("self.connected", copy=f"tasktally-{number}"), 1,
+                 PATIENCE)
 
 
 def ask_service(cluster, path):
