@@ -78,7 +78,7 @@ def test_jobs_are_listed_under_their_shared_cause(fake, watch, browser):
     fake.put(*trouble, scenes.looping("greedy", "n1", exited(137, 9, oom=True)))
     browser.open(daemon)
     wait_for(lambda: [each["kind"] for each in browser.problems()], ["shared_cause", "crash_loop"])
-    wait_for(lambda: browser.texts("#problems .fold"), ["Show all 8"])
+    wait_for(lambda: browser.texts("#problems .fold"), ["Show 2 more"])
     browser.click("#problems .fold")
     assert sorted(browser.texts("[data-kind=shared_cause] .member a")) == [SHOWN, *jobs]
     assert browser.headline() == "2 problems"

@@ -24,6 +24,6 @@ export function foldedList(name, items) {
     return [
         items.length > 0 && html("ol", {}, ...items),
         extra.length > 0 && html("a", { class: "fold", ...toggle, "aria-expanded": `${isOpen}` },
-            isOpen ? "Show fewer" : `Show all ${number(items.length)}`),
+            isOpen ? "Show fewer" : `Show ${number(extra.length)} more`),
     ];
 }
