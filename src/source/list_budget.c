@@ -6,6 +6,12 @@
 /* At most one part in this many of the time is spent listing. */
 enum { SHARE = 20 };
 
+/* So many records are paid for in a minute, or in a resync interval if that is shorter. */
+enum { RECORDS_A_PERIOD = 10000 };
+
+/* What a server has removed stays in memory until it is listed, so no rest is longer than this. */
+enum { MOST_PERIODS = 10 };
+
 #define FIRST_RETRY (250 * TT_MILLISECOND)
 #define LONGEST_RETRY (15 * TT_SECOND)
 /* The first list has none to be compared with. If it really is longer, the second will show it. */
@@ -30,4 +36,9 @@ void tt_list_budget_charge_failure(struct tt_list_budget *budget, int64_t worked
 
 int64_t tt_list_budget_next(const struct tt_list_budget *budget, bool urgent) {
     return TT_MAX(budget->free_at - (urgent ? budget->last_price : 0), budget->retry_at);
+}
+
+int64_t tt_list_budget_rest(size_t records, int64_t resync_interval) {
+    int64_t charged = (int64_t)TT_MIN(records, (size_t)MOST_PERIODS * RECORDS_A_PERIOD);
+    return TT_MIN(resync_interval, TT_MINUTE) * charged / RECORDS_A_PERIOD;
 }

@@ -1,10 +1,11 @@
-/* Keeps lists, which are what costs a server most, to a small share of the time. */
+/* Keeps lists, which are what costs a server most, to a small share of its work and time. */
 #ifndef TASKTALLY_SOURCE_LIST_BUDGET_H
 #define TASKTALLY_SOURCE_LIST_BUDGET_H
 
 #include "tasktally/base/backoff.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* All zero allows a list at once. */
 struct tt_list_budget {
@@ -25,5 +26,11 @@ void tt_list_budget_charge_failure(struct tt_list_budget *budget, int64_t worked
  * one list early; the list after it then waits that much longer.
  */
 int64_t tt_list_budget_next(const struct tt_list_budget *budget, bool urgent);
+
+/*
+ * How long to go without a list that is only a precaution, after one of so many records. A server's
+ * work grows with the records that it sends, however fast it or the network is.
+ */
+int64_t tt_list_budget_rest(size_t records, int64_t resync_interval);
 
 #endif

@@ -1,4 +1,5 @@
 """Lists of more than one page: whole on every Nomad, and loud when they are not."""
+import re
 import time
 import uuid
 
@@ -7,6 +8,7 @@ import pytest
 from harness.allocations import allocation
 from harness.crowd import on_node, place_unstarted, raise_index
 from harness.daemon import run
+from harness.nomad import READ_JOBS
 from harness.support import wait_for
 
 LISTS = ["allocations", "jobs", "evaluations", "deployments", "nodes"]
@@ -78,6 +80,27 @@ def test_a_real_system_job_does_not_fail_on_nodes_it_is_not_for(start_nomad, wat
                          for each in nomad.call("GET", "/v1/job/edge/evaluations")))
     nomad.run("huge", task={"Resources": {"CPU": 10, "MemoryMB": 10**7}})
     expect(lambda: collector.by("placement.failed", "job"), {"huge": 1})
+
+
+def test_a_real_cluster_is_listed_only_when_it_has_changed(start_nomad, version, watch, collector,
+                                                           expect):
+    def records_of_last_syncs():
+        return re.findall(r"after (\d+) records", daemon.log)[-3:]
+    nomad = start_nomad(version, acl=True)
+    nomad.add_namespace("shop")
+    token = nomad.new_token(READ_JOBS % "*" + 'node { policy = "read" }')
+    daemon = watch(nomad, "--resync-interval", "1s", "--log-level", "debug",
+                   env={"NOMAD_TOKEN": token["SecretID"]})
+    nomad.run("till", "exec sleep 600", Namespace="shop")
+    fail_one_task(nomad, collector, "over")
+    wait_for(records_of_last_syncs, ["0"] * 3)
+    nomad.call("PUT", "/v1/system/gc")
+    expect(lambda: collector.by("task.destroy", "job"), {"over": 1})
+    wait_for(records_of_last_syncs, ["0"] * 3)
+    policy = token["Policies"][0]
+    nomad.call("POST", f"/v1/acl/policy/{policy}", {
+        "Name": policy, "Rules": READ_JOBS % "*" + 'namespace "shop" { policy = "deny" }'})
+    daemon.wait_for_log("blind in namespace shop", timeout=10)
 
 
 def outcome(index, **members):

@@ -111,20 +111,23 @@ def test_it_starts_while_nomad_is_down_and_flushes_on_a_signal(own, start, colle
     assert daemon.log.count("blind") == daemon.log.count("can be read again") == 1
 
 
-def test_requests_are_slim_compressed_and_scoped(fake, watch, collector, expect):
+def test_requests_are_slim_or_compressed_and_scoped(fake, watch, collector, expect):
+    def lists():
+        return [(query.get("task_states"), headers.get("Accept-Encoding"))
+                for _, query, headers, _ in fake.asked("/v1/allocations")
+                if query["per_page"] != "1"]
     fake.put(*(allocation(Namespace="team") for _ in range(5)))
     watch("--namespace", "team", "--resync-interval", "200ms", env={
         "NOMAD_REGION": "eu", "NOMAD_TOKEN": "t0ken", "NOMAD_HTTP_AUTH": "a:b",
         "NOMAD_NAMESPACE": "ignored"})
-    wait_for(lambda: collector.total("self.resyncs") >= 3)
+    fake.put(allocation(Namespace="other"))
+    wait_for(lambda: len(lists()) >= 2)
     assert collector.last("self.tracked_tasks") in (5, None)
     expect(collector.lifecycle, {})
     for _, query, headers, _ in list(fake.requests):
         assert query["region"] == "eu" and query.get("namespace", "team") == "team"
         assert (headers["X-Nomad-Token"], headers["Authorization"]) == ("t0ken", "Basic YTpi")
-    lists = fake.asked("/v1/allocations")
-    assert all(headers["Accept-Encoding"] == "gzip" for _, _, headers, _ in lists)
-    assert [query.get("task_states") for _, query, _, _ in lists[:2]] == [None, "false"]
+    assert lists()[:2] == [(None, "gzip"), ("false", None)]
 
 
 def test_no_request_is_made_for_each_job_or_allocation(fake, watch, collector):
@@ -134,7 +137,7 @@ def test_no_request_is_made_for_each_job_or_allocation(fake, watch, collector):
     wait_for(lambda: collector.total("self.resyncs") > resyncs + 2)
     assert {route.removeprefix("/v1/") for route, *_ in fake.requests} == {
         "event/stream", "regions", "allocations", "deployments", "evaluations", "jobs", "nodes",
-        "node/id-n1"}
+        "namespaces", "node/id-n1"}
 
 
 def test_secrets_reach_no_log_and_no_other_host(fake, own, start):

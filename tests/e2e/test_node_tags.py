@@ -113,17 +113,18 @@ def test_without_a_node_tag_nodes_are_read_one_by_one_and_no_count_waits(fake, s
     assert len(single_reads(fake)) == 30
 
 
-def test_a_slow_list_is_asked_only_for_nodes_that_are_not_ready(fake, start, collector):
+def test_a_long_list_is_asked_only_for_nodes_that_are_not_ready(fake, start, collector):
     def serve(exchange):
         if exchange.route == "/v1/nodes" and "filter" in exchange.query:
             return fake.answer(exchange, [n for n in fake.nodes if n["Status"] != "ready"])
-        time.sleep(0.15 if exchange.route == "/v1/nodes" else 0)
-    fake.intercept = serve
-    start("--nomad", fake.url, "--statsd", collector.url)
-    fake.nodes = [node("n1", Status="down")]
+    others = [node(f"other{i}") for i in range(1000)]
+    fake.intercept, fake.nodes = serve, [node("n1"), *others]
+    start("--nomad", fake.url, "--statsd", collector.url, "--gauge-interval", "2s")
+    fake.nodes = [node("n1", Status="down"), *others]
     wait_for(lambda: state_of(collector, "n1"), ["down"], 8)
-    assert sum("filter" not in request[1] for request in fake.asked("/v1/nodes")) == 1
-    fake.nodes = [node("n1")]
+    assert sum("filter" not in query and query["per_page"] != "1"
+               for _, query, _, _ in fake.asked("/v1/nodes")) == 1
+    fake.nodes = [node("n1"), *others]
     wait_for(lambda: state_of(collector, "n1"), ["ready"], 8)
 
 

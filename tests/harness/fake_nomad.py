@@ -15,6 +15,7 @@ class FakeNomad(FakeServer):
         self.job_details = {}  # by namespace and ID; what a single job's answer gives
         self.checks = {}  # by an allocation's ID; the status of its one check
         self.nodes = [{"ID": "id-n1", "Name": "n1", "Datacenter": "dc1", "Status": "ready"}]
+        self.listed = {}  # by route; the table as it was last listed, and its index then
         super().__init__(port)
 
     def put(self, *allocations, streamed=True):
@@ -56,6 +57,15 @@ class FakeNomad(FakeServer):
                 "/v1/jobs": self.jobs, "/v1/evaluations": self.evaluations,
                 "/v1/deployments": self.deployments}.get(route)
 
+    def index_of(self, route):
+        """Tests edit the other tables in place, and in Nomad each edit moves the table's index."""
+        if route == "/v1/allocations":
+            return self.index
+        contents = json.dumps(self.table(route))
+        before, index = self.listed.get(route, (contents, 0))
+        self.listed[route] = contents, max(self.index, index + (contents != before))
+        return self.listed[route][1]
+
     def page(self, exchange):
         """Nomad walks a table in the order of its keys, but seeks a page by comparing tokens."""
         query = exchange.query
@@ -74,17 +84,19 @@ class FakeNomad(FakeServer):
         def is_before(item):
             if fields[0] != "CreateIndex" or self.old_paging:
                 return token(item) < wanted
-            index, rest = wanted.split(".", 1)
-            return key(item) < [int(index), rest]
+            created, rest = wanted.split(".", 1)
+            return key(item) < [int(created), rest]
 
+        index = self.index_of(exchange.route)
         items = sorted((item for item in self.table(exchange.route)
                         if item["ID"].startswith(prefix)
-                        and query.get("namespace", "*") in ("*", item.get("Namespace"))), key=key)
+                        and query.get("namespace", "*") in ("*", item.get("Namespace"))),
+                       key=key, reverse=query.get("reverse") == "true")
         if wanted:
             items = list(itertools.dropwhile(is_before, items))
         size = min(self.page_size, int(query.get("per_page", len(items))))
         more = {"X-Nomad-NextToken": token(items[size])} if size < len(items) else {}
-        return self.answer(exchange, items[:size], **more)
+        return self.answer(exchange, items[:size], index, **more)
 
     def serve(self, exchange):
         if exchange.route == "/v1/event/stream":
@@ -92,7 +104,8 @@ class FakeNomad(FakeServer):
         elif exchange.query.get("namespace") in self.hidden:
             exchange.reply(403, b"Permission denied")
         elif exchange.route == "/v1/namespaces":
-            names = {"default", *(job["Namespace"] for job in self.jobs)}
+            names = {"default", *(each["Namespace"] for each in [
+                *self.jobs, *self.allocations.values()])} - self.hidden
             self.answer(exchange, [{"Name": name} for name in sorted(names)])
         elif self.table(exchange.route) is not None:
             self.page(exchange)

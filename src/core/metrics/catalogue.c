@@ -178,7 +178,7 @@ const struct tt_metric tt_metrics[TT_METRIC_COUNT] = {
     [TT_SELF_RECONNECTS] = METRIC("self.reconnects", TT_SELF, TT_COUNTER, SOURCE, NULL,
         "The event stream was opened again."),
     [TT_SELF_RESYNCS] = METRIC("self.resyncs", TT_SELF, TT_COUNTER, SOURCE, NULL,
-        "A whole list or snapshot was compared with what is known."),
+        "A whole list or snapshot was compared with what is known, or Nomad's index showed no change."),
     [TT_SELF_DRIFT] = METRIC("self.drift", TT_SELF, TT_COUNTER, SOURCE, NULL,
         "A list showed a change that an open stream had not."),
     [TT_SELF_GAPS] = METRIC("self.gaps", TT_SELF, TT_COUNTER, SOURCE, NULL,

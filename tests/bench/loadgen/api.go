@@ -92,6 +92,7 @@ func (a *api) allocations(w http.ResponseWriter, r *http.Request) {
 		token:     r.FormValue("next_token"),
 		size:      number(r, "per_page", math.MaxInt),
 		slim:      r.FormValue("task_states") == "false",
+		reverse:   r.FormValue("reverse") == "true",
 		oldPaging: a.oldPaging,
 	}
 	if query.namespace == "" {

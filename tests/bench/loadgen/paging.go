@@ -11,7 +11,7 @@ import (
 type listQuery struct {
 	namespace, prefix, token string
 	size                     int
-	slim                     bool
+	slim, reverse            bool
 	oldPaging                bool // tokens are compared as strings, as before Nomad 1.10.2
 }
 
@@ -44,9 +44,14 @@ func (c *cluster) inOrderOfID(s *shelf) []int {
 }
 
 // walk visits the table in Nomad's order until `visit` says no: by ID under a prefix, else by age.
-func (c *cluster) walk(prefix string, visit func(n int) bool) {
+func (c *cluster) walk(q listQuery, visit func(n int) bool) {
+	prefix := q.prefix
 	if prefix == "" {
-		for n := c.oldest; n < len(c.allocations); n++ {
+		for i := c.oldest; i < len(c.allocations); i++ {
+			n := i
+			if q.reverse {
+				n = len(c.allocations) - 1 - (i - c.oldest)
+			}
 			if !c.allocations[n].collected && !visit(n) {
 				return
 			}
@@ -88,7 +93,7 @@ func (c *cluster) isBefore(n int, q listQuery) bool {
 func (c *cluster) page(out []byte, q listQuery) (body []byte, next string) {
 	out = append(out, '[')
 	listed, seeking := 0, q.token != ""
-	c.walk(q.prefix, func(n int) bool {
+	c.walk(q, func(n int) bool {
 		if (q.namespace != "*" && q.namespace != c.jobOf(n).namespace) || (seeking && c.isBefore(n, q)) {
 			return true
 		}

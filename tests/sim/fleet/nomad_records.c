@@ -78,7 +78,15 @@ static void serve_list(struct connection *connection, enum topic topic) {
              room = connection_number(connection, "per_page");
     room = room ? room : UINT64_MAX;
     api_begin_list(connection, TT_MAX(topics[topic].index, 1));
+    /* The newest come in the usual order, which is all the same to the daemon. */
+    size_t count = tt_table_count(&topics[topic].records), older = 0;
+    if (tt_text_is(connection_parameter(connection, "reverse"), "true") && count > room)
+        older = count - room;
     TT_EACH (const struct record, record, &topics[topic].records) {
+        if (older) {
+            older--;
+            continue;
+        }
         const char *id = tt_table_key(record).data;
         if (record->create_index < first ||
             (prefix.len && (*id != *prefix.data || strncmp(id, prefix.data, prefix.len) != 0)))
@@ -130,6 +138,10 @@ void records_serve(struct connection *connection) {
         return;
     if (api.token_is_refused) {
         connection_reply(connection, 403, "Permission denied");
+        return;
+    }
+    if (tt_text_is(path, "/v1/namespaces")) {
+        api_list_namespaces(connection);
         return;
     }
     for (enum topic topic = 0; topic < TOPIC_COUNT; topic++) {

@@ -37,6 +37,7 @@ void api_begin_list(struct connection *connection, uint64_t index) {
 }
 
 struct tt_buf *api_next_element(struct connection *connection) {
+    api.records += connection_number(connection, "per_page") > 1;
     if (connection->unread.len > 1)
         tt_buf_put(&connection->unread, ',');
     return &connection->unread;
@@ -109,6 +110,14 @@ static int compare_ids(const void *a, const void *b) {
     return strcmp((*(struct allocation *const *)a)->id, (*(struct allocation *const *)b)->id);
 }
 
+static void reverse(struct allocation **items, size_t count) {
+    for (size_t i = 0; i < count / 2; i++) {
+        struct allocation *first = items[i];
+        items[i] = items[count - 1 - i];
+        items[count - 1 - i] = first;
+    }
+}
+
 static void list_allocations(struct connection *connection, int namespace) {
     static TT_VECTOR(struct allocation *) found;
     struct tt_text prefix = connection_parameter(connection, "prefix"),
@@ -128,6 +137,8 @@ static void list_allocations(struct connection *connection, int namespace) {
     size_t asked = connection_number(connection, "per_page"), room = asked ? asked : SIZE_MAX,
            at = 0;
     room = api.page_limit ? TT_MIN(room, (size_t)api.page_limit) : room;
+    if (tt_text_is(connection_parameter(connection, "reverse"), "true"))
+        reverse(found.items, found.count);
     while (at < found.count && is_before_token(found.items[at], by_id, token))
         at++;
     api_begin_list(connection, cluster.allocations_index);
@@ -174,9 +185,17 @@ static void read_job(struct connection *connection, int namespace) {
 }
 
 static void list_nodes(struct connection *connection) {
-    api_begin_list(connection, 1);
+    api_begin_list(connection, cluster.nodes_index);
     for (int i = 0; i < NODE_COUNT; i++)
         render_node(cluster.first_node + i, false, api_next_element(connection));
+    api_end_list(connection);
+}
+
+void api_list_namespaces(struct connection *connection) {
+    api_begin_list(connection, 1);
+    for (int i = 0; i < cluster.namespace_count; i++)
+        if (i != api.hidden_namespace || api.lists_hidden)
+            tt_buf_printf(api_next_element(connection), "{\"Name\":\"%s\"}", cluster.namespaces[i]);
     api_end_list(connection);
 }
 
@@ -226,6 +245,8 @@ void api_serve(struct connection *connection) {
         read_node(connection);
     else if (api.token_is_refused || namespace == api.hidden_namespace)
         connection_reply(connection, 403, "Permission denied");
+    else if (tt_text_starts(path, "/v1/namespaces"))
+        api_list_namespaces(connection);
     else if (tt_text_starts(path, "/v1/allocations"))
         list_allocations(connection, namespace);
     else if (tt_text_starts(path, "/v1/jobs"))

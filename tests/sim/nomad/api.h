@@ -23,6 +23,7 @@ struct api {
     bool broker_is_off;
     bool token_is_refused;
     int hidden_namespace; /* the token may not read it; or NO_NAMESPACE */
+    bool lists_hidden;    /* the token has some other right there, so its name still shows */
     int page_limit;       /* makes a small cluster need pages; or 0 */
     int spoiled_percent;  /* of the lists */
     enum spoilage spoilage;
@@ -31,6 +32,7 @@ struct api {
     void (*after_next_list)(struct copy *client);
 
     int requests; /* of any kind, so far */
+    int records;  /* in lists that were not asked for only one */
 };
 
 extern struct api api;
@@ -46,6 +48,9 @@ struct tt_buf *api_next_element(struct connection *connection);
 
 /* True if it has spoiled the list. */
 bool api_end_list(struct connection *connection);
+
+/* Serves those in which the token may do anything. */
+void api_list_namespaces(struct connection *connection);
 
 /* The namespace that the request asks for. */
 int api_namespace(const struct connection *connection);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 struct cluster cluster = {
-    .raft_index = 10, .namespaces = {"default", "shop"}, .namespace_count = 2};
+    .raft_index = 10, .nodes_index = 9, .namespaces = {"default", "shop"}, .namespace_count = 2};
 
 static struct {
     uint64_t raft_index, allocations_index;
@@ -20,6 +20,7 @@ static void show(struct allocation *allocation, const struct allocation_state *s
 
 void cluster_publish(struct allocation *allocation) {
     cluster.allocations_index = allocation->on_client.modify_index = ++cluster.raft_index;
+    cluster.nodes_index = cluster.raft_index; /* a node keeps the index of its latest report */
     allocation->on_client.modify_time = EPOCH + now();
     if (!allocation->create_index) {
         allocation->create_index = cluster.raft_index;
@@ -36,6 +37,8 @@ void cluster_publish_job(struct job *job) {
     cluster.jobs_index = job->modify_index = ++cluster.raft_index;
     struct tt_buf payload = {0};
     render_job(job, true, &payload);
+    if (job->purged)
+        tt_buf_puts(&payload, ",\"Deleted\":true");
     stream_publish("Job", job->spec.namespace, tt_buf_text(&payload));
     tt_buf_free(&payload);
 }

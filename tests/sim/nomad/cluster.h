@@ -88,7 +88,7 @@ struct allocation {
 
 struct cluster {
     enum version version;
-    uint64_t raft_index, allocations_index, jobs_index;
+    uint64_t raft_index, allocations_index, jobs_index, nodes_index;
     const char *namespaces[MAX_NAMESPACES];
     int namespace_count;
     int first_node; /* the nodes are numbered from here, so raising it replaces them */

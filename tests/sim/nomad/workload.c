@@ -277,6 +277,10 @@ void job_purge(struct job *job) {
             remove_allocation(allocation);
     job_stop(job);
     job->purged = true;
+    if (cluster.version == NOMAD_1_11)
+        cluster_publish_job(job);
+    else
+        cluster.jobs_index = ++cluster.raft_index;
 }
 
 static bool has_allocations(const struct job *job) {
@@ -301,12 +305,15 @@ void collect_garbage(int64_t age) {
         if (!is_over || has_allocations(job))
             cluster.jobs.items[kept++] = job;
     }
+    if (kept != cluster.jobs.count)
+        cluster.jobs_index = ++cluster.raft_index;
     cluster.jobs.count = kept;
 }
 
 /* Only the allocation's status changes. Its tasks stay as they were last reported. */
 void node_lose(int node) {
     cluster.node_is_down[node] = true;
+    cluster.nodes_index = ++cluster.raft_index;
     cluster.node_changed_at[node] = now();
     size_t left = cluster.allocations.count;
     for (struct allocation *allocation; (allocation = older(&left));) {
@@ -323,6 +330,7 @@ void node_lose(int node) {
 
 void node_return(int node) {
     cluster.node_is_down[node] = false;
+    cluster.nodes_index = ++cluster.raft_index;
     cluster.node_changed_at[node] = now();
     size_t left = cluster.allocations.count;
     for (struct allocation *allocation; (allocation = older(&left));)

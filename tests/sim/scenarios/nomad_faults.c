@@ -88,6 +88,7 @@ static void blindness_is_logged_once(void) {
 static void bad_pages_destroy_nothing(void) {
     start_world((struct settings){0});
     job_run((struct job_spec){.name = "web", .count = 20});
+    job_run((struct job_spec){.name = "raises_the_index", .run_time = TT_MINUTE, .attempts = 1000});
     run_for(TT_MINUTE);
     for (api.spoilage = SPOIL_CUT; api.spoilage <= SPOIL_ONE_RECORD; api.spoilage++)
         suffer(BAD_PAGES, NULL, 8 * TT_MINUTE);
@@ -200,6 +201,9 @@ static void a_namespace_that_is_hidden_in_mid_list_is_not_destroyed(void) {
     begin_fault(SHORT_PAGES, NULL, 5 * TT_MINUTE);
     run_for(2 * TT_MINUTE);
     api.after_next_list = hide_for_a_moment;
+    job_run((struct job_spec){.name = "raises_the_index"});
+    run_for(TT_MINUTE);
+    EXPECT(!api.after_next_list);
     audit();
 }
 

@@ -151,6 +151,7 @@ static void replaced_nodes_are_not_another_cluster(void) {
     begin_fault(CLEAN_STOP, copy, 5 * TT_MINUTE);
     run_for(TT_SECOND);
     cluster.first_node += NODE_COUNT;
+    cluster.nodes_index = ++cluster.raft_index;
     run_failing_batch("after", 5, TT_SECOND);
     audit();
     EXPECT_EQUAL(counted("task.failed", "job:after"), 5);

@@ -70,6 +70,7 @@ static void a_list_from_before_a_long_pause_is_void(void) {
     job_run((struct job_spec){.name = "web"});
     run_for(TT_MINUTE);
     api.after_next_list = pause_for_two_hours;
+    job_run((struct job_spec){.name = "raises_the_index"});
     run_for(5 * TT_MINUTE);
     EXPECT(any_fault_is_under_way());
     run_failing_batch("meanwhile", 5, TT_SECOND);

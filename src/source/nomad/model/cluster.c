@@ -190,6 +190,7 @@ static void apply_streamed_allocation(struct tt_nomad_cluster *cluster,
         if (cluster->held.len < MAX_HELD_BYTES)
             tt_buf_printf(&cluster->held, "{\"Events\":[%.*s]}\n", TT_TEXT_ARGS(record->source));
     } else if (unit ? seen->version > unit->version : !old) {
+        cluster->unlisted_count += !unit;
         tt_nomad_observe(cluster, unit, seen, false);
         if (record->job_version.len)
             tt_tracker_see_release(tt_tracker_find(cluster->tracker, seen->id), record->job_version,

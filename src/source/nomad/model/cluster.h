@@ -45,9 +45,10 @@ struct tt_nomad_cluster {
     struct tt_nomad_scope scope;
     struct tt_contact contact;
     enum tt_baseline baseline;
-    uint64_t floor;      /* every allocation created up to this index has been listed */
-    uint64_t high;       /* the highest index of any allocation or list */
-    uint32_t generation; /* the latest listing of allocations */
+    uint64_t floor;        /* every allocation created up to this index has been listed */
+    uint64_t high;         /* the highest index of any allocation or list */
+    uint32_t generation;   /* the latest listing of allocations */
+    size_t unlisted_count; /* of allocations that the stream has added since that began */
     /* The stream has been whole since this generation ended. UINT32_MAX while there is none. */
     uint32_t gap_generation;
     uint32_t floor_generation;  /* of the list that set the floor */
@@ -87,6 +88,7 @@ struct tt_nomad_listing {
     bool whole;               /* set by the caller: every record was read, or at least identified */
     enum tt_list_shape shape; /* set by the caller */
     bool needs_confirming;    /* it has left a removal for the next list to confirm */
+    bool has_kept_orphans;    /* a later list is to remove them */
     bool worth_rereading;     /* a record was bad for the first time, perhaps by a passing fault */
     bool rewound;             /* it showed an allocation older than we know it */
     struct tt_table behind, namespaces;
@@ -160,6 +162,10 @@ void tt_nomad_listing_find_missing(struct tt_nomad_cluster *cluster,
 void tt_nomad_listing_close(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing);
 bool tt_nomad_listing_remove(struct tt_nomad_cluster *cluster, struct tt_nomad_listing *listing,
                              size_t limit);
+
+/* After its end: true if another list at the same index would change nothing. */
+bool tt_nomad_listing_is_final(const struct tt_nomad_cluster *cluster,
+                               const struct tt_nomad_listing *listing);
 void tt_nomad_listing_free(struct tt_nomad_listing *listing);
 
 /* The rest are for the files of this folder. */

@@ -104,8 +104,7 @@ static void read_next_job(void *context) {
 
     tt_nomad_api_start(
         reader->api,
-        (struct tt_call){
-            .path = tt_buf_string(&path), .gzip = true, .on_done = on_job, .context = reader},
+        (struct tt_call){.path = tt_buf_string(&path), .on_done = on_job, .context = reader},
         &reader->request);
     tt_buf_free(&path);
 }

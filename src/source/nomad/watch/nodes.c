@@ -6,8 +6,8 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-/* After a whole list, wait this many times as long as it took before the next whole one. */
-enum { WHOLE_LIST_REST = 100 };
+/* A node's record is larger than an allocation's, and these lists get a smaller share. */
+enum { RECORDS_PER_NODE = 4 };
 
 #define LEAST_INTERVAL TT_SECOND
 
@@ -45,7 +45,8 @@ struct tt_nomad_nodes {
 
         struct tt_nomad_pager pager;
         bool lists_all; /* otherwise only the nodes that are not ready */
-        int64_t listed_all_at;
+        int64_t next_whole_at;
+        uint64_t whole_index, index; /* the bookmarks of the last whole list, and of any */
         size_t known, known_unready, unknown;
     } poll;
 };
@@ -94,6 +95,7 @@ static void report_nodes(void *context) {
 static void on_nodes_read(void *context, const struct tt_node_reads *reads) {
     struct tt_nomad_nodes *nodes = context;
     if (reads->failed) {
+        nodes->poll.whole_index = 0; /* the next list tries them again */
         tt_alarm_raise(&nodes->read_trouble,
                        "cannot read some nodes, so their --node-tag tags, their domains, or when "
                        "they went down, "
@@ -109,9 +111,21 @@ static void on_nodes_read(void *context, const struct tt_node_reads *reads) {
         report_nodes(nodes);
 }
 
+static void note_whole_list(struct tt_nomad_nodes *nodes, const struct tt_nomad_pager *pager) {
+    nodes->poll.whole_index = nodes->poll.index = tt_nomad_pager_bookmark(pager);
+    nodes->poll.next_whole_at =
+        pager->started_at + tt_list_budget_rest(RECORDS_PER_NODE * pager->records,
+                                                nodes->client->watch->resync_interval);
+}
+
 static void on_nodes_done(void *context) {
     struct tt_nomad_nodes *nodes = context;
     const struct tt_nomad_pager *pager = &nodes->list;
+    if (pager->unchanged) {
+        report_nodes(nodes);
+        return;
+    }
+    note_whole_list(nodes, pager);
     bool asked_again = tt_timer_is_set(nodes->timer);
     TT_EACH (const struct tt_node, node, &nodes->directory->nodes)
         if (!(asked_again && pager->ok) && !tt_nomad_node_reader_awaits(nodes->reader, node))
@@ -141,12 +155,7 @@ static void on_nodes_done(void *context) {
         tt_timer_hasten(nodes->reads_timer, LONGEST_NODE_READS);
 }
 
-static void start_node_list(void *context) {
-    struct tt_nomad_nodes *nodes = context;
-    if (tt_nomad_pager_busy(&nodes->list) || tt_timer_is_set(nodes->reads_timer)) {
-        tt_timer_set(nodes->timer, NODE_PACE);
-        return;
-    }
+static void start_list(struct tt_nomad_nodes *nodes, uint64_t unless_index) {
     nodes->familiar = 0;
     nodes->listing = (struct tt_listing){
         .kind = TT_KIND_NODE, .number = tt_listing_begin(nodes->cluster->tracker, TT_KIND_NODE)};
@@ -154,10 +163,19 @@ static void start_node_list(void *context) {
         &nodes->list, nodes->api,
         &(struct tt_nomad_query){
             .list = tt_nomad_list_of(TT_NOMAD_NODE, NULL, !nodes->client->settings->usage),
+            .unless_index = unless_index,
             .on_record = on_node,
             .on_done = on_nodes_done,
             .context = nodes,
         });
+}
+
+static void on_list_due(void *context) {
+    struct tt_nomad_nodes *nodes = context;
+    if (tt_nomad_pager_busy(&nodes->list) || tt_timer_is_set(nodes->reads_timer))
+        tt_timer_set(nodes->timer, NODE_PACE);
+    else
+        start_list(nodes, 0);
 }
 
 static void list_soon(struct tt_nomad_nodes *nodes) {
@@ -185,7 +203,8 @@ static void on_regions(void *context, const struct tt_reply *reply) {
     json_decref(regions);
 }
 
-void tt_nomad_nodes_list(struct tt_nomad_nodes *nodes, tt_nomad_nodes_done *done, void *context) {
+void tt_nomad_nodes_list(struct tt_nomad_nodes *nodes, uint64_t unless_index,
+                         tt_nomad_nodes_done *done, void *context) {
     nodes->done = done;
     nodes->context = context;
     tt_timer_stop(nodes->reads_timer);
@@ -196,9 +215,10 @@ void tt_nomad_nodes_list(struct tt_nomad_nodes *nodes, tt_nomad_nodes_done *done
             nodes->api,
             (struct tt_call){.path = "/v1/regions", .on_done = on_regions, .context = nodes},
             &nodes->region_request);
-    tt_nomad_pager_stop(&nodes->list);
+    /* Counts may be waiting for the list that this one replaces. */
+    bool is_awaited = tt_nomad_pager_busy(&nodes->list) || tt_timer_is_set(nodes->timer);
     tt_timer_stop(nodes->timer);
-    start_node_list(nodes);
+    start_list(nodes, is_awaited || !nodes->list.ok ? 0 : unless_index);
 }
 
 static void on_polled_node(void *context, const struct tt_nomad_record *record) {
@@ -232,8 +252,12 @@ static void on_poll_done(void *context) {
     struct tt_nomad_nodes *nodes = context;
     const struct tt_nomad_pager *pager = &nodes->poll.pager;
     bool worked = nodes->list.ok;
-    if (pager->ok != worked || (pager->ok && !pager->bad_records && needs_new_list(nodes)))
+    bool has_read = pager->ok && !pager->unchanged;
+    if (pager->ok != worked || (has_read && !pager->bad_records && needs_new_list(nodes)))
         list_soon(nodes);
+    nodes->poll.index = tt_nomad_pager_bookmark(pager);
+    if (has_read && nodes->poll.lists_all)
+        note_whole_list(nodes, pager);
     if (pager->ok)
         tt_list_budget_charge(&nodes->poll.budget, pager->took);
     else
@@ -251,19 +275,19 @@ static void poll_nodes(void *context) {
         tt_timer_set(nodes->poll.timer, nodes->poll.interval);
         return;
     }
-    int64_t now = tt_clock_steady();
-    nodes->poll.lists_all =
-        now - TT_MAX(last->started_at, nodes->poll.listed_all_at) >= WHOLE_LIST_REST * last->took;
+    nodes->poll.lists_all = tt_clock_steady() >= nodes->poll.next_whole_at;
     nodes->poll.known = nodes->poll.known_unready = nodes->poll.unknown = 0;
     struct tt_nomad_list list = tt_nomad_list_of(TT_NOMAD_NODE, NULL, true);
-    if (nodes->poll.lists_all)
-        nodes->poll.listed_all_at = now;
-    else
+    if (!nodes->poll.lists_all)
         list.path = "/v1/nodes?" ONLY_UNREADY;
-    tt_nomad_pager_start(
-        &nodes->poll.pager, nodes->api,
-        &(struct tt_nomad_query){
-            .list = list, .on_record = on_polled_node, .on_done = on_poll_done, .context = nodes});
+    tt_nomad_pager_start(&nodes->poll.pager, nodes->api,
+                         &(struct tt_nomad_query){.list = list,
+                                                  .unless_index = nodes->poll.lists_all
+                                                                      ? nodes->poll.whole_index
+                                                                      : nodes->poll.index,
+                                                  .on_record = on_polled_node,
+                                                  .on_done = on_poll_done,
+                                                  .context = nodes});
 }
 
 struct tt_nomad_nodes *tt_nomad_nodes_new(struct tt_nomad_client *client,
@@ -277,7 +301,7 @@ struct tt_nomad_nodes *tt_nomad_nodes_new(struct tt_nomad_client *client,
         .familiar_nodes = tt_shelf_open(tt_tracker_shelf(cluster->tracker), &familiar_node),
         .client = client,
         .poll.interval = TT_MAX(client->watch->gauge_interval, LEAST_INTERVAL)};
-    nodes->timer = tt_timer_new(tt_http_loop(api->http), start_node_list, nodes);
+    nodes->timer = tt_timer_new(tt_http_loop(api->http), on_list_due, nodes);
     nodes->reads_timer = tt_timer_new(tt_http_loop(api->http), report_nodes, nodes);
     nodes->reader =
         tt_nomad_node_reader_new(api, cluster->tracker, cluster->scope.keys, on_nodes_read, nodes);

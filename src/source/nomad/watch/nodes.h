@@ -18,9 +18,10 @@ void tt_nomad_nodes_free(struct tt_nomad_nodes *nodes);
 typedef void tt_nomad_nodes_done(void *context, const struct tt_nomad_pager *list, size_t familiar);
 
 /*
- * Lists the nodes now, reads the new ones if --node-tag needs that, and calls back whatever comes
- * of it. NULL withdraws the callback.
+ * Lists the nodes now, unless they still have that index, reads the new ones if --node-tag needs
+ * that, and calls back whatever comes of it. NULL withdraws the callback.
  */
-void tt_nomad_nodes_list(struct tt_nomad_nodes *nodes, tt_nomad_nodes_done *done, void *context);
+void tt_nomad_nodes_list(struct tt_nomad_nodes *nodes, uint64_t unless_index,
+                         tt_nomad_nodes_done *done, void *context);
 
 #endif

@@ -32,6 +32,9 @@ const char *tt_nomad_list_name(enum tt_nomad_kind kind) {
 struct tt_nomad_list tt_nomad_list_of(enum tt_nomad_kind kind, const struct tt_names *namespaces,
                                       bool slim) {
     struct tt_nomad_list list = {.kind = kind, .path = slim ? lists[kind].slim : lists[kind].full};
+    /* Compression more than doubles the server's work, which only task states are bulky enough for.
+     */
+    list.gzip = kind == TT_NOMAD_ALLOCATION && !slim;
     if (kind != TT_NOMAD_NODE)
         list.namespace = namespaces->list.count == 1 ? namespaces->list.items[0] : "*";
     return list;
@@ -69,17 +72,28 @@ static void on_fault(void *context, uint64_t line, const char *why, bool outside
         tt_fail(&pager->error, "%s", why);
 }
 
-static bool accept_page(struct tt_nomad_pager *pager, const struct tt_reply *reply) {
+/* 0 if Nomad does not say. A table that was never written gets 1, which no object has. */
+static uint64_t index_of(const struct tt_reply *reply) {
     struct tt_text header = tt_reply_header(reply, "X-Nomad-Index");
-    uint64_t index = header.len ? strtoull(header.data, NULL, 10) : 0;
+    return header.len ? TT_MAX(strtoull(header.data, NULL, 10), 1) : 0;
+}
+
+static bool accept_index(struct tt_nomad_pager *pager, const struct tt_reply *reply) {
+    uint64_t index = index_of(reply);
     if (tt_text_is(tt_reply_header(reply, "X-Nomad-KnownLeader"), "false") || index >= INT64_MAX)
         return tt_fail(&pager->error, "a stale answer, from a server that has no leader");
-    index += header.len && index == 0; /* a table that was never written; no object has index 1 */
     uint64_t least = TT_MAX(pager->first_index, pager->query.least_index);
     pager->went_back = index && index < least;
     if (pager->went_back)
         return tt_fail(&pager->error, "the list's index went back from %" PRIu64 " to %" PRIu64,
                        least, index);
+    return true;
+}
+
+static bool accept_page(struct tt_nomad_pager *pager, const struct tt_reply *reply) {
+    if (!accept_index(pager, reply))
+        return false;
+    uint64_t index = index_of(reply);
     pager->first_index = pager->first_index ? pager->first_index : index;
     if (pager->query.on_page)
         pager->query.on_page(pager->query.context, index);
@@ -139,7 +153,6 @@ static void finish(struct tt_nomad_pager *pager, bool ok) {
 }
 
 static void request(struct tt_nomad_pager *pager, struct tt_call call) {
-    call.gzip = true;
     call.idle_limit = pager->query.idle_limit ? pager->query.idle_limit : 30 * TT_SECOND;
     call.context = pager;
     tt_nomad_api_start(pager->api, call, &pager->request);
@@ -220,13 +233,49 @@ static void request_page(struct tt_nomad_pager *pager) {
                   by_namespace ? pager->namespaces.list.items[pager->parts_read] : list->namespace);
     if (pager->parts && !by_namespace)
         tt_buf_printf(&path, "&prefix=%02zx", pager->parts_read);
-    if (list->extent != TT_UNPAGED)
+    if (list->extent == TT_NEWEST_RECORDS)
+        tt_buf_printf(&path, "&reverse=true&per_page=%zu", TT_MIN(list->newest, PER_PAGE));
+    else if (list->extent != TT_UNPAGED)
         tt_buf_printf(&path, "&per_page=%d", list->extent == TT_FIRST_RECORD ? 1 : PER_PAGE);
     add_parameter(&path, "next_token", pager->token);
     pager->lists_closed = 0;
     pager->page = TT_PAGE_AWAITED;
-    request(pager, (struct tt_call){
-                       .path = tt_buf_string(&path), .on_body = on_body, .on_done = on_page_done});
+    request(pager, (struct tt_call){.path = tt_buf_string(&path),
+                                    .gzip = list->gzip,
+                                    .on_body = on_body,
+                                    .on_done = on_page_done});
+    tt_buf_free(&path);
+}
+
+static void read_list(struct tt_nomad_pager *pager) {
+    if (pager->query.list.is_large && needs_parts_if_large(&pager->query.list))
+        divide(pager);
+    else
+        request_page(pager);
+}
+
+static void on_index(void *context, const struct tt_reply *reply) {
+    struct tt_nomad_pager *pager = context;
+    note_status(pager, reply);
+    if (!(tt_reply_ok(reply) ? accept_index(pager, reply)
+                             : tt_reply_explain(reply, &pager->error))) {
+        finish(pager, false);
+    } else if (index_of(reply) == pager->query.unless_index) {
+        pager->unchanged = true;
+        pager->first_index = pager->query.unless_index;
+        finish(pager, true);
+    } else {
+        read_list(pager);
+    }
+}
+
+/* Any page has its table's index. With a filter, the server might search far for one record. */
+static void request_index(struct tt_nomad_pager *pager) {
+    const struct tt_nomad_list *list = &pager->query.list;
+    struct tt_buf path = {0};
+    tt_buf_printf(&path, "/v1/%s?per_page=1", lists[list->kind].name);
+    add_parameter(&path, "namespace", list->namespace);
+    request(pager, (struct tt_call){.path = tt_buf_string(&path), .on_done = on_index});
     tt_buf_free(&path);
 }
 
@@ -243,10 +292,10 @@ void tt_nomad_pager_start(struct tt_nomad_pager *pager, struct tt_nomad_api *api
         .on_fault = on_fault,
         .context = pager};
     tt_nomad_reader_open(&pager->reader, &tt_nomad_list_input);
-    if (query->list.is_large && needs_parts_if_large(&query->list))
-        divide(pager);
+    if (query->unless_index)
+        request_index(pager);
     else
-        request_page(pager);
+        read_list(pager);
 }
 
 void tt_nomad_pager_stop(struct tt_nomad_pager *pager) {

@@ -16,6 +16,7 @@
 enum tt_list_extent {
     TT_WHOLE_LIST,
     TT_FIRST_RECORD,
+    TT_NEWEST_RECORDS,
     TT_UNPAGED, /* for routes that know no pages */
 };
 
@@ -25,6 +26,8 @@ struct tt_nomad_list {
     const char *path;      /* with its own parameters, after a '?' */
     const char *namespace; /* a name or "*"; NULL where the route has none */
     enum tt_list_extent extent;
+    size_t newest; /* how many, for TT_NEWEST_RECORDS; one page holds the most */
+    bool gzip;
     bool is_large; /* it needed parts last time, so one reply is not worth trying */
 };
 
@@ -40,7 +43,8 @@ const char *tt_nomad_list_name(enum tt_nomad_kind kind);
 
 struct tt_nomad_query {
     struct tt_nomad_list list;
-    uint64_t least_index; /* an older answer is refused as `went_back` */
+    uint64_t least_index;  /* an older answer is refused as `went_back` */
+    uint64_t unless_index; /* if set, nothing is read while the table has this index */
     int64_t idle_limit;
     struct tt_chosen_keys *keys;
     bool wants_messages;
@@ -54,7 +58,8 @@ struct tt_nomad_query {
 
 /* Zero it before its first use. */
 struct tt_nomad_pager {
-    bool ok; /* every page was read to its end */
+    bool ok;        /* every page was read to its end */
+    bool unchanged; /* it is ok, but has read nothing, because of `unless_index` */
     bool denied, went_back;
     long status;                      /* 0 if the server could not be reached */
     uint64_t first_index;             /* 0 if Nomad did not say */
@@ -89,6 +94,11 @@ static inline bool tt_nomad_pager_busy(const struct tt_nomad_pager *pager) {
 /* It is known which records the list has, though some of them may be bad. */
 static inline bool tt_nomad_pager_is_whole(const struct tt_nomad_pager *pager) {
     return pager->ok && pager->bad_records == pager->identified;
+}
+
+/* The `unless_index` for the next query of this list. */
+static inline uint64_t tt_nomad_pager_bookmark(const struct tt_nomad_pager *pager) {
+    return pager->ok && !pager->bad_records ? pager->first_index : 0;
 }
 
 /* A failure that asking again soon will not mend. */

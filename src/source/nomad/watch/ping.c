@@ -64,7 +64,7 @@ static void on_done(void *context) {
         search_allocations(ping);
     else if (ping->identify && !ping->any_known &&
              tt_tracker_directory(ping->cluster->tracker)->nodes.head)
-        tt_nomad_nodes_list(ping->nodes, on_nodes, ping);
+        tt_nomad_nodes_list(ping->nodes, 0, on_nodes, ping);
     else
         finish(ping, TT_PING_GOOD);
 }

@@ -35,6 +35,9 @@ static void on_record(void *context, const struct tt_nomad_record *record) {
     if (record->kind == TT_NOMAD_ALLOCATION)
         stream->last_index = TT_MAX(stream->last_index, record->allocation.version);
     tt_nomad_apply(stream->cluster, record);
+    if (record->kind == TT_NOMAD_JOB && record->deleted &&
+        tt_nomad_is_in_scope(stream->cluster, record))
+        stream->on_change(stream->context, stream, TT_STREAM_DELETED_JOB);
 }
 
 /* Nomad ends a subscription with bare text, and leaves the socket open. */

@@ -8,7 +8,13 @@
 /* Nomad takes one namespace or all, and a token for a few is refused all. */
 enum { TT_NOMAD_MAX_STREAMS = 8 };
 
-enum tt_stream_change { TT_STREAM_HEALTHY, TT_STREAM_SKIPPED, TT_STREAM_LOST, TT_STREAM_REFUSED };
+enum tt_stream_change {
+    TT_STREAM_HEALTHY,
+    TT_STREAM_SKIPPED,     /* a bad record */
+    TT_STREAM_DELETED_JOB, /* whose allocations may have gone with it, with no event of theirs */
+    TT_STREAM_LOST,
+    TT_STREAM_REFUSED,
+};
 
 /* Set the members up to `context`, and zero the rest. */
 struct tt_nomad_stream {
@@ -16,7 +22,7 @@ struct tt_nomad_stream {
     struct tt_nomad_cluster *cluster; /* NULL only to test the stream */
     const char *namespace;
     int64_t idle_limit;
-    /* It became healthy, skipped a bad record, or ended. It must not be closed from in there. */
+    /* The stream must not be closed from in there. */
     void (*on_change)(void *context, struct tt_nomad_stream *stream, enum tt_stream_change change);
     void *context;
 

@@ -2,16 +2,31 @@
 
 #include "source/nomad/model/jobs.h"
 #include "source/nomad/model/outcomes.h"
+#include "source/nomad/watch/bookmarks.h"
 #include "source/nomad/watch/job_reader.h"
 
 #include <stdlib.h>
 
 enum { REMOVAL_SLICE = 1000 };
 
+/* Beyond the new allocations that the stream has brought, so that any which it missed show too. */
+enum { MORE_OF_THE_NEWEST = 100 };
+
 /* A list can be a moment ahead of a healthy stream. */
 #define STREAM_GRACE TT_SECOND
 
-enum step { IDLE, NODES, JOBS, ALLOCATIONS, GRACE, VERIFY, REMOVE, EVALUATIONS, DEPLOYMENTS };
+enum step {
+    IDLE,
+    NAMESPACES,
+    NODES,
+    JOBS,
+    ALLOCATIONS,
+    GRACE,
+    VERIFY,
+    REMOVE,
+    EVALUATIONS,
+    DEPLOYMENTS
+};
 
 struct tt_nomad_sync {
     struct tt_nomad_api *api;
@@ -24,10 +39,13 @@ struct tt_nomad_sync {
     struct tt_sync_plan plan;
     struct tt_nomad_pager pager;
     struct tt_nomad_listing listing;
+    struct tt_nomad_bookmarks bookmarks;
+    bool knew_jobs; /* and their deployments, when the allocations were last listed */
     struct tt_nomad_job_reader job_reader;
     struct tt_listed_namespace *verifying;
     bool verified_has_any;
-    bool jobs_refused, jobs_failed, jobs_after_gap;
+    bool has_job_list; /* whole or refused, in this sync */
+    bool jobs_refused, jobs_after_gap;
     struct tt_sync_report report; /* so far */
     bool resumes_stale_file;      /* a baseline was due from the start, and has not ended */
     bool is_large[TT_NOMAD_DEPLOYMENT + 1]; /* by the kind of list */
@@ -44,21 +62,34 @@ static void log_result(const struct tt_nomad_sync *sync, enum tt_sync_result res
                                           [TT_SYNC_DRIFTED] =
                                               "found changes that the stream missed",
                                           [TT_SYNC_REWOUND] = "found another history"};
-    tt_log(TT_DEBUG, "a sync of %s %s, after %.3f s in requests: %zu tasks known",
-           sync->plan.everything ? "all of Nomad's lists" : "Nomad's allocations", results[result],
-           tt_seconds(sync->report.took), tt_tracker_task_count(sync->cluster->tracker));
+    tt_log(TT_DEBUG, "a sync of %s %s, after %zu records and %.3f s in requests: %zu tasks known",
+           sync->plan.everything    ? "all of Nomad's lists"
+           : sync->plan.newest_only ? "Nomad's newest allocations"
+                                    : "Nomad's allocations",
+           results[result], sync->report.records, tt_seconds(sync->report.took),
+           tt_tracker_task_count(sync->cluster->tracker));
 }
 
 static void stop(struct tt_nomad_sync *sync) {
     if (sync->step == NODES)
-        tt_nomad_nodes_list(sync->nodes, NULL, NULL);
+        tt_nomad_nodes_list(sync->nodes, 0, NULL, NULL);
     tt_nomad_pager_stop(&sync->pager);
     tt_nomad_listing_free(&sync->listing);
     tt_timer_stop(sync->timer);
     sync->step = IDLE;
 }
 
+static bool any_rollout_runs(struct tt_tracker *tracker) {
+    TT_EACH (const struct tt_job, job, &tt_tracker_directory(tracker)->jobs)
+        if (job->rollout.state == TT_ROLLOUT_RUNNING)
+            return true;
+    return false;
+}
+
 static void finish(struct tt_nomad_sync *sync, enum tt_sync_result result) {
+    /* A list shows which allocations await a deployment's verdict only once that is known. */
+    if (!sync->knew_jobs && any_rollout_runs(sync->cluster->tracker))
+        sync->bookmarks.of[TT_NOMAD_ALLOCATION] = 0;
     log_result(sync, result);
     struct tt_sync_report report = sync->report;
     report.result = result;
@@ -111,6 +142,7 @@ static void start_pager(struct tt_nomad_sync *sync, enum step step, struct tt_no
                              .least_index = step == ALLOCATIONS ? sync->cluster->high
                                             : step == VERIFY    ? sync->listing.first_index
                                                                 : 0,
+                             .unless_index = step == VERIFY ? 0 : sync->bookmarks.of[list.kind],
                              .keys = sync->cluster->scope.keys,
                              .wants_messages = tt_tracker_wants_details(sync->cluster->tracker),
                              .on_page = on_page,
@@ -139,11 +171,28 @@ static void report_side_list(struct tt_nomad_sync *sync, const char *consequence
     sync->report.incomplete |= !pager->ok && !tt_nomad_pager_is_barred(pager);
 }
 
+/* It brings their jobs' versions, which the stream lacks, and shows a namespace that it misses. */
+static void list_newest_allocations(struct tt_nomad_sync *sync) {
+    struct tt_nomad_list newest =
+        tt_nomad_list_of(TT_NOMAD_ALLOCATION, sync->cluster->scope.namespaces, true);
+    newest.extent = TT_NEWEST_RECORDS;
+    newest.newest = MORE_OF_THE_NEWEST + sync->cluster->unlisted_count;
+    start_pager(sync, ALLOCATIONS, newest);
+}
+
 static void list_allocations(struct tt_nomad_sync *sync) {
     bool slim = sync->plan.slim && !sync->cluster->baseline;
+    sync->plan.newest_only &= slim;
+    /* A baseline may have begun since the bookmarks were reviewed. */
+    if (sync->cluster->baseline)
+        tt_nomad_bookmarks_drop(&sync->bookmarks);
     tt_nomad_listing_begin(sync->cluster, &sync->listing, slim);
     sync->generation = sync->cluster->generation;
-    list(sync, ALLOCATIONS, TT_NOMAD_ALLOCATION, slim);
+    if (sync->plan.newest_only)
+        list_newest_allocations(sync);
+    else
+        list(sync, ALLOCATIONS, TT_NOMAD_ALLOCATION, slim);
+    sync->cluster->unlisted_count = 0;
 }
 
 static void report_unseen_ends(struct tt_nomad_sync *sync) {
@@ -172,6 +221,20 @@ static void forget_stale_allocations(struct tt_nomad_cluster *cluster) {
         TT_SAVE(hidden, floor, cluster->floor);
 }
 
+static void go_on_after_allocations(struct tt_nomad_sync *sync) {
+    if (!sync->plan.everything) {
+        finish(sync, TT_SYNC_DONE);
+        return;
+    }
+    /* A job that is missing from a broken list is not in doubt: the next list will tell. */
+    if (sync->has_job_list) {
+        tt_nomad_jobs_end(sync->cluster, sync->jobs_refused, sync->jobs_after_gap);
+        sync->jobs_after_gap = false;
+    }
+    tt_nomad_job_reader_start(&sync->job_reader);
+    list(sync, EVALUATIONS, TT_NOMAD_EVALUATION, true);
+}
+
 static void remove_slice(struct tt_nomad_sync *sync) {
     sync->step = REMOVE;
     if (!tt_nomad_listing_remove(sync->cluster, &sync->listing, REMOVAL_SLICE)) {
@@ -188,18 +251,9 @@ static void remove_slice(struct tt_nomad_sync *sync) {
     sync->resumes_stale_file = false;
     if (sync->cluster->baseline)
         tt_nomad_end_baseline(sync->cluster);
-    if (!sync->plan.everything) {
-        finish(sync, TT_SYNC_DONE);
-        return;
-    }
-    /* A job that is missing from a broken list is not in doubt: the next list will tell. */
-    if (!sync->jobs_failed) {
-        tt_nomad_jobs_end(sync->cluster, sync->jobs_refused, sync->jobs_after_gap);
-        sync->jobs_after_gap = false;
-    }
-
-    tt_nomad_job_reader_start(&sync->job_reader);
-    list(sync, EVALUATIONS, TT_NOMAD_EVALUATION, true);
+    if (tt_nomad_listing_is_final(sync->cluster, &sync->listing))
+        sync->bookmarks.of[TT_NOMAD_ALLOCATION] = sync->listing.first_index;
+    go_on_after_allocations(sync);
 }
 
 /* A list of all namespaces leaves out, without a word, those that the token may not see. */
@@ -244,6 +298,8 @@ static void sweep(struct tt_nomad_sync *sync) {
     } else if (drift) {
         sync->cluster->health->drift += drift;
         finish(sync, TT_SYNC_DRIFTED);
+    } else if (sync->plan.newest_only) {
+        go_on_after_allocations(sync);
     } else {
         if (sync->listing.whole)
             tt_nomad_listing_find_missing(sync->cluster, &sync->listing);
@@ -259,6 +315,13 @@ static enum tt_list_shape shape_of_list(const struct tt_nomad_sync *sync) {
 }
 
 static void after_allocations(struct tt_nomad_sync *sync) {
+    if (sync->pager.unchanged) {
+        go_on_after_allocations(sync);
+        return;
+    }
+    sync->bookmarks.of[TT_NOMAD_ALLOCATION] = 0;
+    sync->report.listed = sync->plan.newest_only ? TT_LISTED_NEWEST : TT_LISTED_ALL;
+    sync->knew_jobs = sync->listing.slim && !sync->cluster->unread_jobs.count;
     if (sync->listing.latecomers)
         tt_log(TT_WARN,
                "%zu allocations were missing from earlier lists, as when a namespace comes into "
@@ -279,11 +342,11 @@ static void after_jobs(struct tt_nomad_sync *sync) {
     tt_health_set_seen(sync->cluster->health, TT_UNSEEN_JOBS, pager->ok);
     sync->jobs_refused = tt_nomad_pager_is_barred(pager);
     tt_health_set_refused(sync->cluster->health, TT_UNSEEN_JOBS, !pager->ok && sync->jobs_refused);
-    sync->jobs_failed = !pager->ok && !sync->jobs_refused;
+    sync->has_job_list = pager->ok ? !pager->unchanged : sync->jobs_refused;
     /* A token without list-jobs is allowed, and a server that is down gets one line, not five. */
     if (pager->ok || (!pager->denied && sync->cluster->health->connected))
         report_side_list(sync, "some may lack their gauges");
-    sync->report.incomplete |= sync->jobs_failed;
+    sync->report.incomplete |= !pager->ok && !sync->jobs_refused;
     if (pager->ok && pager->records)
         tt_chosen_keys_log_misses(sync->cluster->scope.keys, TT_SCOPE_JOB, tt_nomad_lacks_job_key);
 }
@@ -291,6 +354,8 @@ static void after_jobs(struct tt_nomad_sync *sync) {
 static void after_outcomes(struct tt_nomad_sync *sync) {
     const struct tt_nomad_pager *pager = &sync->pager;
     enum tt_nomad_kind kind = pager->query.list.kind;
+    if (pager->unchanged)
+        return;
     report_side_list(sync, "those that the stream misses are not counted");
     if (tt_nomad_pager_is_whole(pager) && pager->first_index) {
         tt_nomad_outcomes_listed(sync->cluster, kind, pager->first_index);
@@ -305,8 +370,12 @@ static void after_outcomes(struct tt_nomad_sync *sync) {
 static void on_list_done(void *context) {
     struct tt_nomad_sync *sync = context;
     sync->report.took += sync->pager.ok ? sync->pager.took : sync->pager.answered_for;
-    if (sync->pager.ok && sync->step != VERIFY)
-        sync->is_large[sync->pager.query.list.kind] = sync->pager.is_large;
+    sync->report.records += sync->pager.records;
+    const struct tt_nomad_list *read = &sync->pager.query.list;
+    if (sync->pager.ok && !sync->pager.unchanged && read->extent == TT_WHOLE_LIST)
+        sync->is_large[read->kind] = sync->pager.is_large;
+    if (read->kind != TT_NOMAD_ALLOCATION)
+        sync->bookmarks.of[read->kind] = tt_nomad_pager_bookmark(&sync->pager);
     if (sync->pager.bad_records && sync->pager.ok) {
         sync->cluster->health->bad_records += sync->pager.bad_records - 1;
         tt_nomad_note_fault(sync->cluster, "list", sync->pager.error.text);
@@ -343,24 +412,33 @@ static void on_nodes(void *context, const struct tt_nomad_pager *nodes, size_t f
     (void)familiar;
     struct tt_nomad_sync *sync = context;
     sync->report.took += nodes->took;
+    sync->report.records += nodes->records;
+    sync->bookmarks.of[TT_NOMAD_NODE] = tt_nomad_pager_bookmark(nodes);
     sync->report.incomplete |= !nodes->ok && !tt_nomad_pager_is_barred(nodes);
     tt_nomad_jobs_begin(sync->cluster);
     list(sync, JOBS, TT_NOMAD_JOB, !tt_chosen_keys_count(sync->cluster->scope.keys, TT_SCOPE_JOB));
 }
 
-void tt_nomad_sync_start(struct tt_nomad_sync *sync, struct tt_sync_plan plan) {
-    stop(sync);
-    sync->plan = plan;
+static void on_bookmarks_reviewed(void *context) {
+    struct tt_nomad_sync *sync = context;
     sync->plan.everything |= sync->cluster->baseline != TT_NO_BASELINE;
-    sync->report.took = 0;
-    sync->report.incomplete = false;
-    sync->jobs_after_gap |= plan.after_gap;
+    if (sync->cluster->baseline || (sync->plan.after_gap && !sync->plan.polls))
+        tt_nomad_bookmarks_drop(&sync->bookmarks);
     if (sync->plan.everything) {
         sync->step = NODES;
-        tt_nomad_nodes_list(sync->nodes, on_nodes, sync);
+        tt_nomad_nodes_list(sync->nodes, sync->bookmarks.of[TT_NOMAD_NODE], on_nodes, sync);
     } else {
         list_allocations(sync);
     }
+}
+
+void tt_nomad_sync_start(struct tt_nomad_sync *sync, struct tt_sync_plan plan) {
+    stop(sync);
+    sync->plan = plan;
+    sync->report = (struct tt_sync_report){.missed_history = sync->report.missed_history};
+    sync->jobs_after_gap |= plan.after_gap;
+    sync->step = NAMESPACES;
+    tt_nomad_bookmarks_review(&sync->bookmarks);
 }
 
 struct tt_nomad_sync *
@@ -372,6 +450,11 @@ tt_nomad_sync_new(struct tt_nomad_client *client, struct tt_nomad_cluster *clust
         .api = &client->api, .cluster = cluster, .nodes = nodes, .done = done, .context = context};
     sync->job_reader = (struct tt_nomad_job_reader){
         .api = sync->api, .cluster = cluster, .hurries = client->watch->once};
+    sync->bookmarks = (struct tt_nomad_bookmarks){.api = sync->api,
+                                                  .watched = cluster->scope.namespaces,
+                                                  .resync_interval = client->watch->resync_interval,
+                                                  .on_reviewed = on_bookmarks_reviewed,
+                                                  .context = sync};
     sync->resumes_stale_file = cluster->baseline != TT_NO_BASELINE;
     sync->timer = tt_timer_new(tt_http_loop(sync->api->http), on_timer, sync);
     return sync;
@@ -379,6 +462,7 @@ tt_nomad_sync_new(struct tt_nomad_client *client, struct tt_nomad_cluster *clust
 
 void tt_nomad_sync_free(struct tt_nomad_sync *sync) {
     stop(sync);
+    tt_nomad_bookmarks_free(&sync->bookmarks);
     tt_nomad_job_reader_free(&sync->job_reader);
     tt_timer_free(sync->timer);
     free(sync);

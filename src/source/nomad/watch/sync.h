@@ -1,12 +1,16 @@
-/* One round of lists, which repairs whatever the stream has missed and finds what is gone. */
+/*
+ * One round of lists, which repairs whatever the stream has missed and finds what is gone. It
+ * passes over each table that has not changed since it was read.
+ */
 #ifndef TASKTALLY_SOURCE_NOMAD_WATCH_SYNC_H
 #define TASKTALLY_SOURCE_NOMAD_WATCH_SYNC_H
 
 #include "source/nomad/watch/nodes.h"
 
 struct tt_sync_plan {
-    bool slim;       /* the stream is trusted, so the allocations are only checked */
-    bool everything; /* nodes, jobs, evaluations and deployments too */
+    bool slim;        /* the stream is trusted, so the allocations are only checked */
+    bool newest_only; /* of a slim one: a whole list would cost too much just now */
+    bool everything;  /* nodes, jobs, evaluations and deployments too */
     bool after_gap;
     bool polls; /* it is only the next of the polls that stand in for a stream */
 };
@@ -26,7 +30,9 @@ struct tt_sync_report {
     bool needs_confirming; /* a removal waits for the next list */
     bool missed_history;   /* since the last sync that was done, something happened that it cannot
                               show */
-    int64_t took;          /* in requests that were answered */
+    enum { TT_LISTED_NONE, TT_LISTED_NEWEST, TT_LISTED_ALL } listed; /* of the allocations */
+    size_t records;                                                  /* that Nomad sent */
+    int64_t took;                         /* in requests that were answered */
     const struct tt_nomad_pager *failure; /* for TT_SYNC_FAILED */
 };
 

@@ -25,7 +25,7 @@ enum state {
 /* Why a sync is wanted before the next regular one. Each includes those before it. */
 enum need {
     NEEDS_NOTHING,
-    NEEDS_CHECK,       /* the index has moved without an event, as at a garbage collection */
+    NEEDS_CHECK,       /* there is a sign of a removal, such as an index that no event had */
     NEEDS_TASK_STATES, /* changes of allocations have surely been missed */
     NEEDS_REPAIR,      /* the stream has had a gap, so anything may have been missed */
 };
@@ -51,8 +51,10 @@ struct watcher {
     struct tt_nomad_sync *sync;
     struct tt_timer *sync_timer;
     struct tt_list_budget budget;
-    bool syncs_everything;
+    bool is_resync, is_check; /* what the sync under way is for; it may be both, or neither */
     int64_t resync_at;
+    /* While the stream is trusted, a resync and a check each list all only from these times. */
+    int64_t resync_paid_at, check_paid_at;
     struct tt_backoff incomplete_syncs;
 };
 
@@ -65,6 +67,8 @@ static void schedule_sync(struct watcher *w) {
     int64_t due = tt_list_budget_next(&w->budget, urgent);
     if (!urgent && w->need == NEEDS_NOTHING)
         due = TT_MAX(due, w->resync_at);
+    else if (!urgent && w->need == NEEDS_CHECK)
+        due = TT_MAX(due, TT_MIN(w->resync_at, w->check_paid_at));
     /* Subscribing comes first, so that nothing falls between the list and the stream. */
     due = TT_MAX(due, tt_nomad_subscription_awaited_until(&w->subscription));
     tt_timer_set(w->sync_timer, due - tt_clock_steady());
@@ -74,16 +78,23 @@ static void start_sync(void *context) {
     struct watcher *w = context;
     if (w->state != IDLE)
         return; /* every way back to IDLE schedules the sync again */
+    int64_t now = tt_clock_steady();
     /* Only a list with task states can show that a bad record has become readable. */
-    if (tt_table_count(&w->cluster.unreadable) && tt_clock_steady() >= w->resync_at)
+    if (tt_table_count(&w->cluster.unreadable) && now >= w->resync_at)
         need(w, NEEDS_TASK_STATES);
     bool streaming = w->source.health.streaming, after_gap = w->need == NEEDS_REPAIR;
-    struct tt_sync_plan plan = {.slim = streaming && w->need < NEEDS_TASK_STATES,
-                                .everything = after_gap || tt_clock_steady() >= w->resync_at,
+    bool slim = streaming && w->need < NEEDS_TASK_STATES;
+    w->is_resync = after_gap || now >= w->resync_at;
+    w->is_check = w->need == NEEDS_CHECK && now >= w->check_paid_at;
+    bool is_paid = !slim || now >= w->resync_paid_at;
+    struct tt_sync_plan plan = {.slim = slim,
+                                .newest_only = !is_paid && !w->is_check,
+                                .everything =
+                                    w->is_resync && (is_paid || w->incomplete_syncs.failures),
                                 .after_gap = after_gap || !streaming,
                                 .polls = !streaming && !after_gap};
-    w->syncs_everything = plan.everything;
-    w->need = NEEDS_NOTHING;
+    if (!plan.newest_only)
+        w->need = NEEDS_NOTHING;
     w->state = SYNCING;
     tt_nomad_sync_start(w->sync, plan);
 }
@@ -132,13 +143,16 @@ static void on_stream_change(void *context, struct tt_nomad_stream *stream,
                              enum tt_stream_change change) {
     struct watcher *w = context;
     tt_nomad_subscription_note(&w->subscription, stream, change);
-    tt_nomad_record_gap(&w->cluster, w->source.health.streaming);
+    if (change != TT_STREAM_DELETED_JOB)
+        tt_nomad_record_gap(&w->cluster, w->source.health.streaming);
     if (change == TT_STREAM_HEALTHY) {
         /* Nomad does not say whether it still had the events that we asked to resume from. */
         w->source.health.synced = false;
         need(w, NEEDS_REPAIR);
     } else if (change == TT_STREAM_SKIPPED) {
         need(w, NEEDS_TASK_STATES);
+    } else if (change == TT_STREAM_DELETED_JOB) {
+        need(w, NEEDS_CHECK);
     } else {
         /* Another server may grant the stream. A sync must not change servers half-way. */
         if (change == TT_STREAM_REFUSED && w->source.health.connected && w->state != SYNCING)
@@ -163,8 +177,12 @@ static void heed_index(struct watcher *w, uint64_t index) {
      * a garbage collection, a new namespace or a silent death. With --namespace, it may just as
      * well have been another namespace's work, so nothing follows.
      */
-    if (w->pinged_index > w->cluster.high && w->settings->namespaces.list.count == 0)
+    if (w->pinged_index > w->cluster.high && w->settings->namespaces.list.count == 0) {
         need(w, NEEDS_CHECK);
+        /* A collection moves the index once. If it goes on moving, counts are being missed. */
+        if (index > w->pinged_index)
+            w->check_paid_at = 0;
+    }
     w->pinged_index = index;
 }
 
@@ -239,17 +257,30 @@ static void schedule_resync(struct watcher *w, bool incomplete) {
     w->resync_at = tt_clock_steady() + wait;
 }
 
-static void after_whole_sync(struct watcher *w, bool incomplete) {
-    if (tt_connection_synced(&w->connection, tt_nomad_api_label(w->api)))
+static void after_good_sync(struct watcher *w, const struct tt_sync_report *report) {
+    if (report->listed != TT_LISTED_NEWEST &&
+        tt_connection_synced(&w->connection, tt_nomad_api_label(w->api)))
         tt_log(TT_INFO, "in sync with Nomad: %zu allocations known",
                tt_table_count(tt_tracker_units(w->source.tracker)));
     tt_nomad_subscription_settle_refusal(&w->subscription, true);
     /* A stream that opened during the sync may have missed what happened just before. */
     w->source.health.synced = w->need != NEEDS_REPAIR;
-    if (w->syncs_everything)
-        schedule_resync(w, incomplete);
+    if (w->is_resync)
+        schedule_resync(w, report->incomplete);
     w->state = IDLE;
     schedule_sync(w);
+}
+
+static void charge(struct watcher *w, const struct tt_sync_report *report) {
+    if (report->listed == TT_LISTED_ALL)
+        tt_list_budget_charge(&w->budget, report->took);
+    int64_t paid_at =
+        tt_clock_steady() + tt_list_budget_rest(report->records, w->settings->resync_interval);
+    if (w->is_resync)
+        w->resync_paid_at = TT_MAX(w->resync_paid_at, paid_at);
+    /* The list that confirms a removal is a part of the same check. */
+    if (w->is_check && !report->needs_confirming)
+        w->check_paid_at = paid_at;
 }
 
 static void on_sync(void *context, const struct tt_sync_report *report) {
@@ -262,7 +293,7 @@ static void on_sync(void *context, const struct tt_sync_report *report) {
         go_blind(w, report->failure);
         return;
     }
-    tt_list_budget_charge(&w->budget, report->took);
+    charge(w, report);
     if (report->result == TT_SYNC_DONE) {
         if (report->missed_history && w->known_until)
             tt_connection_note_gap(&w->connection, TT_MAX(tt_clock_steady() - w->known_until, 0));
@@ -272,7 +303,7 @@ static void on_sync(void *context, const struct tt_sync_report *report) {
             w->known_until = tt_clock_steady();
         if (report->worth_rereading)
             need(w, NEEDS_TASK_STATES);
-        after_whole_sync(w, report->incomplete);
+        after_good_sync(w, report);
         return;
     }
     if (report->result == TT_SYNC_REWOUND)
