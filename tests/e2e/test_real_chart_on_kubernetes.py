@@ -14,7 +14,7 @@ import pytest
 
 from harness.alerting import HOLD
 from harness.datadog_agent import DatadogAgent
-from harness.helm import CHART, IMAGE, helm
+from harness.helm import CHART, IMAGE, by_name, helm, template
 from harness.kubernetes import PATIENCE
 from harness.kubernetes_load import Load
 from harness.kubernetes_prometheus import (Monitoring, chart_job, install_operator_kinds,
@@ -117,6 +117,26 @@ def pages(monitor, load):
             if page.labels.get("namespace") != load]
 
 
+def render(cluster, **values):
+    return Release(cluster, "other").helm("template", CHART, "--dry-run=server",
+                                          values=IMAGE | values)
+
+
+def test_no_upgrade_restarts_a_last_copy_that_has_no_volume(cluster):
+    cluster.write("POST", "nodes", {"metadata": {"name": "dead"}})
+    pod = by_name(template())["Pod/tasktally-check"]["spec"] | {
+        "nodeName": "dead", "serviceAccountName": "default"}
+    wait_for(lambda: cluster.read(f"namespaces/{NAMESPACE}/serviceaccounts/default"))
+    cluster.write("POST", f"namespaces/{NAMESPACE}/pods",
+                  {"metadata": {"name": "other-tasktally-0"}, "spec": pod})
+    try:
+        render(cluster, persistence={"storageClass": "disks"})
+        with pytest.raises(OSError, match="The node dead is not ready"):
+            render(cluster, persistence={"enabled": False})
+    finally:
+        Release(cluster).kubectl("delete", "--force", "pod/other-tasktally-0", "node/dead")
+
+
 def test_a_cluster_that_can_give_no_volume_is_told_so(cluster):
     with pytest.raises(OSError, match="no default storage class"):
         Release(cluster).helm("install", CHART, values=IMAGE)
@@ -133,6 +153,19 @@ def test_an_install_finds_its_receivers_and_passes_its_test(cluster, agent, rele
     report = release.helm("test", "--logs")
     assert re.search(rf"(?m)^ok +lock +the Lease {NAMESPACE}/{NAME}-leader", report), report
     assert re.findall(r"(?m)^warn +(\w+)", report) == ["tags"], "no pod has the label run yet"
+
+
+def test_the_chart_finds_the_prometheus_charts_server_and_guesses_at_no_agent(cluster, agent):
+    cluster.write("POST", "namespaces/default/services", {"metadata": {"name": "both"}, "spec": {
+        "selector": {"app.kubernetes.io/name": "prometheus"},
+        "ports": [{"name": "dogstatsdport", "protocol": "UDP", "port": 8125}]}})
+    try:
+        assert "kubernetes.io/metadata.name: default" in render(
+            cluster, prometheus={"enabled": True, "operator": False})
+        with pytest.raises(OSError, match="several Datadog Agents.*both.default.svc"):
+            render(cluster, datadog={"enabled": True})
+    finally:
+        cluster.write("DELETE", "namespaces/default/services/both")
 
 
 def test_a_release_for_one_namespace_has_all_its_rights_there_and_none_elsewhere(cluster, own):
@@ -180,13 +213,14 @@ def test_a_power_cut_under_the_leader_doubles_nothing_and_pages_once_as_its_node
         if RESTARTS > 1:
             # By then the copy that is missing would have paged as a job below its strength.
             time.sleep(3 * HOLD)
+        # Only the seconds before the cut may be lost, and what was not even sent is admitted.
+        wait_for(lambda: {run for lost, _ in differences(load, ledger, agent, monitors).values()
+                          for run, _ in lost} <= runs_before)
+        wait_for(lambda: (ledger - load.sent(agent.lines)).total()
+                 <= agent.lines.total("self.dropped"))
         found = differences(load, ledger, agent, monitors)
         print(f"of {dict(ledger.totals())}, lost and doubled: {found}")
-        print(release.kubectl("logs", release.leader()))
         assert [doubled for _, doubled in found.values()] == [{}] * 3
-        # Only the seconds before the cut may be lost, and what was not even sent is admitted.
-        assert sum(found["datadog"][0].values()) <= agent.lines.total("self.dropped")
-        assert {run for lost, _ in found.values() for run, _ in lost} <= runs_before
         link = f"http://127.0.0.1:9102/?node={dead.name}"
         for each in monitors.values():
             (page,) = pages(each, "rolling")

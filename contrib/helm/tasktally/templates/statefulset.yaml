@@ -9,6 +9,19 @@
     {{- fail "The cluster has no default storage class. Set persistence.storageClass, or persistence.enabled=false" -}}
   {{- end -}}
 {{- end -}}
+{{- /* An update begins with the last pod, even if that is the only one alive. */ -}}
+{{- if and (not $persistence.enabled) (eq (int .Values.replicas) 2) -}}
+  {{- $first := printf "%s-0" (include "tasktally.name" .) -}}
+  {{- with dig "spec" "nodeName" "" (lookup "v1" "Pod" .Release.Namespace $first) -}}
+    {{- $isReady := false -}}
+    {{- range dig "status" "conditions" list (lookup "v1" "Node" "" .) -}}
+      {{- $isReady = or $isReady (and (eq .type "Ready") (eq .status "True")) -}}
+    {{- end -}}
+    {{- if not $isReady -}}
+      {{- fail (printf "The node %s is not ready, so an upgrade would restart the only living copy, which has no volume to resume from. First run: kubectl delete pod --force -n %s %s" . $.Release.Namespace $first) -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
 apiVersion: apps/v1
 kind: StatefulSet
 metadata: {{- include "tasktally.metadata" . | nindent 2 }}
