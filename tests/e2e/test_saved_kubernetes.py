@@ -85,6 +85,16 @@ def test_a_dump_as_one_stream(write, options):
                                 stdin=stream + b"Cluster info dumped to standard output\n")
 
 
+@pytest.mark.parametrize("offset", [-1, 0, 1, 9])
+@pytest.mark.parametrize("line", [
+    b"==== START logs for container a ====\n{\n==== END logs for container a ====\n",
+    b"Cluster info dumped to standard output\n"], ids=["log", "farewell"])
+def test_a_dumps_own_line_may_fall_between_two_reads(line, offset):
+    """A file is read in pieces of 128 KiB, and those with no such line are passed on whole."""
+    start = as_json(listed(OBJECTS)).ljust(3 * 128 * 1024 - offset - 1) + b"\n"
+    assert_counts_as_plain_json("-", stdin=start + line)
+
+
 @pytest.mark.parametrize("write, extension", [(as_json, "json"), (as_yaml, "yaml")])
 def test_a_dump_as_a_folder(tmp_path, write, extension):
     for name, content in dump(write):

@@ -45,16 +45,30 @@ static size_t skip_log(struct tt_kube_dump *dump, struct tt_text rest, size_t li
     return len;
 }
 
+/* Most files are no dump: none of their lines may be a marker or the farewell. */
+static bool has_only_objects(const struct tt_kube_dump *dump, struct tt_text text) {
+    if (!text.len || dump->log_end.len || (!dump->is_mid_line && *text.data == *TT_KUBE_LOG_START))
+        return false;
+    for (struct tt_text line; tt_text_split(&text, '\n', &line) && text.data;)
+        if (!text.len || *text.data == *TT_KUBE_LOG_START || *text.data == *FAREWELL)
+            return false;
+    return true;
+}
+
 struct tt_text tt_kube_dump_read(struct tt_kube_dump *dump) {
     dump->output.len = 0;
     while (!dump->output.len && !dump->has_ended) {
         struct tt_text piece = dump->file->read(dump->file->context);
+        if (!dump->input.len && has_only_objects(dump, piece)) {
+            dump->is_mid_line = true;
+            return piece;
+        }
         tt_buf_add(&dump->input, piece);
         dump->has_ended = piece.len == 0;
         struct tt_text rest = tt_buf_text(&dump->input);
-        if (dump->has_ended && tt_text_ends(tt_text_trim(rest), "\n" FAREWELL))
+        if (dump->has_ended && tt_text_ends(tt_text_trim(rest), FAREWELL))
             rest.len = find(rest, 0, "\n" FAREWELL);
-        size_t held = dump->has_ended ? 0 : HELD_BACK;
+        size_t held = dump->has_ended || has_only_objects(dump, rest) ? 0 : HELD_BACK;
         while (rest.len > held) {
             size_t len = (dump->log_end.len ? skip_log : pass_objects)(dump, rest, rest.len - held);
             dump->is_mid_line = len ? rest.data[len - 1] != '\n' : dump->is_mid_line;
