@@ -48,10 +48,12 @@ struct tt_time_text tt_duration_format(int64_t duration) {
     return out;
 }
 
-/* In `shape`, 9 stands for any digit. */
-static bool has_shape(const char *text, const char *shape) {
-    for (; *shape; text++, shape++)
-        if (*shape == '9' ? !tt_is_digit(*text) : *text != *shape)
+/* In `shape`, 9 stands for any digit. Inline and unrolled, it leaves one test for each byte. */
+static inline __attribute__((always_inline)) bool has_shape(const char *text, const char *shape) {
+    size_t len = strlen(shape);
+#pragma GCC unroll 10
+    for (size_t i = 0; i < len; i++)
+        if (shape[i] == '9' ? !tt_is_digit(text[i]) : text[i] != shape[i])
             return false;
     return true;
 }

@@ -3,6 +3,7 @@
 #include "tasktally/base/buf.h"
 #include "tasktally/wire/json_scan.h"
 
+#include <endian.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdarg.h>
@@ -165,10 +166,26 @@ double tt_json_number(struct tt_json *json) {
     return 0;
 }
 
+/* Reads eight digits at once, since most of the digits in a record are those of its times. */
+static bool read_eight_digits(const char *at, uint64_t *value) {
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    word = le64toh(word) ^ 0x3030303030303030U;
+    if ((word | (word + 0x0606060606060606U)) & 0xF0F0F0F0F0F0F0F0U)
+        return false;
+    /* Neighbours are joined into numbers of two digits, then of four, then of eight. */
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FFU;
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFFU;
+    *value = (word * 10000 + (word >> 32)) & 0xFFFFFFFFU;
+    return true;
+}
+
 int64_t tt_json_integer(struct tt_json *json) {
     bool negative = tt_json_peek(json) == '-';
     const char *digits = json->at + negative, *at = digits;
     uint64_t magnitude = 0;
+    for (uint64_t eight; read_eight_digits(at, &eight); at += 8)
+        magnitude = magnitude * 100000000 + eight;
     for (; tt_is_digit(*at); at++)
         magnitude = magnitude * 10 + (uint64_t)(*at - '0');
     /* A double would lose the last digits of a time, so a plain integer is read without one. */

@@ -33,7 +33,7 @@ static const char *match_shape(const char *at, const char *shape) {
 }
 
 static const char *scan_escape(struct tt_json *json, const char *at) {
-    if (at[1] && strchr("\"\\/bfnrt", at[1]))
+    if (at[1] == '"' || (at[1] && strchr("\\/bfnrt", at[1])))
         return at + 2;
     const char *misfit = match_shape(at, "\\uxxxx");
     if (misfit)

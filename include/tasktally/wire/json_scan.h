@@ -20,13 +20,16 @@ struct tt_json;
 TT_SCAN_INLINE const char *tt_scan_plain(const char *at) {
     for (;; at += sizeof(__m128i)) {
         __m128i bytes = _mm_loadu_si128((const __m128i *)(const void *)at);
-        /* Flipping one bit swaps the quote with the space. Signed, non-ASCII bytes are low too. */
-        __m128i flipped = _mm_xor_si128(bytes, _mm_set1_epi8('"' ^ ' '));
-        __m128i low = _mm_cmpgt_epi8(_mm_set1_epi8(' ' + 1), flipped);
-        int found =
-            _mm_movemask_epi8(_mm_or_si128(low, _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'))));
-        if (TT_LIKELY(found))
-            return at + (unsigned)__builtin_ctz((unsigned)found);
+        /* Signed, non-ASCII bytes are low too. */
+        __m128i printable = _mm_cmpgt_epi8(bytes, _mm_set1_epi8(' ' - 1));
+        __m128i backslash = _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'));
+        int usual = _mm_movemask_epi8(_mm_andnot_si128(backslash, printable));
+        /* The next scan waits for this one, so a quote is found in the fewest steps. */
+        int quotes = _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')));
+        if (!TT_LIKELY(usual == 0xFFFF))
+            return at + __builtin_ctz((unsigned)(quotes | ~usual));
+        if (TT_LIKELY(quotes))
+            return at + __builtin_ctz((unsigned)quotes);
     }
 }
 #else
@@ -68,7 +71,7 @@ TT_SCAN_INLINE const char *tt_scan_simple_value(const char *at) {
         return TT_LIKELY(*at == '"') ? at + 1 : NULL;
     }
     if (*at < '1' || *at > '9')
-        return NULL;
+        return tt_scan_sees(at, "0}") ? at + 1 : NULL;
     while (tt_is_digit(*++at)) {
     }
     return *at == ',' || *at == '}' ? at : NULL;
