@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
-enum { FIRST_SLOTS = 16 };
+enum { FIRST_SLOTS = 16, CACHE_LINE = 64 };
 
 /* Never 0. Seeded per process, since job names come from users and must not be able to collide at
  * will. */
@@ -77,29 +77,51 @@ static void vacate(struct tt_table *table, size_t gap) {
     table->hashes[gap] = 0;
 }
 
+/* What an item's allocation holds before the item, which must be aligned. */
+static size_t key_room(size_t len) {
+    enum { ALIGNMENT = 8 };
+    return (len + TT_KEY_TRAILER + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+}
+
+static void free_item(struct tt_entry *entry) {
+    free((char *)entry - key_room(tt_table_key(entry).len));
+}
+
 void *tt_table_find(const struct tt_table *table, struct tt_text key) {
     if (!table->head)
         return NULL;
+    key.len = TT_MIN(key.len, TT_MAX_KEY);
     uint32_t code = hash(key);
     size_t slot = home(table, code);
     __builtin_prefetch(&table->slots[slot]);
-    for (; table->hashes[slot]; slot = after(table, slot))
-        if (table->hashes[slot] == code && tt_text_equal(tt_table_key(table->slots[slot]), key))
+    for (; table->hashes[slot]; slot = after(table, slot)) {
+        if (table->hashes[slot] != code)
+            continue;
+        /* The key, and the item that the caller will read, can be waited for at the same time. */
+        const char *item = (const char *)table->slots[slot];
+        __builtin_prefetch(item - TT_KEY_TRAILER - key.len);
+        __builtin_prefetch(item + CACHE_LINE);
+        __builtin_prefetch(item + 2 * CACHE_LINE);
+        if (tt_text_equal(tt_table_key(item), key))
             return table->slots[slot];
+    }
     return NULL;
 }
 
 void *tt_table_add(struct tt_table *table, struct tt_text key, size_t size) {
-    assert(size >= sizeof(struct tt_entry) && key.len <= UINT32_MAX);
+    assert(size >= sizeof(struct tt_entry));
+    key.len = TT_MIN(key.len, TT_MAX_KEY);
     if (table->count == table->slot_count / 8 * 7)
         add_slots(table);
-    struct tt_entry *entry = tt_alloc(size + key.len + 1);
-    char *copy = (char *)entry + size;
+    uint8_t *start = (uint8_t *)tt_alloc(key_room(key.len) + size) + key_room(key.len);
     if (key.len)
-        memcpy(copy, key.data, key.len);
-    *entry = (struct tt_entry){
-        .hash = hash(key), .key_len = (uint32_t)key.len, .key = copy, .previous = table->tail};
-    place(table, entry->hash, entry);
+        memcpy(start - TT_KEY_TRAILER - key.len, key.data, key.len);
+    start[-1] = (uint8_t)key.len;
+    start[-2] = (uint8_t)(key.len >> 8);
+    start[-3] = (uint8_t)(key.len >> 16);
+    struct tt_entry *entry = (void *)start;
+    entry->previous = table->tail;
+    place(table, hash(key), entry);
     *(table->tail ? &table->tail->next : &table->head) = entry;
     table->tail = entry;
     table->count++;
@@ -114,20 +136,20 @@ void *tt_table_ensure(struct tt_table *table, struct tt_text key, size_t size) {
 void tt_table_remove(struct tt_table *table, void *item) {
     struct tt_entry *entry = item;
     assert(table->count > 0);
-    size_t slot = home(table, entry->hash);
+    size_t slot = home(table, hash(tt_table_key(entry)));
     for (; table->slots[slot] != entry; slot = after(table, slot))
         assert(table->hashes[slot]); /* a free slot means that the item is not in this table */
     vacate(table, slot);
     *(entry->previous ? &entry->previous->next : &table->head) = entry->next;
     *(entry->next ? &entry->next->previous : &table->tail) = entry->previous;
-    free(entry);
+    free_item(entry);
     if (--table->count == 0) /* an empty table owns nothing */
         tt_table_clear(table);
 }
 
 void tt_table_clear(struct tt_table *table) {
     TT_EACH (struct tt_entry, entry, table)
-        free(entry);
+        free_item(entry);
     free(table->hashes);
     free(table->slots);
     *table = (struct tt_table){0};

@@ -108,7 +108,7 @@ void tt_migrate_pair(const struct tt_old_pair *pair, struct tt_tracker *tracker,
                      struct tt_shelf *shelf) {
     struct tt_text name = tt_buf_text(&pair->key), topic;
     tt_text_split(&name, '\0', &topic);
-    tt_journal_remove(shelf->journal, &(struct tt_row){.id = pair->id});
+    tt_journal_remove(shelf->journal, &(struct tt_row){.number = pair->id});
     for (const struct destination *to = destinations; to < destinations + TT_COUNT_OF(destinations);
          to++)
         if ((to->section == ANY || to->section == pair->section) && tt_text_is(topic, to->topic) &&

@@ -109,7 +109,7 @@ static void write_task(const struct tt_task *task, struct tt_buf *out) {
         put_real(out, task->reserved[i]);
 }
 
-static void read_task(struct reader *in, struct tt_task *task) {
+static void read_task(struct reader *in, struct tt_tracker *tracker, struct tt_task *task) {
     task->last_event_at = get_time(in);
     task->started_at = get_time(in);
     task->troubled_at = get_time(in);
@@ -121,8 +121,10 @@ static void read_task(struct reader *in, struct tt_task *task) {
     task->evidence = get_byte(in, TT_BY_FATAL_EVENT);
     task->end_reason = get_byte(in, TT_REASON_COUNT - 1);
     task->failure_streak = get_byte(in, UINT8_MAX);
+    float reserved[TT_RESOURCE_COUNT];
     for (size_t i = 0; i < TT_RESOURCE_COUNT; i++)
-        task->reserved[i] = (float)get_real(in);
+        reserved[i] = (float)get_real(in);
+    tt_tracker_reserve(tracker, task, reserved);
 }
 
 static void write_trials(const struct tt_unit *unit, struct tt_buf *out) {
@@ -251,7 +253,7 @@ struct tt_row *tt_record_read_unit(struct tt_text body, struct tt_tracker *track
     unit->status = get_byte(&in, TT_STATUS_OUT_OF_TOUCH);
     unit->stop_reason = get_byte(&in, TT_REASON_COUNT - 1);
     for (size_t i = 0; i < unit->task_count; i++)
-        read_task(&in, &unit->tasks[i]);
+        read_task(&in, tracker, &unit->tasks[i]);
     tt_tracker_see_time(tracker, unit->since);
     read_trials(get_field(&in, FIELD_TRIALS), unit,
                 tt_trial_second(tt_tracker_trial_time(tracker)));
@@ -332,12 +334,13 @@ static void put_checksum(char *to, struct tt_text covered) {
         to[i] = (char)(checksum >> (8 * i));
 }
 
-void tt_record_write(const struct tt_row *row, const struct tt_tracker *tracker,
+void tt_record_write(const struct tt_changed_row *changed, const struct tt_tracker *tracker,
                      struct tt_buf *body) {
-    if (row->kind == TT_ROW_UNIT) {
+    const struct tt_row *row = changed->row;
+    if (changed->kind == TT_ROW_UNIT) {
         write_unit(TT_CONTAINER_OF(row, struct tt_unit, row),
                    tt_tracker_settings(tracker)->label_keys, body);
-    } else if (row->kind == TT_ROW_TYPED) {
+    } else if (changed->kind == TT_ROW_TYPED) {
         write_typed(TT_CONTAINER_OF(row, struct tt_saved, row), body);
     } else {
         write_total(TT_CONTAINER_OF(row, struct tt_series, row), body);

@@ -6,7 +6,7 @@
 #include "store/migrations.h"
 
 /* Appends the row's body, with its checksum. `tracker` is the row's, or NULL among the totals. */
-void tt_record_write(const struct tt_row *row, const struct tt_tracker *tracker,
+void tt_record_write(const struct tt_changed_row *changed, const struct tt_tracker *tracker,
                      struct tt_buf *body);
 bool tt_record_is_sound(struct tt_text body);
 

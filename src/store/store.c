@@ -89,7 +89,7 @@ static bool load_row(struct tt_store *store, sqlite3_stmt *query) {
     else if (kind == TT_ROW_TYPED)
         row = tt_record_read_typed(body, shelf_of(store, section));
     if (row)
-        row->id = store->last_id;
+        row->number = store->last_id;
     return row != NULL;
 }
 
@@ -224,7 +224,7 @@ static bool write_slice(struct tt_store *store, int section, struct slice slice)
     }
     for (size_t i = journal->changed.count - slice.changed; written && i < journal->changed.count;
          i++) {
-        struct tt_row *row = journal->changed.items[i];
+        struct tt_changed_row *row = &journal->changed.items[i];
         row->id = row->id ? row->id : ++store->last_id;
         store->body.len = 0;
         tt_record_write(row, store->contents.trackers[section], &store->body);
@@ -283,7 +283,7 @@ static bool write_journals(struct tt_store *store, int sections, size_t limit) {
     for (int section = 0; section < sections; section++) {
         struct tt_journal *journal = journal_of(store, section);
         while (slices[section].changed--)
-            journal->changed.items[--journal->changed.count]->slot = 0;
+            tt_journal_pop(journal);
         if (journal)
             journal->removed.count -= slices[section].removed;
     }

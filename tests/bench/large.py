@@ -38,7 +38,7 @@ def memory(bench: Bench) -> Iterator[Row]:
     few, many, most = bench.size(200_000), bench.size(1_000_000), bench.size(2_000_000)
     small = follow(bench, "one-task", few).peak_bytes
     each = (follow(bench, "one-task", many).peak_bytes - small) / (many - few)
-    yield at_most("Memory for each one-task allocation", each, 256, "bytes")
+    yield at_most("Memory for each one-task allocation", each, 224, "bytes")
     yield at_most(f"  {few:,} of them, 50 jobs, 20 nodes", small / MIB, 80, "MiB")
     jobs, nodes = bench.size(2000), bench.size(6100)
     large = follow(bench, "one-task", most, jobs=jobs, nodes=nodes).peak_bytes

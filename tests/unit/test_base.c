@@ -2,6 +2,9 @@
 
 #include "tasktally/base/buf.h"
 #include "tasktally/base/clock.h"
+#include "tasktally/base/table.h"
+
+#include <stdlib.h>
 
 TEST(durations) {
     int64_t duration;
@@ -49,10 +52,29 @@ TEST(invisible_characters_are_shown_and_other_scripts_are_left_alone) {
     tt_buf_free(&text);
 }
 
+TEST(a_table_keeps_keys_of_any_length_and_cuts_only_the_longest) {
+    static const size_t lengths[] = {0, 1, 4, 5, 36, 255, 256, 65535, 65536, TT_MAX_KEY + 9};
+    char *bytes = memset(tt_alloc(TT_MAX_KEY + 9), 'k', TT_MAX_KEY + 9);
+    struct tt_table table = {0};
+    for (size_t i = 0; i < TT_COUNT_OF(lengths); i++)
+        tt_table_add(&table, (struct tt_text){bytes, lengths[i]}, sizeof(struct tt_entry));
+    for (size_t i = 0; i < TT_COUNT_OF(lengths); i++) {
+        void *item = tt_table_find(&table, (struct tt_text){bytes, lengths[i]});
+        assert_ptr_equal(item, table.head);
+        assert_int_equal((uintptr_t)item % _Alignof(struct tt_entry), 0);
+        assert_int_equal(tt_table_key(item).len, TT_MIN(lengths[i], TT_MAX_KEY));
+        assert_int_equal(strlen(tt_table_key(item).data), tt_table_key(item).len);
+        tt_table_remove(&table, item);
+    }
+    assert_null(table.head);
+    free(bytes);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(durations), cmocka_unit_test(times_read_back_as_libc_writes_them),
         cmocka_unit_test(numbers_have_no_exponent_and_text_stays_on_its_line),
-        cmocka_unit_test(invisible_characters_are_shown_and_other_scripts_are_left_alone)};
+        cmocka_unit_test(invisible_characters_are_shown_and_other_scripts_are_left_alone),
+        cmocka_unit_test(a_table_keeps_keys_of_any_length_and_cuts_only_the_longest)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -249,6 +249,23 @@ TEST(a_sidecar_does_not_fail_at_the_time_limit) {
     expect_counts("task.complete:sibling");
 }
 
+TEST(tasks_share_what_they_reserve_and_each_keeps_it_when_another_changes_or_goes) {
+    struct unit twin = place(&cluster, "twin"), third = place(&cluster, "third");
+    web.task.reserved[TT_CPU] = twin.task.reserved[TT_CPU] = third.task.reserved[TT_CPU] = 100;
+    observe(&web);
+    observe(&twin);
+    observe(&third);
+    assert_ptr_equal(tracked(&web)->tasks->reserved, tracked(&twin)->tasks->reserved);
+    twin.task.reserved[TT_GPU] = 1;
+    observe(&twin);
+    collect_garbage(&third);
+    const struct tt_unit *moved =
+        tt_tracker_rename(cluster.tracker, tracked(&web), tt_text_of("moved"));
+    assert_memory_equal(moved->tasks->reserved, web.task.reserved, sizeof web.task.reserved);
+    assert_memory_equal(tracked(&twin)->tasks->reserved, twin.task.reserved,
+                        sizeof twin.task.reserved);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         STORY(the_same_report_twice_counts_once),
@@ -274,6 +291,7 @@ int main(void) {
         STORY(a_task_that_has_ended_does_not_end_again_when_it_is_removed),
         STORY(a_task_fails_with_its_unit_if_no_task_is_to_blame),
         STORY(a_sidecar_does_not_fail_at_the_time_limit),
+        STORY(tasks_share_what_they_reserve_and_each_keeps_it_when_another_changes_or_goes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

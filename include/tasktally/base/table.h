@@ -4,11 +4,18 @@
 
 #include "tasktally/base/text.h"
 
-/* The first member of its item, so that the two pointers convert. */
+/*
+ * The first member of its item, so that the two pointers convert. Just before it in memory stand
+ * the key, a NUL, and the key's length in three bytes. That saves each item a pointer, and each
+ * search a wait for memory.
+ */
 struct tt_entry {
-    uint32_t hash, key_len;
-    const char *key;
     struct tt_entry *previous, *next;
+};
+
+enum {
+    TT_KEY_TRAILER = 4,         /* the NUL and the length */
+    TT_MAX_KEY = (1 << 24) - 1, /* a longer key is cut to this */
 };
 
 /* All zero is empty. */
@@ -29,10 +36,11 @@ static inline void *tt_table_next(const void *item) {
     return item ? ((const struct tt_entry *)item)->next : NULL;
 }
 
-/* A NUL follows it. */
+/* A NUL follows it. Only an item that is in a table has a key; a copy of the item has none. */
 static inline struct tt_text tt_table_key(const void *item) {
-    const struct tt_entry *entry = item;
-    return (struct tt_text){entry->key, entry->key_len};
+    const uint8_t *start = item;
+    size_t len = start[-1] | start[-2] << 8 | start[-3] << 16;
+    return (struct tt_text){(const char *)item - TT_KEY_TRAILER - len, len};
 }
 
 void *tt_table_find(const struct tt_table *table, struct tt_text key);

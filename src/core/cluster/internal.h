@@ -23,7 +23,7 @@ struct tt_tracker {
     struct tt_table deadlines; /* of the units that are stopping */
     struct tt_table units;
     size_t task_count;
-    struct tt_table waits, fetches;
+    struct tt_table waits, fetches, reservations;
     uint32_t listings[TT_KINDS];
 
     struct tt_journal journal;
@@ -54,6 +54,9 @@ struct tt_tracker {
     struct tt_changes changes;
     const struct tt_task_report *reports[TT_MAX_TASKS];
 };
+
+/* What a task reserves until it is told otherwise, and once it has let go. */
+extern const float tt_nothing_reserved[TT_RESOURCE_COUNT];
 
 /* Everything in a tracker is const to the outside, and this folder alone takes that away. */
 static inline void *tt_own(const void *part) {

@@ -47,7 +47,7 @@ void tt_tracker_free(struct tt_tracker *tracker) {
 
 void tt_tracker_resume(struct tt_tracker *tracker) {
     if (tracker->names->table.head)
-        tracker->directory.cluster = tracker->names->table.head->key;
+        tracker->directory.cluster = tt_table_key(tracker->names->table.head).data;
     TT_EACH (const struct tt_unit, unit, &tracker->units)
         tracker->has_runs |= unit->run != 0;
     tt_records_resume(tracker);
@@ -98,9 +98,10 @@ void tt_tracker_prune(struct tt_tracker *tracker) {
 
 void tt_tracker_name_cluster(struct tt_tracker *tracker, struct tt_text name) {
     struct tt_entry *known = tracker->names->table.head;
-    name = name.len ? tt_text_cut(name, LONGEST_NAME) : tt_text_of(known ? known->key : "unnamed");
+    name = name.len ? tt_text_cut(name, LONGEST_NAME)
+                    : tt_text_of(known ? tt_table_key(known).data : "unnamed");
     struct tt_entry *row = tt_rows_ensure(tracker->names, name);
-    tracker->directory.cluster = row->key;
+    tracker->directory.cluster = tt_table_key(row).data;
     tt_saved_update(row);
     if (row != known)
         tt_saved_remove(known);

@@ -26,7 +26,9 @@ static bool has_own_task_array(const struct tt_unit *unit) {
 }
 
 static struct tt_unit *allocate_unit(struct tt_table *table, struct tt_text id, size_t tasks) {
-    struct tt_unit *unit = tt_table_add(table, id, sizeof *unit + tasks * sizeof *unit->tasks);
+    /* With room for none, a later array could begin just where the unit ends. */
+    struct tt_unit *unit =
+        tt_table_add(table, id, sizeof *unit + TT_MAX(tasks, 1) * sizeof *unit->tasks);
     unit->tasks = (struct tt_task *)(void *)(unit + 1);
     return unit;
 }
@@ -37,19 +39,25 @@ static void hold_names(const struct tt_unit *unit, int change) {
     tt_subject_hold(&(struct tt_subject){.group = unit->group, .node = unit->node}, change);
 }
 
-static struct tt_unit *copy_unit(struct tt_table *table, struct tt_text id,
-                                 const struct tt_unit *unit) {
+static struct tt_unit *copy_unit(struct tt_tracker *tracker, struct tt_table *table,
+                                 struct tt_text id, const struct tt_unit *unit) {
     struct tt_unit *copy = allocate_unit(table, id, unit->task_count), fresh = *copy;
     *copy = *unit;
     copy->entry = fresh.entry;
     copy->row = fresh.row;
     copy->tasks = memcpy(fresh.tasks, unit->tasks, unit->task_count * sizeof *unit->tasks);
     hold_names(copy, 1);
+    for (size_t i = 0; i < unit->task_count; i++) {
+        copy->tasks[i].reserved = tt_nothing_reserved;
+        tt_tracker_reserve(tracker, &copy->tasks[i], unit->tasks[i].reserved);
+    }
     return copy;
 }
 
 static void free_unit(struct tt_tracker *tracker, struct tt_table *table, struct tt_unit *unit) {
     hold_names(unit, -1);
+    for (size_t i = 0; i < unit->task_count; i++)
+        tt_tracker_reserve(tracker, &unit->tasks[i], tt_nothing_reserved);
     tt_journal_remove(&tracker->journal, &unit->row);
     if (has_own_task_array(unit))
         free(unit->tasks);
@@ -68,12 +76,14 @@ void tt_units_free(struct tt_tracker *tracker) {
     tt_table_clear(&tracker->units);
     tt_table_clear(&tracker->departed);
     tt_table_clear(&tracker->deadlines);
+    tt_table_clear(&tracker->reservations);
 }
 
 static void append_task(struct tt_tracker *tracker, struct tt_unit *unit,
                         const struct tt_workload *workload) {
     ((struct tt_workload *)tt_own(workload))->holds++;
-    unit->tasks[unit->task_count++].workload = workload;
+    unit->tasks[unit->task_count++] =
+        (struct tt_task){.workload = workload, .reserved = tt_nothing_reserved};
     tracker->task_count++;
 }
 
@@ -176,7 +186,7 @@ static void match_reports(struct tt_tracker *tracker, struct tt_unit *unit,
         if (report->labels.len) /* other keys may have been chosen since the task was saved */
             tt_tracker_relabel(tracker, &unit->tasks[slot], report->labels);
         if (report->reserved[TT_CPU] > 0 || report->reserved[TT_MEMORY] > 0)
-            memcpy(unit->tasks[slot].reserved, report->reserved, sizeof report->reserved);
+            tt_tracker_reserve(tracker, &unit->tasks[slot], report->reserved);
         if (report->stage)
             unit->tasks[slot].stage = report->stage;
         if (report->runs_last)
@@ -311,7 +321,7 @@ size_t tt_tracker_remove(struct tt_tracker *tracker, const struct tt_unit *unit,
     if (!how.silent)
         tt_trials_keep(tracker, own);
     if (has_more_to_tell(tracker, own) && !tt_table_find(&tracker->departed, tt_table_key(own))) {
-        copy_unit(&tracker->departed, tt_table_key(own), own);
+        copy_unit(tracker, &tracker->departed, tt_table_key(own), own);
         tracker->is_unsettled = true;
     }
     size_t unseen_ends =
@@ -332,7 +342,7 @@ const struct tt_unit *tt_tracker_rename(struct tt_tracker *tracker, const struct
                                         struct tt_text id) {
     assert(!tt_tracker_find(tracker, id));
     tt_replacements_link_named(tracker);
-    struct tt_unit *moved = copy_unit(&tracker->units, id, unit);
+    struct tt_unit *moved = copy_unit(tracker, &tracker->units, id, unit);
     free_unit(tracker, &tracker->units, tt_own(unit));
     tt_unit_save(tracker, moved);
     return moved;

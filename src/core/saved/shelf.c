@@ -24,8 +24,8 @@ struct tt_rows *tt_shelf_open(struct tt_shelf *shelf, const struct tt_row_type *
         struct tt_saved *saved = tt_rows_ensure(rows, tt_table_key(old));
         memcpy(saved + 1, old + 1, type->members * sizeof(int64_t));
         saved->row = old->row;
-        if (saved->row.slot)
-            rows->journal->changed.items[saved->row.slot - 1] = &saved->row;
+        if (saved->row.is_changed)
+            rows->journal->changed.items[saved->row.number].row = &saved->row;
     }
     tt_table_clear(&loaded);
     return rows;
@@ -49,6 +49,8 @@ void *tt_rows_ensure(struct tt_rows *rows, struct tt_text key) {
 
 void tt_saved_update(void *row) {
     struct tt_saved *saved = row;
+    if (!saved->rows->journal->enabled)
+        return;
     struct tt_text members = {(const char *)(saved + 1),
                               saved->rows->type->members * sizeof(int64_t)};
     uint64_t checksum = tt_text_fingerprint(members) | 1;

@@ -301,6 +301,10 @@ void tt_tracker_redate(struct tt_tracker *tracker, const struct tt_unit *unit, u
 void tt_tracker_relabel(struct tt_tracker *tracker, const struct tt_task *task,
                         struct tt_text labels);
 
+/* Changes what a task reserves. The amounts are copied. */
+void tt_tracker_reserve(struct tt_tracker *tracker, const struct tt_task *task,
+                        const float amounts[TT_RESOURCE_COUNT]);
+
 /* Moves the unit to an unused ID. The old pointer becomes invalid. */
 const struct tt_unit *tt_tracker_rename(struct tt_tracker *tracker, const struct tt_unit *unit,
                                         struct tt_text id);

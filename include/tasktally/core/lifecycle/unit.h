@@ -31,8 +31,8 @@ enum tt_evidence {
 struct tt_task {
     const struct tt_workload *workload;
     int64_t last_event_at, started_at;
-    int64_t troubled_at; /* its latest failed attempt or loss */
-    float reserved[TT_RESOURCE_COUNT];
+    int64_t troubled_at;   /* its latest failed attempt or loss */
+    const float *reserved; /* by enum tt_resource; shared with other tasks */
     uint32_t restarts;
     uint8_t flags, cause, failure_streak;
     uint8_t end_reason; /* until it has ended, that of the task that it replaces */
@@ -43,8 +43,6 @@ struct tt_task {
     uint8_t trial_failure; /* with `trial_at`, its part in the outlier test: see cluster/trial.h */
     uint32_t trial_at;
 };
-
-_Static_assert(sizeof(struct tt_task) <= 64, "the memory for an allocation is sized by this");
 
 enum tt_unit_flag {
     TT_UNIT_HAS_STARTED = 1 << 0,
@@ -79,6 +77,10 @@ struct tt_unit {
     uint8_t shortage; /* while it is unplaced: why */
     uint8_t release;  /* 1 + its place among its group's, or 0; not saved */
 };
+
+/* With its ID and malloc's header, a unit of one task then takes exactly 192 bytes. */
+_Static_assert(sizeof(struct tt_unit) + sizeof(struct tt_task) <= 144,
+               "the memory for an allocation is sized by this");
 
 struct tt_units {
     TT_VECTOR(const struct tt_unit *) list;

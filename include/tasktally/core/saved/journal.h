@@ -10,16 +10,21 @@
 /* The state file holds these numbers. */
 enum tt_row_kind { TT_ROW_UNIT = 1, TT_ROW_OLD_PAIR, TT_ROW_TOTAL, TT_ROW_TYPED };
 
-/* Embedded in whatever is saved. */
+/* Embedded in whatever is saved. Few rows are changed at a time, so the journal holds the rest. */
 struct tt_row {
-    int64_t id;    /* 0 until first written */
-    uint32_t slot; /* 1 + its place in `changed`, or 0 */
-    uint32_t kind;
+    bool is_changed : 1;
+    int64_t number : 63; /* its place in `changed` while it is there, and otherwise its ID */
+};
+
+struct tt_changed_row {
+    struct tt_row *row;
+    int64_t id; /* 0 until first written */
+    enum tt_row_kind kind;
 };
 
 struct tt_journal {
     bool enabled;
-    TT_VECTOR(struct tt_row *) changed;
+    TT_VECTOR(struct tt_changed_row) changed;
     TT_VECTOR(int64_t) removed;
 };
 
@@ -28,6 +33,9 @@ static inline size_t tt_journal_size(const struct tt_journal *journal) {
 }
 
 void tt_journal_change(struct tt_journal *journal, struct tt_row *row, enum tt_row_kind kind);
+
+/* Takes the last row out of `changed`, once it has been written. */
+void tt_journal_pop(struct tt_journal *journal);
 
 /* Call before the thing that holds the row is freed. */
 void tt_journal_remove(struct tt_journal *journal, struct tt_row *row);
