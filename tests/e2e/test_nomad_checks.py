@@ -207,3 +207,13 @@ def test_a_job_that_cannot_be_read_holds_up_no_other(fake, start):
     assert "cannot read the job a" in daemon.log
     fake.intercept = None
     wait_for(lambda: healthy(daemon, "a"), [1])
+
+
+def test_a_deployment_that_was_stuck_before_the_start_shows_its_copies(fake, start):
+    """The allocations are listed before the deployments, and nothing changes afterwards."""
+    add_old_copies(fake, "web", 2, "consul")
+    fake.deployments = [{"ID": "d", "Namespace": "default", "JobID": "web", "Status": "running",
+                         "CreateIndex": fake.index, "ModifyIndex": fake.index}]
+    daemon = start("--nomad", fake.url, "--resync-interval", "1s")
+    wait_for(lambda: [problem["kind"] for problem in json.loads(
+        daemon.get("/api/v1/status")[1])["problems"]], ["unhealthy"], 15)

@@ -88,7 +88,6 @@ struct tt_nomad_listing {
     bool whole;               /* set by the caller: every record was read, or at least identified */
     enum tt_list_shape shape; /* set by the caller */
     bool needs_confirming;    /* it has left a removal for the next list to confirm */
-    bool has_kept_orphans;    /* a later list is to remove them */
     bool worth_rereading;     /* a record was bad for the first time, perhaps by a passing fault */
     bool rewound;             /* it showed an allocation older than we know it */
     struct tt_table behind, namespaces;

@@ -145,7 +145,6 @@ void tt_nomad_listing_find_missing(struct tt_nomad_cluster *cluster,
     bool orphans_expired = orphaned_at && tt_nomad_now(cluster) - orphaned_at > ORPHAN_LIFE;
     TT_EACH (const struct tt_unit, unit, tt_tracker_units(cluster->tracker)) {
         bool orphan = unit->flags & TT_UNIT_ORPHAN;
-        listing->has_kept_orphans |= orphan && !orphans_expired;
         if (unit->seen_in == cluster->generation ||
             (orphan ? !orphans_expired : unit->version > whole_up_to(listing)))
             continue;
@@ -279,8 +278,8 @@ bool tt_nomad_listing_remove(struct tt_nomad_cluster *cluster, struct tt_nomad_l
 
 bool tt_nomad_listing_is_final(const struct tt_nomad_cluster *cluster,
                                const struct tt_nomad_listing *listing) {
-    return listing->whole && !listing->needs_confirming && !listing->has_kept_orphans &&
-           !cluster->hidden->table.count && !tt_table_count(&cluster->unreadable);
+    return listing->whole && !listing->needs_confirming && !cluster->hidden->table.count &&
+           !tt_table_count(&cluster->unreadable);
 }
 
 void tt_nomad_listing_free(struct tt_nomad_listing *listing) {
