@@ -39,7 +39,7 @@ static void start_busy_cluster(int size) {
     run_for(TT_MINUTE);
     start_world((struct settings){.version = NOMAD_1_11});
     run_busy_service();
-    run_for(RESYNC + 15 * TT_SECOND); /* for a whole list, and the rest after it */
+    run_for(RESYNC); /* for a whole list, and the rest after it */
 }
 
 static void expect_removal_within(int64_t time) {
