@@ -187,8 +187,10 @@ static void review(struct tt_kube_watcher *w) {
         tt_kube_cluster_settle(&w->cluster);
         tt_contact_renew(&w->contact);
         tt_contact_date_back(&w->contact, last_heard_at(w));
-        if (w->gap && !w->quiet)
+        if (w->gap && !w->quiet) {
             tt_connection_note_gap(&w->connection, w->gap);
+            health->gap_since = health->gap_until - (tt_clock_steady() - w->gap_began_at);
+        }
         w->gap = 0;
         if (!awaits_evidence(w))
             log_refusals(w);
@@ -306,13 +308,23 @@ static void look_up_namespace(const struct tt_kube_watcher *w, struct tt_kube_fe
     tt_buf_free(&path);
 }
 
+/* A reply takes a moment to come, and the last process may have died with a dead watch. */
+static void add_gap(struct tt_kube_watcher *w, const struct tt_kube_feed *feed) {
+    if (!feed->gap)
+        return;
+    int64_t doubt = w->source.health.surveyed ? 2 * TT_SECOND : w->feeding.settings->stream_timeout;
+    int64_t began_at = feed->opened_at - feed->gap - doubt;
+    w->gap_began_at = w->gap ? TT_MIN(w->gap_began_at, began_at) : began_at;
+    w->gap = TT_MAX(w->gap, feed->gap);
+}
+
 static void on_news(void *context, struct tt_kube_feed *feed, enum tt_kube_feed_news news) {
     struct tt_kube_watcher *w = context;
     struct tt_health *health = &w->source.health;
     bool of_pods = feed->kind == TT_KUBE_POD,
          failed = news == TT_KUBE_LIST_FAILED || news == TT_KUBE_WATCH_FAILED;
     if (of_pods && news == TT_KUBE_LIST_ENDED) {
-        w->gap = TT_MAX(w->gap, feed->gap);
+        add_gap(w, feed);
         look_up_namespace(w, feed);
     }
     /* The next connection may lead to another cluster. A refusal has left this one open. */

@@ -22,7 +22,8 @@ struct tt_kube_watcher {
     int64_t probed_at;
     int64_t trusted_until; /* requests may start without another probe */
     int64_t paused_until;
-    int64_t gap; /* the longest among the namespaces since it was last in sync; or 0 */
+    int64_t gap;          /* the longest among the namespaces since it was last in sync; or 0 */
+    int64_t gap_began_at; /* the earliest steady time that those may reach back to */
     bool may_list_pods, after_outage;
     unsigned logged_refusals;
 
