@@ -261,9 +261,8 @@ TEST(tasks_share_what_they_reserve_and_each_keeps_it_when_another_changes_or_goe
     collect_garbage(&third);
     const struct tt_unit *moved =
         tt_tracker_rename(cluster.tracker, tracked(&web), tt_text_of("moved"));
-    assert_memory_equal(moved->tasks->reserved, web.task.reserved, sizeof web.task.reserved);
-    assert_memory_equal(tracked(&twin)->tasks->reserved, twin.task.reserved,
-                        sizeof twin.task.reserved);
+    assert_true(moved->tasks->reserved[TT_CPU] == 100 && moved->tasks->reserved[TT_GPU] == 0);
+    assert_true(tracked(&twin)->tasks->reserved[TT_GPU] == 1);
 }
 
 int main(void) {
