@@ -431,7 +431,8 @@ static void on_watch_end(void *context, const struct tt_reply *reply) {
         return;
     } else {
         take_bookmark(feed, reply);
-        feed->read_at = now;
+        /* One that was cut may have been dead, rather than idle. */
+        feed->read_at = reply->failure ? feed->read_at : now;
         feed->due_at = feed->opened_at + TT_SECOND / 2;
         if (tt_kube_feed_polls(feed))
             feed->watch = TT_KUBE_WATCH_UNPROVEN;
