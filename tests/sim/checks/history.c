@@ -120,6 +120,9 @@ static void audit_copy(struct copy *copy) {
     const struct fact *facts = ledger_facts(&count);
     int owed = 0;
     for (const struct fact *fact = facts; fact < facts + count; fact++) {
+        /* Once its events have left the ring, a restart that was asked for looks like any other. */
+        if (fact->was_asked_for && admits_to_lack(own, history, fact->time))
+            tally_of(own, fact->account)->unstored++;
         if (!is_failure(fact))
             continue;
         struct tally *tally = tally_of(own, fact->account);
