@@ -62,7 +62,7 @@ def test_what_is_stuck_shows_and_clears(version, start_nomad, start, collector):
     wait_for(gauges("old", "group.desired", "group.running"), [2, 2])
     assert collector.last("group.desired", team="shop", job_type="service", region="global") == 2
     wait_for(gauges("big", "group.desired", "group.running", "group.unplaced"), [3, 0, 3])
-    assert set(collector.by("placement.failed", "reason", job="big")) == {"memory"}
+    wait_for(lambda: set(collector.by("placement.failed", "reason", job="big")), {"memory"})
     wait_for(lambda: (collector.last("group.pending_age", job="waits") or 0) > 1)
     assert collector.last("task.pending", job="waits") == 1
 
