@@ -1,7 +1,6 @@
-#include "source/kubernetes/watch/feed.h"
+#include "source/kubernetes/watch/feed_steps.h"
 
 #include "source/kubernetes/decode/meta.h"
-#include "source/kubernetes/model/latecomers.h"
 #include "source/kubernetes/model/pods.h"
 #include "source/kubernetes/watch/positions.h"
 #include "source/kubernetes/watch/recovery.h"
@@ -10,13 +9,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { PAGE_SIZE = 500, WATCH_TRIES = 5, GONE = 410 };
+enum { WATCH_TRIES = 5 };
 
 /* A quiet watch sends nothing, so one counts as open and caught up once it has lasted this long. */
 #define SETTLING_TIME (200 * TT_MILLISECOND)
 #define SETTLING_TIME_WHILE_POLLING (5 * TT_SECOND)
-/* How far the API server's clock may be behind ours. */
-#define CLOCK_SLACK (5 * TT_SECOND)
 #define POLL_INTERVAL (2 * TT_SECOND)
 /* A watch that lasts this long has worked, though a proxy may then cut it for being idle. */
 #define SOUND_WATCH (10 * TT_SECOND)
@@ -28,7 +25,7 @@ enum { PAGE_SIZE = 500, WATCH_TRIES = 5, GONE = 410 };
 #define LATE_END (2 * TT_SECOND)
 
 /* Nodes and the other workloads count nothing, so their past is of no use after a restart. */
-static void save_version(struct tt_kube_feed *feed, bool valid) {
+void tt_kube_feed_save_version(struct tt_kube_feed *feed, bool valid) {
     if (feed->kind != TT_KUBE_JOB && feed->kind != TT_KUBE_EVENT && feed->kind != TT_KUBE_POD &&
         feed->kind != TT_KUBE_DEPLOYMENT)
         return;
@@ -40,7 +37,7 @@ static void save_version(struct tt_kube_feed *feed, bool valid) {
     tt_kube_position_save(feed, held ? TT_MIN(version, held - 1) : version);
 }
 
-static void take_version(struct tt_kube_feed *feed, struct tt_text version) {
+void tt_kube_feed_take_version(struct tt_kube_feed *feed, struct tt_text version) {
     tt_buf_set(&feed->version, version);
     feed->highest_version = TT_MAX(feed->highest_version, tt_kube_version_number(version));
     if (!feed->has_skipped)
@@ -48,7 +45,7 @@ static void take_version(struct tt_kube_feed *feed, struct tt_text version) {
 }
 
 /* A list sums up changes, and so can a frame that follows one that could not be read. */
-static struct tt_kube_unread unread_of(const struct tt_kube_feed *feed) {
+struct tt_kube_unread tt_kube_feed_unread(const struct tt_kube_feed *feed) {
     uint64_t until =
         tt_kube_version_number(tt_buf_text(&tt_kube_reader_seen(feed->reader)->version));
     bool is_whole = feed->state == TT_KUBE_WATCHING && !feed->has_skipped;
@@ -57,18 +54,18 @@ static struct tt_kube_unread unread_of(const struct tt_kube_feed *feed) {
                                    .damaged_list = feed->damaged_list};
 }
 
-static void drop_version(struct tt_kube_feed *feed) {
+void tt_kube_feed_drop_version(struct tt_kube_feed *feed) {
     feed->version.len = 0;
-    save_version(feed, false);
+    tt_kube_feed_save_version(feed, false);
 }
 
-static void fall_behind(struct tt_kube_feed *feed) {
+void tt_kube_feed_fall_behind(struct tt_kube_feed *feed) {
     if (feed->view == TT_KUBE_CURRENT)
         feed->view = TT_KUBE_BEHIND;
 }
 
 /* Only a watch that works ends polling. */
-static void judge_watch(struct tt_kube_feed *feed, enum tt_kube_watch verdict) {
+void tt_kube_feed_judge_watch(struct tt_kube_feed *feed, enum tt_kube_watch verdict) {
     if (!tt_kube_feed_polls(feed))
         feed->watch = verdict;
 }
@@ -83,7 +80,7 @@ static void close_request(struct tt_kube_feed *feed) {
     feed->state = TT_KUBE_IDLE;
 }
 
-static void conclude(struct tt_kube_feed *feed, enum tt_kube_feed_news news) {
+void tt_kube_feed_conclude(struct tt_kube_feed *feed, enum tt_kube_feed_news news) {
     close_request(feed);
     feed->shared->tell(feed->shared->context, feed, news);
 }
@@ -93,11 +90,12 @@ static void on_fault(void *context, uint64_t line, const char *why, bool outside
     struct tt_kube_feed *feed = context;
     feed->shared->health->bad_records++;
     feed->has_skipped |= feed->state == TT_KUBE_WATCHING;
-    feed->shared->cluster->unread = unread_of(feed);
+    feed->shared->cluster->unread = tt_kube_feed_unread(feed);
     tt_alarm_raise(&feed->bad_record, "cannot read a record of %s: %s", feed->path, why);
 }
 
-static void start_request(struct tt_kube_feed *feed, struct tt_buf *path, struct tt_call call) {
+void tt_kube_feed_start_request(struct tt_kube_feed *feed, struct tt_buf *path,
+                                struct tt_call call) {
     const char *selector = tt_kube_kinds[feed->kind].selector;
     if (selector) {
         tt_buf_puts(path, "&fieldSelector=");
@@ -117,7 +115,7 @@ static void start_request(struct tt_kube_feed *feed, struct tt_buf *path, struct
 }
 
 /* Gives the status, which may have come in a frame, or 0 if the reply is sound so far. */
-static long note_failure(struct tt_kube_feed *feed, const struct tt_reply *reply) {
+long tt_kube_feed_note_failure(struct tt_kube_feed *feed, const struct tt_reply *reply) {
     const struct tt_kube_seen *seen = tt_kube_reader_seen(feed->reader);
     if (seen->error_code) {
         tt_fail(&feed->failure, "error %d: %.*s", seen->error_code,
@@ -130,203 +128,9 @@ static long note_failure(struct tt_kube_feed *feed, const struct tt_reply *reply
     return reply->status ? reply->status : -1;
 }
 
-static void back_off(struct tt_kube_feed *feed, const struct tt_reply *reply) {
+void tt_kube_feed_back_off(struct tt_kube_feed *feed, const struct tt_reply *reply) {
     int64_t wait = tt_backoff_next(&feed->backoff);
     feed->due_at = tt_clock_steady() + TT_MAX(wait, tt_reply_retry_after(reply));
-}
-
-static bool on_page_bytes(void *context, const struct tt_reply *reply, struct tt_text bytes) {
-    (void)reply;
-    struct tt_kube_feed *feed = context;
-    feed->heard_at = tt_clock_steady();
-    save_version(feed, false);
-    feed->shared->cluster->lists_the_past = feed->list.is_silent;
-    feed->shared->cluster->exact_version = tt_kube_version_number(tt_buf_text(&feed->version));
-    feed->shared->cluster->horizon = feed->list.horizon;
-    feed->shared->cluster->unread = unread_of(feed);
-    tt_kube_reader_feed(feed->reader, bytes);
-    feed->shared->cluster->horizon.version = 0;
-    feed->shared->cluster->lists_the_past = false;
-    /* The version still describes what is known only if this list is of that very one. */
-    const struct tt_kube_seen *seen = tt_kube_reader_seen(feed->reader);
-    if ((seen->version.len || seen->objects[feed->kind]) &&
-        !tt_text_equal(tt_buf_text(&seen->version), tt_buf_text(&feed->version)))
-        feed->version.len = 0;
-    save_version(feed, true);
-    return true;
-}
-
-static void remove_the_missing(struct tt_kube_feed *feed) {
-    struct tt_kube_cluster *cluster = feed->shared->cluster;
-    cluster->exact_version = tt_kube_version_number(tt_buf_text(&feed->version));
-    cluster->lists_the_past = feed->list.is_silent;
-    cluster->unread = unread_of(feed);
-    size_t unseen =
-        tt_kube_list_end(cluster, feed->kind, tt_text_of(feed->namespace), feed->list.mark);
-    cluster->lists_the_past = false;
-    if (unseen == 0 || feed->list.is_silent)
-        return;
-    feed->shared->health->dropped += unseen;
-    tt_log(TT_WARN,
-           "%zu containers were removed while their changes could not be seen, so they count as "
-           "destroyed, but neither as complete nor as failed",
-           unseen);
-}
-
-/* A list of a version that was known already shows the past, and the watch has the rest. */
-static bool is_exact(const struct tt_kube_feed *feed) {
-    return feed->version.len > 0;
-}
-
-static bool follows_gap(const struct tt_kube_feed *feed) {
-    return !is_exact(feed) && !feed->list.is_silent && feed->view != TT_KUBE_CURRENT;
-}
-
-static struct tt_text listed_version(const struct tt_kube_feed *feed) {
-    return tt_buf_text(&tt_kube_reader_seen(feed->reader)->version);
-}
-
-static void end_list(void *context) {
-    struct tt_kube_feed *feed = context;
-    int64_t now = tt_clock_steady();
-    const struct tt_kube_feed_list *list = &feed->list;
-    feed->gap = follows_gap(feed) ? TT_MAX(feed->opened_at - feed->read_at, 0) : 0;
-    /*
-     * A pod that the list lacks may be the one that could not be read. A silent list removes it all
-     * the same, or the next one would count the past's removals.
-     */
-    if (!list->is_damaged || list->is_silent)
-        remove_the_missing(feed);
-    if (feed->kind == TT_KUBE_POD && (list->is_silent || !list->is_damaged))
-        tt_kube_latecomers_set_unread(feed->shared->cluster, tt_text_of(feed->namespace),
-                                      list->is_damaged);
-    if (!list->is_damaged)
-        tt_alarm_clear(&feed->bad_record, "all records of %s can be read again", feed->path);
-    feed->recheck_at = list->is_damaged ? now + feed->shared->settings->resync_interval : 0;
-    if (!is_exact(feed)) {
-        feed->view = TT_KUBE_CURRENT;
-        feed->read_at = feed->opened_at;
-    } else if (feed->view == TT_KUBE_UNLISTED) {
-        feed->view = TT_KUBE_BEHIND;
-    }
-    feed->has_skipped = false;
-    feed->damaged_list = list->is_damaged ? list->mark : 0;
-    take_version(feed, listed_version(feed));
-    tt_kube_position_cover(feed);
-    save_version(feed, true);
-    feed->listed_at = now;
-    feed->version_before_restore = 0;
-    feed->ends_in_fault = false;
-    if (tt_kube_feed_is_refused(feed))
-        feed->refusal = TT_KUBE_NOT_REFUSED;
-    if (!tt_kube_feed_polls(feed) && feed->watch != TT_KUBE_WATCH_DOUBTED)
-        feed->backoff.failures = 0;
-    if (feed->watch != TT_KUBE_WATCH_WORKS)
-        judge_watch(feed, TT_KUBE_WATCH_AFTER_LIST);
-    conclude(feed, TT_KUBE_LIST_ENDED);
-}
-
-static void end_pages(struct tt_kube_feed *feed) {
-    tt_list_budget_charge(&feed->budget, tt_clock_steady() - feed->opened_at);
-    /* A damaged list does not show which pods have gone. */
-    if (feed->kind != TT_KUBE_POD || !follows_gap(feed) || feed->list.is_damaged) {
-        end_list(feed);
-        return;
-    }
-    struct tt_kube_gap gap = {.namespace = tt_text_of(feed->namespace),
-                              .after = feed->highest_version,
-                              .until = tt_kube_version_number(listed_version(feed)),
-                              .mark = feed->list.mark,
-                              .unread = unread_of(feed)};
-    /* If the recovery is cut short, the next one must not find the same pods again. */
-    feed->highest_version = TT_MAX(feed->highest_version, gap.until);
-    feed->recovery =
-        tt_kube_recovery_start(feed->shared->api, feed->shared->cluster, gap, end_list, feed);
-}
-
-static void fail_list(struct tt_kube_feed *feed, const struct tt_reply *reply, long status) {
-    bool was_exact = is_exact(feed) && !feed->list.next_page.len;
-    fall_behind(feed);
-    /* The server lacks that version, or is too old to list by one. A plain list follows at once. */
-    if (was_exact && (status == GONE || status == 400 || status == 422 || status == 504)) {
-        drop_version(feed);
-        conclude(feed, TT_KUBE_WATCH_ENDED);
-        return;
-    }
-    bool is_refused = status == 403 || status == 404;
-    feed->refusal = is_refused ? TT_KUBE_LIST_REFUSED : TT_KUBE_NOT_REFUSED;
-    back_off(feed, reply);
-    if (is_refused && feed->kind != TT_KUBE_POD)
-        feed->due_at = tt_clock_steady() + feed->shared->settings->resync_interval;
-    else if (!is_refused)
-        tt_list_budget_charge_failure(&feed->budget, TT_MAX(feed->heard_at - feed->opened_at, 0));
-    conclude(feed, TT_KUBE_LIST_FAILED);
-}
-
-static void ask_for_page(struct tt_kube_feed *feed);
-
-static void on_page(void *context, const struct tt_reply *reply) {
-    struct tt_kube_feed *feed = context;
-    const struct tt_kube_seen *seen = tt_kube_reader_seen(feed->reader);
-    long status = note_failure(feed, reply);
-    if (status == 0)
-        tt_kube_reader_finish(feed->reader);
-    bool goes_round = seen->next.len &&
-                      tt_text_equal(tt_buf_text(&seen->next), tt_buf_text(&feed->list.next_page));
-    if (status == 0 && (!seen->list_closed || !seen->version.len || goes_round)) {
-        tt_fail(&feed->failure,
-                goes_round ? "the pages go round in a circle" : "the reply is not a whole list");
-        status = -1;
-    }
-    if (status) {
-        fail_list(feed, reply, status);
-        return;
-    }
-    feed->list.is_damaged |= seen->faults > 0;
-    feed->list.objects += (unsigned)seen->objects[feed->kind];
-    tt_buf_set(&feed->list.next_page, tt_buf_text(&seen->next));
-    if (feed->list.next_page.len)
-        ask_for_page(feed);
-    else
-        end_pages(feed);
-}
-
-/*
- * Where a version is known, the list is of exactly that one, and the watch then brings all that has
- * happened since. A list of the present would lose the pods that have come and gone meanwhile.
- */
-static void ask_for_page(struct tt_kube_feed *feed) {
-    struct tt_buf path = {0};
-    tt_buf_printf(&path, "%s?limit=%d", feed->path, PAGE_SIZE);
-    if (feed->list.next_page.len) {
-        tt_buf_puts(&path, "&continue=");
-        tt_buf_url_part(&path, tt_buf_string(&feed->list.next_page));
-    } else if (feed->version.len) {
-        tt_buf_puts(&path, "&resourceVersionMatch=Exact&resourceVersion=");
-        tt_buf_url_part(&path, tt_buf_string(&feed->version));
-    }
-    start_request(feed, &path,
-                  (struct tt_call){.gzip = true, .on_body = on_page_bytes, .on_done = on_page});
-}
-
-/* An old pod that is unknown may also be one that could not be read. */
-static struct tt_kube_horizon horizon_of(const struct tt_kube_feed *feed) {
-    bool knows_all = follows_gap(feed) && !feed->recheck_at;
-    return (struct tt_kube_horizon){
-        .version = knows_all ? feed->highest_version : feed->version_before_restore,
-        .time = tt_clock_wall() - (tt_clock_steady() - feed->read_at) - CLOCK_SLACK};
-}
-
-static void start_list(struct tt_kube_feed *feed) {
-    if (feed->ends_in_fault)
-        drop_version(feed);
-    feed->state = TT_KUBE_LISTING;
-    tt_buf_free(&feed->list.next_page);
-    feed->list =
-        (struct tt_kube_feed_list){.mark = tt_kube_list_begin(feed->shared->cluster, feed->kind),
-                                   .is_silent = !tt_kube_position_is_covered(feed)};
-    feed->list.horizon = horizon_of(feed);
-    ask_for_page(feed);
 }
 
 static bool on_frames(void *context, const struct tt_reply *reply, struct tt_text bytes) {
@@ -336,12 +140,12 @@ static bool on_frames(void *context, const struct tt_reply *reply, struct tt_tex
     uint64_t faults = seen->faults;
     feed->heard_at = tt_clock_steady();
     /* An early flush can save the state between two of these frames, where no version fits it. */
-    save_version(feed, false);
-    feed->shared->cluster->unread = unread_of(feed);
+    tt_kube_feed_save_version(feed, false);
+    feed->shared->cluster->unread = tt_kube_feed_unread(feed);
     tt_kube_reader_feed(feed->reader, bytes);
     if (seen->version.len &&
         !tt_text_equal(tt_buf_text(&seen->version), tt_buf_text(&feed->version))) {
-        take_version(feed, tt_buf_text(&seen->version));
+        tt_kube_feed_take_version(feed, tt_buf_text(&seen->version));
         feed->ends_in_fault = false;
         if (feed->view == TT_KUBE_CURRENT)
             feed->read_at = feed->heard_at;
@@ -352,7 +156,7 @@ static bool on_frames(void *context, const struct tt_reply *reply, struct tt_tex
         if (!feed->recheck_at || feed->recheck_at > feed->heard_at + TT_SECOND)
             feed->recheck_at = feed->heard_at + TT_SECOND;
     }
-    save_version(feed, true);
+    tt_kube_feed_save_version(feed, true);
     return seen->error_code == 0;
 }
 
@@ -361,7 +165,7 @@ static bool on_frames(void *context, const struct tt_reply *reply, struct tt_tex
  * list of that version has worked, and the watch has still failed twice after it.
  */
 static void fail_watch(struct tt_kube_feed *feed, const struct tt_reply *reply, long status) {
-    back_off(feed, reply);
+    tt_kube_feed_back_off(feed, reply);
     bool is_refused = status == 403 || status == 405;
     if (!tt_kube_feed_is_refused(feed))
         feed->refusal = is_refused ? TT_KUBE_WATCH_REFUSED : TT_KUBE_NOT_REFUSED;
@@ -373,13 +177,14 @@ static void fail_watch(struct tt_kube_feed *feed, const struct tt_reply *reply, 
         feed->due_at =
             TT_MAX(feed->listed_at + interval, tt_clock_steady() + tt_reply_retry_after(reply));
         if (tt_kube_feed_polls(feed))
-            drop_version(feed);
+            tt_kube_feed_drop_version(feed);
         feed->watch = TT_KUBE_WATCH_GIVEN_UP;
     } else {
-        fall_behind(feed);
-        judge_watch(feed, is_hopeless ? TT_KUBE_WATCH_DOUBTED : TT_KUBE_WATCH_UNPROVEN);
+        tt_kube_feed_fall_behind(feed);
+        tt_kube_feed_judge_watch(feed,
+                                 is_hopeless ? TT_KUBE_WATCH_DOUBTED : TT_KUBE_WATCH_UNPROVEN);
     }
-    conclude(feed, TT_KUBE_WATCH_FAILED);
+    tt_kube_feed_conclude(feed, TT_KUBE_WATCH_FAILED);
 }
 
 static bool is_long_quiet(const struct tt_kube_feed *feed) {
@@ -403,29 +208,29 @@ static void take_bookmark(struct tt_kube_feed *feed, const struct tt_reply *repl
         return;
     char version[24];
     snprintf(version, sizeof version, "%" PRIu64, feed->bookmark.version);
-    take_version(feed, tt_text_of(version));
-    save_version(feed, true);
+    tt_kube_feed_take_version(feed, tt_text_of(version));
+    tt_kube_feed_save_version(feed, true);
 }
 
 static void on_watch_end(void *context, const struct tt_reply *reply) {
     struct tt_kube_feed *feed = context;
     int64_t now = tt_clock_steady(), lasted = now - feed->opened_at;
-    long status = was_cut_while_idle(feed, reply) ? 0 : note_failure(feed, reply);
+    long status = was_cut_while_idle(feed, reply) ? 0 : tt_kube_feed_note_failure(feed, reply);
     if (status == 0 && lasted < TT_SECOND / 2 && tt_kube_reader_seen(feed->reader)->frames == 0) {
         tt_fail(&feed->failure, "the watch ended at once");
         status = -1;
     }
     if (status == 0 || (lasted >= SOUND_WATCH && !reply->timed_out))
         feed->backoff.failures = 0;
-    if (status == GONE) {
+    if (status == TT_KUBE_GONE) {
         tt_log(feed->kind == TT_KUBE_POD ? TT_INFO : TT_DEBUG,
                "the API server no longer has the changes of %s, so they are listed again",
                feed->path);
-        drop_version(feed);
-        fall_behind(feed);
-        judge_watch(feed, TT_KUBE_WATCH_UNPROVEN);
+        tt_kube_feed_drop_version(feed);
+        tt_kube_feed_fall_behind(feed);
+        tt_kube_feed_judge_watch(feed, TT_KUBE_WATCH_UNPROVEN);
         /* The wait also lets the other feeds learn of their own gaps, and be listed first. */
-        back_off(feed, reply);
+        tt_kube_feed_back_off(feed, reply);
     } else if (status) {
         fail_watch(feed, reply, status);
         return;
@@ -438,7 +243,7 @@ static void on_watch_end(void *context, const struct tt_reply *reply) {
             feed->watch = TT_KUBE_WATCH_UNPROVEN;
         feed->refusal = TT_KUBE_NOT_REFUSED;
     }
-    conclude(feed, TT_KUBE_WATCH_ENDED);
+    tt_kube_feed_conclude(feed, TT_KUBE_WATCH_ENDED);
 }
 
 /* There are no heartbeats, so the server is asked to end the watch before it counts as dead. */
@@ -451,10 +256,11 @@ static void start_watch(struct tt_kube_feed *feed) {
     tt_buf_puts(&path, "&resourceVersion=");
     tt_buf_url_part(&path, tt_buf_string(&feed->version));
     feed->state = TT_KUBE_WATCHING;
-    start_request(feed, &path,
-                  (struct tt_call){.idle_limit = TT_MAX(limit, (seconds + 1) * TT_SECOND),
-                                   .on_body = on_frames,
-                                   .on_done = on_watch_end});
+    tt_kube_feed_start_request(
+        feed, &path,
+        (struct tt_call){.idle_limit = TT_MAX(limit, (seconds + 1) * TT_SECOND),
+                         .on_body = on_frames,
+                         .on_done = on_watch_end});
 }
 
 static bool is_recheck_due(const struct tt_kube_feed *feed) {
@@ -476,7 +282,7 @@ int64_t tt_kube_feed_due_at(const struct tt_kube_feed *feed) {
 void tt_kube_feed_open(struct tt_kube_feed *feed) {
     feed->opened_at = tt_clock_steady();
     if (tt_kube_feed_needs_list(feed))
-        start_list(feed);
+        tt_kube_feed_start_list(feed);
     else
         start_watch(feed);
 }
@@ -485,7 +291,7 @@ void tt_kube_feed_tick(struct tt_kube_feed *feed) {
     /* The frames that held the saved version back may have been counted by now. */
     if (feed->kind == TT_KUBE_POD && feed->view != TT_KUBE_UNLISTED &&
         feed->state != TT_KUBE_LISTING)
-        save_version(feed, true);
+        tt_kube_feed_save_version(feed, true);
     if (feed->state != TT_KUBE_WATCHING)
         return;
     int64_t now = tt_clock_steady();
@@ -507,14 +313,14 @@ void tt_kube_feed_tick(struct tt_kube_feed *feed) {
 
 void tt_kube_feed_interrupt(struct tt_kube_feed *feed) {
     close_request(feed);
-    fall_behind(feed);
-    judge_watch(feed, TT_KUBE_WATCH_UNPROVEN);
+    tt_kube_feed_fall_behind(feed);
+    tt_kube_feed_judge_watch(feed, TT_KUBE_WATCH_UNPROVEN);
     feed->backoff.failures = 0;
 }
 
 void tt_kube_feed_start_over(struct tt_kube_feed *feed) {
     tt_kube_feed_interrupt(feed);
-    drop_version(feed);
+    tt_kube_feed_drop_version(feed);
     feed->view = TT_KUBE_UNLISTED;
     feed->highest_version = feed->whole_until = 0;
     feed->due_at = 0;
