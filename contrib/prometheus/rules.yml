@@ -15,7 +15,7 @@ groups:
       - record: tasktally:watching
         expr: >-
           max by (cluster, region, scheduler)
-          (tasktally_self_connected and on (instance) tasktally_self_leader{copy_role="main"} == 1)
+          (tasktally_self_connected and on (cluster, instance) tasktally_self_leader{copy_role="main"} == 1)
           or 0 * max by (cluster, region, scheduler)
           (last_over_time(tasktally_self_connected{copy_role="main"}[1d]))
 
@@ -85,7 +85,7 @@ groups:
               {{- $same = printf "%s, %s=%q" $same $key $value -}}
             {{- end }}{{ end -}}
             {{- $sent := printf "last_over_time({__name__=~'tasktally_.+_problem_age'%s}[3m])" $same -}}
-            {{- range printf "topk(1, tasktally_self_leader == 1 and on (instance) %s)" $sent | query -}}
+            {{- range printf "topk(1, tasktally_self_leader == 1 and on (cluster, instance) %s)" $sent | query -}}
               http://{{ .Labels.instance }}/
               {{- if $labels.job_name -}}
                 ?namespace={{ urlquery $labels.namespace }}&job={{ urlquery $labels.job_name }}
@@ -324,7 +324,7 @@ groups:
           min without (instance, pod, controller_revision_hash, pod_template_hash, node, copy, copy_role)
           (tasktally_self_connected{copy_role="main"}) < 1
           and on (cluster, region, scheduler)
-          (tasktally_self_connected and on (instance) tasktally_self_leader{copy_role="main"} == 1)
+          (tasktally_self_connected and on (cluster, instance) tasktally_self_leader{copy_role="main"} == 1)
         for: 5m
         labels:
           severity: critical

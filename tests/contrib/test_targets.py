@@ -145,3 +145,12 @@ def test_a_real_prometheus_holds_a_page_through_the_death_of_tasktally(honor_lab
 
 def test_the_example_alertmanager_mutes_nothing():
     assert "inhibit_rules" not in yaml.safe_load((FILES / "alertmanager.yml").read_text())
+
+
+def test_copies_of_one_name_in_two_clusters_are_told_apart(tmp_path):
+    """The Helm chart's `instance` is the pod's name, which is the same in every cluster."""
+    east, west = {"cluster": "east"}, {"cluster": "west"}
+    assert_firing(tmp_path, [
+        *copy(chart(1), "1x4 0x20", connected="1x24", **east),
+        *problems(chart(1), "700x4 stale", **east), *copy(chart(1), "1x24", **west),
+    ], {20: [*pages(**east), {"alertname": "TasktallySilent", **east}]})
