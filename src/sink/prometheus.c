@@ -51,11 +51,19 @@ void tt_prometheus_await_scrapes(struct tt_prometheus *p, struct event_base *loo
         if (tt_metric_is_gauge(series->metric))
             tt_series_remove(&p->sink.table, series);
     struct last_scrapes last = {p, tt_clock_steady() - limit};
-    if (!p->sink.table.has_reader || is_all_read(&last))
+    if (!p->sink.table.has_reader)
         return;
-    tt_log(TT_INFO, "waiting for the last counts to be scraped");
-    if (!tt_loop_until(loop, is_all_read, &last, limit))
+    if (!is_all_read(&last))
+        tt_log(TT_INFO, "waiting for the last counts to be scraped");
+    if (!tt_loop_until(loop, is_all_read, &last, limit)) {
         tt_log(TT_WARN, "the last counts were not scraped within --scrape-wait");
+        return;
+    }
+    /* If a later process got an earlier one's address, the rise between them would count again. */
+    TT_EACH (struct tt_series, series, &p->sink.table.series)
+        tt_series_remove(&p->sink.table, series);
+    if (p->save)
+        p->save(p->context);
 }
 
 static void destroy(struct tt_sink *sink) {

@@ -24,6 +24,7 @@ void tt_prometheus_resume(struct tt_prometheus *p, bool was_behind);
 /*
  * For a process that has stopped counting. It serves its totals, and no longer its gauges, until
  * every scraper has them, or for `limit` at most. It does not wait if nothing ever scraped.
+ * Totals that they all have are not left to the next process.
  */
 void tt_prometheus_await_scrapes(struct tt_prometheus *p, struct event_base *loop, int64_t limit);
 

@@ -223,10 +223,9 @@ def test_a_power_cut_under_the_leader_doubles_nothing_and_pages_once_as_its_node
         assert [doubled for _, doubled in found.values()] == [{}] * 3
         link = f"http://127.0.0.1:9102/?node={dead.name}"
         for each in monitors.values():
-            (page,) = pages(each, "rolling")
-            assert [page.labels[key] for key in ("alertname", "node", "cluster")] == [
-                "TasktallyNodeDown", dead.name, "east"]
-            assert page.annotations["page"] == link
+            assert [(*map(page.labels.get, ("alertname", "node", "cluster")),
+                     page.annotations.get("page")) for page in pages(each, "rolling")] == [
+                ("TasktallyNodeDown", dead.name, "east", link)], pages(each, "rolling")
     finally:
         dead.power_on()
         wait_for(dead.is_ready, timeout=PATIENCE)

@@ -121,6 +121,9 @@ def test_a_stopping_daemon_waits_until_every_scraper_has_its_last_counts(fake, w
     assert [shown(daemon, agent) for agent in (FIRST, FIRST, SECOND, SECOND)] == [
         [0], [1], [0], [1]]
     assert daemon.process.wait(20) == 0 and "not scraped" not in daemon.log
+    daemon = watch()
+    fail(fake, daemon, 2)
+    assert [shown(daemon, FIRST), shown(daemon, FIRST)] == [[0], [2]]
 
 
 def test_the_wait_for_a_scrape_ends_and_says_what_it_missed(fake, watch):
@@ -129,6 +132,7 @@ def test_the_wait_for_a_scrape_ends_and_says_what_it_missed(fake, watch):
     fail(fake, daemon, 1)
     daemon.stop()
     assert "the last counts were not scraped" in daemon.log
+    assert shown(watch()) == [1]
 
 
 def test_a_daemon_that_nothing_scrapes_stops_at_once(fake, watch):
