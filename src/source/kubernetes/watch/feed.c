@@ -287,6 +287,11 @@ void tt_kube_feed_open(struct tt_kube_feed *feed) {
         start_watch(feed);
 }
 
+bool tt_kube_feed_is_overdue(const struct tt_kube_feed *feed) {
+    return feed->state == TT_KUBE_WATCHING && is_long_quiet(feed) &&
+           tt_clock_steady() - feed->opened_at > LONGEST_WATCH + LATE_END;
+}
+
 void tt_kube_feed_tick(struct tt_kube_feed *feed) {
     /* The frames that held the saved version back may have been counted by now. */
     if (feed->kind == TT_KUBE_POD && feed->view != TT_KUBE_UNLISTED &&

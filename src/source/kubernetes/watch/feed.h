@@ -110,6 +110,9 @@ bool tt_kube_feed_needs_list(const struct tt_kube_feed *feed);
 int64_t tt_kube_feed_due_at(const struct tt_kube_feed *feed);
 void tt_kube_feed_open(struct tt_kube_feed *feed);
 
+/* Whether its watch is silent, though the server should have ended it by now. */
+bool tt_kube_feed_is_overdue(const struct tt_kube_feed *feed);
+
 /* Call it often. It settles a watch, or ends one when a list is due. */
 void tt_kube_feed_tick(struct tt_kube_feed *feed);
 

@@ -330,6 +330,11 @@ static void on_news(void *context, struct tt_kube_feed *feed, enum tt_kube_feed_
     /* The next connection may lead to another cluster. A refusal has left this one open. */
     if (news != TT_KUBE_LIST_ENDED && !tt_kube_feed_is_refused(feed))
         w->trusted_until = 0;
+    /* What killed this watch may have killed others, which are to catch up before the pods. */
+    if (of_pods && news == TT_KUBE_WATCH_FAILED)
+        EACH_FEED (other, w)
+            if (tt_kube_feed_is_overdue(other))
+                tt_kube_feed_interrupt(other);
     if (failed && of_pods)
         on_pods_failure(w, feed, news);
     else if (failed && !tt_kube_feed_is_refused(feed) && !w->quiet &&
