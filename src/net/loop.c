@@ -7,14 +7,15 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#define MOMENT (5 * TT_MILLISECOND)
+#define LONG_TURN (20 * TT_MILLISECOND)
+#define REST (5 * TT_MILLISECOND)
 
 struct tt_timer {
     struct event *event;
     void (*fire)(void *context);
     void *context;
     int64_t due;
-    bool gave_way;
+    bool has_waited; /* for a rest, since it last fired */
 };
 
 /* Left to itself, libevent writes to standard error in a form of its own. */
@@ -82,10 +83,32 @@ void tt_loop_free(struct event_base *loop) {
     event_base_free(loop);
 }
 
+static void arm(struct tt_timer *timer, int64_t delay) {
+    evtimer_add(timer->event, (&(struct timeval){delay / TT_SECOND, delay % TT_SECOND / 1000}));
+}
+
+/*
+ * After a turn that took long, all timers rest, so that the sockets never wait for two in a row.
+ * They then go in the order in which they were due, which a few microseconds are enough to keep.
+ */
 static void on_timeout(evutil_socket_t unused, short what, void *context) {
     (void)unused, (void)what;
+    static int64_t rests_until;
     struct tt_timer *timer = context;
+    int64_t began = tt_clock_steady();
+    /* A socket's turn shows only in our lateness. Waiting for each of those could last for ever. */
+    if (began - timer->due > LONG_TURN && !timer->has_waited)
+        rests_until = TT_MAX(rests_until, began + REST);
+    timer->has_waited = began < rests_until;
+    if (timer->has_waited) {
+        int64_t lateness = TT_MIN(rests_until - timer->due, TT_SECOND);
+        arm(timer, rests_until - began + (TT_SECOND - lateness) / 1000);
+        return;
+    }
     timer->fire(timer->context);
+    int64_t ended = tt_clock_steady();
+    if (ended - began > LONG_TURN)
+        rests_until = ended + REST;
 }
 
 struct tt_timer *tt_timer_new(struct event_base *loop, void (*fire)(void *context), void *context) {
@@ -99,7 +122,7 @@ void tt_timer_set(struct tt_timer *timer, int64_t delay) {
     /* With no delay at all, a timer that sets itself would keep the sockets from their turn. */
     delay = TT_MAX(delay, 1000);
     timer->due = tt_clock_steady() + delay;
-    evtimer_add(timer->event, (&(struct timeval){delay / TT_SECOND, delay % TT_SECOND / 1000}));
+    arm(timer, delay);
 }
 
 bool tt_timer_is_set(const struct tt_timer *timer) {
@@ -114,13 +137,6 @@ void tt_timer_hasten(struct tt_timer *timer, int64_t delay) {
 void tt_timer_hold_back(struct tt_timer *timer, int64_t delay) {
     if (tt_timer_is_set(timer) && timer->due < tt_clock_steady() + delay)
         tt_timer_set(timer, delay);
-}
-
-bool tt_timer_gives_way(struct tt_timer *timer) {
-    timer->gave_way = !timer->gave_way && tt_clock_steady() - timer->due > MOMENT;
-    if (timer->gave_way)
-        tt_timer_set(timer, MOMENT);
-    return timer->gave_way;
 }
 
 void tt_timer_stop(struct tt_timer *timer) {

@@ -310,8 +310,6 @@ static bool cut_off_a_laggard(struct tt_server *server) {
 /* Answerers may remember what they have shown, so one is called only when its reply can go out. */
 static void take_turn(void *context) {
     struct tt_server *server = context;
-    if (tt_timer_gives_way(server->next_turn))
-        return;
     reap(server);
     struct client *client = next_in_line(server);
     if (!client)
@@ -399,6 +397,12 @@ struct tt_server *tt_server_new(struct event_base *loop, const struct tt_address
     evhttp_set_bevcb(http, admit, server);
     evhttp_set_gencb(http, on_request, server);
     return server;
+}
+
+void tt_server_hold_back(struct tt_server *server, int64_t delay) {
+    if (!tt_timer_is_set(server->next_turn))
+        tt_timer_set(server->next_turn, delay);
+    tt_timer_hold_back(server->next_turn, delay);
 }
 
 static bool has_replied(void *context) {

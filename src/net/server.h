@@ -21,6 +21,9 @@ typedef void tt_answerer(void *context, struct tt_exchange *exchange);
 struct tt_server *tt_server_new(struct event_base *loop, const struct tt_address *address,
                                 tt_answerer *answer, void *context, struct tt_error *error);
 
+/* Costly requests wait at least that long for their turn. */
+void tt_server_hold_back(struct tt_server *server, int64_t delay);
+
 /* Runs the loop until the replies that are under way have gone out, or for `limit` at most. */
 void tt_server_finish_replies(struct tt_server *server, struct event_base *loop, int64_t limit);
 

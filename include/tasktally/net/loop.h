@@ -24,7 +24,7 @@ void tt_loop_free(struct event_base *loop);
 
 struct tt_timer *tt_timer_new(struct event_base *loop, void (*fire)(void *context), void *context);
 
-/* It fires once, after the delay. */
+/* It fires once, after the delay. After a long turn of the loop, the sockets come first. */
 void tt_timer_set(struct tt_timer *timer, int64_t delay);
 
 /* The same, unless it is set to fire earlier. */
@@ -33,11 +33,6 @@ void tt_timer_hasten(struct tt_timer *timer, int64_t delay);
 /* If it is set to fire sooner than after `delay`, it waits that long. */
 void tt_timer_hold_back(struct tt_timer *timer, int64_t delay);
 
-/*
- * For a callback that may take long, to ask before it begins. If a long turn of the loop has just
- * made it late, it is put off once, for a moment, so that the sockets do not wait for both.
- */
-bool tt_timer_gives_way(struct tt_timer *timer);
 bool tt_timer_is_set(const struct tt_timer *timer);
 void tt_timer_stop(struct tt_timer *timer);
 void tt_timer_free(struct tt_timer *timer);

@@ -52,8 +52,6 @@ void tt_daemon_take_census(struct tt_daemon *daemon) {
 /* A standby takes the census too: it keeps the outliers and last successes ready. */
 void tt_daemon_begin_gauge_round(void *context) {
     struct tt_daemon *daemon = context;
-    if (tt_timer_gives_way(daemon->gauge_timer))
-        return;
     if (tt_recorder_needs_round(daemon->recorder)) {
         tt_timer_set(daemon->gauge_timer, RECORDER_RECHECK);
         return;
@@ -77,12 +75,13 @@ void tt_daemon_begin_gauge_round(void *context) {
     tt_timer_set(daemon->report_timer, 0);
     daemon->rests_until =
         tt_daemon_rest(daemon->round_began_at, daemon->report_timer, daemon->flush_timer);
+    /* A request that came before the census would have to take it, in one turn with its answer. */
+    if (daemon->owes_census && daemon->app.server)
+        tt_server_hold_back(daemon->app.server, 3 * (daemon->rests_until - tt_clock_steady()));
 }
 
 void tt_daemon_finish_gauge_round(void *context) {
     struct tt_daemon *daemon = context;
-    if (tt_timer_gives_way(daemon->report_timer))
-        return;
     struct tt_outputs *outputs = &daemon->app.outputs;
     int64_t began = outputs->now = tt_clock_steady();
     if (daemon->owes_census) {

@@ -147,8 +147,6 @@ static void record_problems(struct tt_recorder *recorder, int64_t longest) {
 
 static void take_turn(void *context) {
     struct tt_recorder *recorder = context;
-    if (tt_timer_gives_way(recorder->timer))
-        return;
     if (recorder->is_in_round)
         record_problems(recorder, LONGEST_TURN);
     write_some(recorder);
@@ -185,7 +183,9 @@ void tt_recorder_flush(struct tt_recorder *recorder) {
         follow_gaps(cluster, has_slept);
         take_changes(cluster);
     }
-    write_some(recorder);
+    /* In a storm it has turns of its own, and one of those would make the flush a stall. */
+    if (!recorder->is_behind)
+        write_some(recorder);
 }
 
 void tt_recorder_begin_round(struct tt_recorder *recorder) {

@@ -50,7 +50,7 @@ static void read_watches(struct tt_history *history) {
 /* One transaction, small enough for the share that the log has of the bound. */
 static bool write_piece(struct tt_history *history, struct tt_database *db,
                         struct tt_queued **next) {
-    size_t most = db->is_file ? (size_t)TT_MIN(db->size >> 19, 512) : 512;
+    size_t most = db->is_file ? (size_t)TT_MIN(db->size >> 19, 256) : 512;
     tt_database_pace(db, history->unwritten_size > STORM);
     tt_database_begin(db);
     if (db->fault)

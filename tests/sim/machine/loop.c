@@ -98,12 +98,6 @@ void tt_timer_hold_back(struct tt_timer *timer, int64_t delay) {
         tt_timer_set(timer, delay);
 }
 
-/* A simulated turn takes no time, so it makes no timer late. */
-bool tt_timer_gives_way(struct tt_timer *timer) {
-    (void)timer;
-    return false;
-}
-
 void tt_timer_stop(struct tt_timer *timer) {
     unschedule(&timer->event);
 }
