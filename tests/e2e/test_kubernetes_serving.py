@@ -204,6 +204,16 @@ def test_an_update_of_another_workload_is_a_rollout_until_it_has_been_whole(kind
                  new_pod(False, 20), versioned(kind, 2, 10, 0)) == ["unhealthy"]
 
 
+@pytest.mark.parametrize("kind", ["StatefulSet", "DaemonSet"])
+def test_a_copy_that_an_update_is_stopping_is_not_yet_missing(kind):
+    old = probed(True, 0, "db-0", 0, ownerReferences=owned_by(kind, "db"))
+    story = [versioned(kind, 1, 0, 1), old, versioned(kind, 2, 10, 0), being_deleted(old, 10)]
+    short = [("below_strength", None)]
+    assert problems(play(*story, clock(10.4))) == []
+    assert problems(play(*story, clock(12))) == short
+    assert problems(play(*story[:2], story[3], clock(10.4))) == short
+
+
 def test_at_a_first_look_a_daemon_sets_old_update_is_not_to_blame():
     sick = probed(False, 200, "db-0", 10, ownerReferences=owned_by("DaemonSet", "db"))
     assert problems(play(clock(210), versioned("DaemonSet", 2, 10, 0), sick)) == UNHEALTHY

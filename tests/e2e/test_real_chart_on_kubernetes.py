@@ -191,10 +191,8 @@ def test_upgrades_under_load_lose_and_double_nothing(cluster, agent, release, mo
     wait_for(lambda: differences(load, ledger, agent, monitors),
              dict.fromkeys([*monitors, "datadog"], ({}, {})))
     assert agent.lines.total("self.dropped") == 0
-    # Restarts with no pause between them leave tasktally a copy short for as long as they go on.
-    excused = {"TasktallyBelowStrength"} if RESTARTS > 1 else set()
     for each in monitors.values():
-        assert {page.labels["alertname"] for page in pages(each, "rolling")} <= excused
+        assert pages(each, "rolling") == []
         each.pager.notifications.clear()
 
 

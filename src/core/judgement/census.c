@@ -91,6 +91,7 @@ static void count_live_unit(struct tt_census *census, const struct tt_tracker *t
     count->sound_canaries += (unit->flags & TT_UNIT_CANARY) && condition.running && serves &&
                              !unit->stop_reason && tt_unit_can_be_running(unit);
     count->wanted += !is_canary && !unit->stop_reason && unit->status != TT_STATUS_FAILED;
+    count->leaving += unit->stop_reason && !(unit->flags & TT_UNIT_OVERDUE);
     tt_time_keep_earlier(&count->pending_since, condition.pending_since);
     /* By now, one that was merely overlooked would have a shortage. */
     count->is_held |= !unit->shortage && !tt_unit_is_placed(unit) && !unit->stop_reason &&

@@ -132,6 +132,9 @@ static struct tt_finding diagnose(const struct tt_census *census, const struct t
         return symptoms->blurred;
     /* Units that are placed and pending are left to become blocked, each in its own time. */
     uint32_t accounted_for = count->wanted + symptoms->excused;
+    /* An update may make each new copy only when the old one has gone, for hours on end. */
+    if (group->job->rollout.is_update && group->job->rollout.state == TT_ROLLOUT_RUNNING)
+        accounted_for += count->leaving;
     uint32_t desired;
     bool is_short = tt_census_desired(census, group, &desired) && desired > accounted_for;
     return (struct tt_finding){.kind = TT_PROBLEM_BELOW_STRENGTH,

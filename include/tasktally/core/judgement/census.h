@@ -32,6 +32,7 @@ struct tt_group_count {
     uint32_t live, running;
     uint32_t healthy; /* running, and not known to fail or await its checks */
     uint32_t wanted;  /* live, and neither a canary nor on its way out */
+    uint32_t leaving; /* asked to stop, and still within its time for that */
     uint32_t vacant;  /* places left by failed or lost units */
     uint32_t unplaced, unplaced_units;
     bool is_held;            /* some unit is kept from the scheduler on purpose */
