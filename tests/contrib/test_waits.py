@@ -10,7 +10,7 @@ import pytest
 from harness.support import ROOT
 from shipped import RULES, damaged
 
-PROBLEMS = ROOT / "src/core/judgement/problems.c"
+PROBLEMS = ROOT / "src/core/judgement/problem_traits.c"
 RULE = re.compile(r"tasktally:(\w+)_problem_age\{(.*)\}\)? > (\d+)")
 KINDS_OF_PLACES = {"domain": {"bad_domain", "node_down"},
                    "node": {"bad_node", "node_down", "unhealthy"},
