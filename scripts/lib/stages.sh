@@ -53,6 +53,13 @@ await() {
     lanes=()
 }
 
+await_all_but_last() {
+    local last=${lanes[-1]}
+    unset 'lanes[-1]'
+    await
+    lanes=("$last")
+}
+
 # Ends the run if a stage has begun and not passed, for whatever reason.
 require_success() {
     local failed

@@ -179,14 +179,13 @@ while True:
 @pytest.mark.sandboxed
 def test_another_machine_refuses_only_some_packets(other_machine, fake, start, own, tmp_path):
     url = f"udp://{other_machine}:8125"
+    # After the first six, there is only one refusal a second.
+    assert [check(fake, "--statsd", url).returncode for _ in range(10)] == [1] * 10
     daemon = start("--nomad", fake.url, "--statsd", url)
     wait_for(lambda: failing(daemon))
     for _ in range(10):
         fake.put(allocation("web", "running"))
         assert lasting_outage(daemon, 0.5)["error"] == "Connection refused"
-    # These share the daemon's one refusal a second.
-    assert [check(fake, "--statsd", url).returncode for _ in range(5)] == [1] * 5
-    lasting_outage(daemon)
     receiver = own(Process(tmp_path / "received", [
         program("ip"), "netns", "exec", "agent", sys.executable, "-c", RECEIVER]))
     wait_for(lambda: failing(daemon), [])
