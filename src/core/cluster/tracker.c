@@ -30,6 +30,10 @@ struct tt_tracker *tt_tracker_new(const char *scheduler, struct tt_tracker_setti
 void tt_tracker_free(struct tt_tracker *tracker) {
     if (!tracker)
         return;
+    /* Rows that were never saved are about to be freed in bulk, behind the journal's back. */
+    tracker->journal.enabled = false;
+    while (tracker->journal.changed.count)
+        tt_journal_pop(&tracker->journal);
     tt_replacements_link_named(tracker);
     tt_waits_prune(tracker, true);
     tt_units_free(tracker);
