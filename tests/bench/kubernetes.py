@@ -61,12 +61,12 @@ def api_server(cluster: Cluster) -> Iterator[str]:
             if "watch" in query:
                 closing.wait(int(query["timeoutSeconds"]))
             elif resource in KINDS:
-                self.send_page(resource, int(query.get("continue", 0)), int(query["limit"]))
+                self.send_page(resource, int(query.get("continue", 0)), int(query.get("limit", 0)))
 
         def send_page(self, resource: str, first: int, limit: int) -> None:
             count = cluster.counts.get(resource, 0)
             end = min(first + limit, count)
-            more = f',"continue":"{end}"' if end < count else ""
+            more = f',"continue":"{end}"' if limit and end < count else ""
             items = ",".join(cluster.item(resource, n) for n in range(first, end))
             self.wfile.write(
                 f'{{"kind":"{KINDS[resource]}List","apiVersion":"v1","metadata":'

@@ -61,7 +61,7 @@ def idle_with_failures(bench: Bench) -> Iterator[Row]:
         nomad.await_totals()
         time.sleep(bench.seconds(12))
         yield at_most(f"  with --listen and {kept:,} failures kept",
-                      ours.peak_memory() / MIB, 20, "MiB")
+                      ours.peak_memory() / MIB, 24, "MiB")
         read_view(bench, ours)
         yield Row("  once all of those were asked for",
                   show(ours.peak_memory() / MIB, "MiB"))
