@@ -133,6 +133,11 @@ void tt_kube_feed_back_off(struct tt_kube_feed *feed, const struct tt_reply *rep
     feed->due_at = tt_clock_steady() + TT_MAX(wait, tt_reply_retry_after(reply));
 }
 
+/* A process that was frozen reads what its watch brought long after the server has ended it. */
+static void note_read(struct tt_kube_feed *feed) {
+    feed->read_at = TT_MIN(tt_clock_steady(), feed->opened_at + LONGEST_WATCH);
+}
+
 static bool on_frames(void *context, const struct tt_reply *reply, struct tt_text bytes) {
     (void)reply;
     struct tt_kube_feed *feed = context;
@@ -148,7 +153,7 @@ static bool on_frames(void *context, const struct tt_reply *reply, struct tt_tex
         tt_kube_feed_take_version(feed, tt_buf_text(&seen->version));
         feed->ends_in_fault = false;
         if (feed->view == TT_KUBE_CURRENT)
-            feed->read_at = feed->heard_at;
+            note_read(feed);
         feed->backoff.failures = 0;
     }
     if (seen->faults > faults) {
@@ -237,7 +242,8 @@ static void on_watch_end(void *context, const struct tt_reply *reply) {
     } else {
         take_bookmark(feed, reply);
         /* One that was cut may have been dead, rather than idle. */
-        feed->read_at = reply->failure ? feed->read_at : now;
+        if (!reply->failure)
+            note_read(feed);
         feed->due_at = feed->opened_at + TT_SECOND / 2;
         if (tt_kube_feed_polls(feed))
             feed->watch = TT_KUBE_WATCH_UNPROVEN;
