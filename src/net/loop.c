@@ -9,6 +9,7 @@
 
 #define LONG_TURN (20 * TT_MILLISECOND)
 #define REST (5 * TT_MILLISECOND)
+#define LONGEST_REST (50 * TT_MILLISECOND)
 
 struct tt_timer {
     struct event *event;
@@ -107,8 +108,9 @@ static void on_timeout(evutil_socket_t unused, short what, void *context) {
     }
     timer->fire(timer->context);
     int64_t ended = tt_clock_steady();
+    /* The longer it took, the more a busy stream has to read before any answer goes out. */
     if (ended - began > LONG_TURN)
-        rests_until = ended + REST;
+        rests_until = ended + TT_MIN(REST + (ended - began - LONG_TURN) / 4, LONGEST_REST);
 }
 
 struct tt_timer *tt_timer_new(struct event_base *loop, void (*fire)(void *context), void *context) {
