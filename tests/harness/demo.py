@@ -81,21 +81,29 @@ def show_outliers(nomad, collector, daemon):
     show_log("rack r2 is an outlier")
 
 
-def start_lasting_trouble(nomad, dead_host):
+RETRIES = {"Attempts": 1000, "Delay": 3 * 10**9, "Interval": 3600 * 10**9, "Mode": "delay"}
+
+
+def on_node(name):
+    return [{"LTarget": "${node.unique.name}", "Operand": "=", "RTarget": name}]
+
+
+def start_lasting_trouble(nomad):
     """These take a while to become problems, so they start before the nodes join."""
     heading("Two services: one keeps crashing, and one waits for a variable that nobody has set")
-    policy = {"Attempts": 1000, "Delay": 3 * 10**9, "Interval": 3600 * 10**9, "Mode": "delay"}
-    on_first_node = [{"LTarget": "${node.unique.name}", "Operand": "=", "RTarget": "node-0"}]
-    nomad.run("checkout", "exit 3", kind="service", group={"RestartPolicy": policy},
-              Constraints=on_first_node)
+    nomad.run("checkout", "exit 3", kind="service", group={"RestartPolicy": RETRIES},
+              Constraints=on_node("node-0"))
     template = '{{ with nomadVar "nomad/jobs/billing" }}{{ .password }}{{ end }}'
-    nomad.run("billing", "exec sleep 600", kind="service", Constraints=on_first_node,
+    nomad.run("billing", "exec sleep 600", kind="service", Constraints=on_node("node-0"),
               task={"Templates": [{"EmbeddedTmpl": template, "DestPath": "local/password"}]})
-    heading("Three more download their programs from one host, which is down")
-    for job in ("search", "mail", "thumbnails"):
+
+
+def lose_artifact_host(nomad, dead_host):
+    heading("Three more, on sound nodes, download their programs from one host, which is down")
+    for job, node in (("search", "node-0"), ("mail", "node-3"), ("thumbnails", "node-4")):
         source = f"http://127.0.0.1:{dead_host.getsockname()[1]}/{job}.tar.gz"
-        nomad.run(job, "exec sleep 600", kind="service", group={"RestartPolicy": policy},
-                  Constraints=on_first_node, task={"Artifacts": [{"GetterSource": source}]})
+        nomad.run(job, "exec sleep 600", kind="service", group={"RestartPolicy": RETRIES},
+                  Constraints=on_node(node), task={"Artifacts": [{"GetterSource": source}]})
 
 
 def show_status(nomad, daemon):
@@ -132,8 +140,9 @@ def live(binary):
         # It never listens, so it refuses all connections.
         dead_host = stack.enter_context(socket.socket())
         dead_host.bind(("127.0.0.1", 0))
-        start_lasting_trouble(nomad, dead_host)
+        start_lasting_trouble(nomad)
         show_outliers(nomad, collector, daemon)
+        lose_artifact_host(nomad, dead_host)
         heading("What arrived, added up")
         print_table(collector, "job", ["report", "crasher", "typo", "web", "bad-job"])
         print()
