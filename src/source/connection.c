@@ -58,3 +58,13 @@ void tt_connection_note_gap(struct tt_connection *connection, int64_t length) {
     tt_log(TT_WARN, "a gap of %s in the history of %s cannot be read, so counts may be missing",
            tt_duration_format(length).text, connection->subject);
 }
+
+void tt_health_note_unseen_ends(struct tt_health *health, size_t count, const char *noun) {
+    if (count == 0)
+        return;
+    health->dropped += count;
+    tt_log(TT_WARN,
+           "%zu %s were removed while their changes could not be seen, so they count as "
+           "destroyed, but neither as complete nor as failed",
+           count, noun);
+}

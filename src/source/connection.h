@@ -40,4 +40,7 @@ void tt_connection_lose_stream(struct tt_connection *connection, const char *add
 /* There is no stream, though `polled` can be read. */
 void tt_connection_polling(struct tt_connection *connection, const char *polled, const char *why);
 
+/* Admits that so many were removed with no known end. `noun` is the scheduler's word for tasks. */
+void tt_health_note_unseen_ends(struct tt_health *health, size_t count, const char *noun);
+
 #endif

@@ -1,4 +1,5 @@
 /* A feed's list: its pages, and what follows from the whole of it. */
+#include "source/connection.h"
 #include "source/kubernetes/decode/meta.h"
 #include "source/kubernetes/model/latecomers.h"
 #include "source/kubernetes/watch/feed_steps.h"
@@ -39,13 +40,8 @@ static void remove_the_missing(struct tt_kube_feed *feed) {
     size_t unseen =
         tt_kube_list_end(cluster, feed->kind, tt_text_of(feed->namespace), feed->list.mark);
     cluster->lists_the_past = false;
-    if (unseen == 0 || feed->list.is_silent)
-        return;
-    feed->shared->health->dropped += unseen;
-    tt_log(TT_WARN,
-           "%zu containers were removed while their changes could not be seen, so they count as "
-           "destroyed, but neither as complete nor as failed",
-           unseen);
+    if (!feed->list.is_silent)
+        tt_health_note_unseen_ends(feed->shared->health, unseen, "containers");
 }
 
 /* A list of a version that was known already shows the past, and the watch has the rest. */

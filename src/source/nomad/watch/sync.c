@@ -1,5 +1,6 @@
 #include "source/nomad/watch/sync.h"
 
+#include "source/connection.h"
 #include "source/nomad/model/jobs.h"
 #include "source/nomad/model/outcomes.h"
 #include "source/nomad/watch/bookmarks.h"
@@ -195,17 +196,6 @@ static void list_allocations(struct tt_nomad_sync *sync) {
     sync->cluster->unlisted_count = 0;
 }
 
-static void report_unseen_ends(struct tt_nomad_sync *sync) {
-    size_t tasks = sync->listing.unseen_ends;
-    if (tasks == 0)
-        return;
-    sync->cluster->health->dropped += tasks;
-    tt_log(TT_WARN,
-           "%zu tasks were removed while their changes could not be seen, so they count as "
-           "destroyed, but neither as complete nor as failed",
-           tasks);
-}
-
 /*
  * A state file that was behind lacks changes that have been sent. What the baseline could not bring
  * up to date must go, or its next change would count those again.
@@ -241,7 +231,7 @@ static void remove_slice(struct tt_nomad_sync *sync) {
         tt_timer_set(sync->timer, 0);
         return;
     }
-    report_unseen_ends(sync);
+    tt_health_note_unseen_ends(sync->cluster->health, sync->listing.unseen_ends, "tasks");
     /* A forced collection also takes whatever came and went in the gap. Polls leave none to speak
      * of. */
     sync->report.missed_history |= sync->cluster->baseline || sync->listing.unseen_ends ||
