@@ -23,7 +23,9 @@ struct cause {
     const struct shape *shape;
     TT_VECTOR(struct host *) hosts;
     TT_VECTOR(struct app *) users; /* of a dependency */
-    bool is_by_change;             /* its hosts are upgraded, or its database is stopped */
+    struct host *only_host;        /* a sound one to which they are all pinned; or NULL */
+    bool has_recurring_users;
+    bool is_by_change; /* its hosts are upgraded, or its database is stopped */
     struct app *database;
     struct incident *incident; /* once it has begun */
     int starts_left;           /* jobs that have yet to meet it with a new copy */
@@ -47,7 +49,7 @@ extern struct episode episode;
 
 /* episode.c. Even seeds are of Nomad, and odd ones of Kubernetes. */
 void run_episode(void);
-struct app *add_plain_service(int count, const char *registry);
+struct app *add_plain_service(struct app app);
 
 /* One with several copies, no trouble of its own and no rollout under way; or NULL. */
 struct app *any_settled_service(void);

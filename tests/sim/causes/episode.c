@@ -22,9 +22,11 @@ static struct app *add_service(struct app app) {
     return app_add(app);
 }
 
-struct app *add_plain_service(int count, const char *registry) {
-    return add_service((struct app){
-        .name = "api", .kind = SERVICE, .count = count, .registry = registry, .has_checks = true});
+struct app *add_plain_service(struct app app) {
+    strcpy(app.name, "api");
+    app.kind = SERVICE;
+    app.has_checks = true;
+    return add_service(app);
 }
 
 struct app *any_settled_service(void) {
@@ -87,7 +89,8 @@ static void break_bystander(struct app *app, enum harm harm, int64_t pace) {
 /* Each fails wherever it runs, on a timer of its own. They begin too far apart to share a cause. */
 static void add_flaky_services(void) {
     for (int i = 0; i < 4; i++) {
-        break_bystander(add_plain_service(1, NULL), CRASHES, seconds_between(60, 300));
+        break_bystander(add_plain_service((struct app){.count = 1}), CRASHES,
+                        seconds_between(60, 300));
         /* It is broken from the moment at which it is submitted. */
         struct incident *flaky = episode.bystanders[episode.bystander_count - 1];
         flaky->changed_at = now();
@@ -109,8 +112,8 @@ void run_episode(void) {
     run_for(TT_MINUTE);
     model = build_fleet(chosen.kubernetes);
     draw_causes();
-    struct app *broken_before = add_plain_service(2, NULL),
-               *broken_meanwhile = add_plain_service(2, NULL);
+    struct app *broken_before = add_plain_service((struct app){.count = 2}),
+               *broken_meanwhile = add_plain_service((struct app){.count = 2});
     run_for(seconds_between(600, 2400));
     if (!episode.cause_count || chance(25))
         add_flaky_services();

@@ -42,18 +42,24 @@ static bool may_draw(const struct shape *shape) {
 }
 
 static bool is_taken(const struct host *host) {
-    for (const struct cause *cause = episode.causes; cause < episode.causes + MAX_CAUSES; cause++)
+    bool is = false;
+    for (const struct cause *cause = episode.causes; cause < episode.causes + MAX_CAUSES; cause++) {
+        is |= cause->only_host == host;
         for (size_t i = 0; i < cause->hosts.count; i++)
-            if (cause->hosts.items[i] == host)
-                return true;
-    return false;
+            is |= cause->hosts.items[i] == host;
+    }
+    return is;
+}
+
+static struct host *any_host(void) {
+    return &fleet.hosts[random_below(FOR_PLAN, fleet.host_count)];
 }
 
 static void choose_hosts(struct cause *cause) {
     enum target target = cause->shape->target;
     int most = TT_MAX(TT_MIN(fleet.host_count / 5, 30), 2);
     for (int left = target == A_NODE ? 1 : between(2, most); left;) {
-        struct host *host = &fleet.hosts[random_below(FOR_PLAN, fleet.host_count)];
+        struct host *host = any_host();
         if (is_taken(host))
             continue;
         if (!cause->is_by_change) {
@@ -66,10 +72,30 @@ static void choose_hosts(struct cause *cause) {
     }
 }
 
+/* A run outlasts the pace of any crash, so that each run meets the cause. */
+static struct app *add_recurring_user(struct app app) {
+    strcpy(app.name, "cron");
+    app.kind = chance(50) ? CRON : FREQUENT;
+    app.count = 1;
+    app.period = between(1, 5) * TT_MINUTE;
+    app.run_time = 30 * TT_SECOND;
+    return app_add(app);
+}
+
 static void add_users(struct cause *cause) {
-    const char *registry = cause->shape->harm == LACKS_REGISTRY ? BAD_REGISTRY : NULL;
-    for (int left = between(3, 8 + fleet.host_count / 50); left; left--)
-        *TT_PUSH(cause->users) = add_plain_service(between(1, 4), registry);
+    enum harm harm = cause->shape->harm;
+    struct app user = {.registry = harm == LACKS_REGISTRY ? BAD_REGISTRY : NULL};
+    /* Jobs that need one machine's hardware may well fetch from a host of their own too. */
+    bool may_pin = harm == LACKS_REGISTRY || harm == LACKS_ARTIFACT || harm == LACKS_SECRET;
+    struct host *host = may_pin && chance(20) ? any_host() : NULL;
+    if (host && !is_taken(host))
+        user.only_host = cause->only_host = host;
+    cause->has_recurring_users = harm != FAILS_CHECKS && chance(25);
+    for (int left = between(3, 8 + fleet.host_count / 50); left; left--) {
+        user.count = between(1, 4);
+        *TT_PUSH(cause->users) = cause->has_recurring_users && chance(70) ? add_recurring_user(user)
+                                                                          : add_plain_service(user);
+    }
     if (cause->is_by_change)
         cause->database = app_add((struct app){.name = "db", .kind = SERVICE, .count = 1});
 }
@@ -97,7 +123,7 @@ static void start_new_copy(void *context) {
     if (cause->starts_left)
         schedule(&cause->next_start,
                  random_between(FOR_PLAN, 0, 40 * TT_SECOND / (int)TT_MAX(cause->hosts.count, 1)));
-    if (!app)
+    if (!app || is_batch(app))
         return;
     if (cause->hosts.count)
         app->next_host = cause->hosts.items[turn % cause->hosts.count];
@@ -127,6 +153,9 @@ static void begin(void *context) {
     const struct shape *shape = cause->shape;
     struct incident wanted = {.target = shape->target, .harm = shape->harm, .percent = 100};
     wanted.pace = shape->harm == CRASHES ? between(2, 20) * TT_SECOND : 0;
+    /* A database's users may each wait out a long timeout before they give up. */
+    if (wanted.pace && shape->target == A_DEPENDENCY && !cause->has_recurring_users && chance(30))
+        wanted.pace = between(20, 180) * TT_SECOND;
     snprintf(wanted.subject, sizeof wanted.subject, "%s",
              shape->culprit ? shape->culprit : cause->hosts.items[0]->name);
     cause->incident = incident_begin(wanted);

@@ -50,7 +50,8 @@ struct app {
     char name[16];
     enum app_kind kind;
     int count;
-    const char *registry; /* the host of its image */
+    const char *registry;   /* the host of its image */
+    struct host *only_host; /* to which a constraint pins it; or NULL */
     bool has_checks, has_canaries;
     int64_t download, warm_up; /* how long a unit takes to start, and then to pass its checks */
     int64_t period, run_time;

@@ -52,6 +52,8 @@ static struct host *choose_host(const struct unit *unit) {
     enum { CHOOSY_TRIES = 10, TRIES = 1000 };
     if (unit->app->kind == SYSTEM)
         return &fleet.hosts[unit->slot];
+    if (unit->app->only_host)
+        return unit->app->only_host;
     if (unit->app->next_host)
         return unit->app->next_host;
     for (int tries = 0; tries < TRIES; tries++) {
