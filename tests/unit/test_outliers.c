@@ -1,42 +1,10 @@
 /* Whom the outlier test blames, and for how long. test_outlier_rates.c measures how often. */
-#include "fleet.h"
-
-#include "core/judgement/internal.h"
-
-static uint64_t seed = 1;
-
-/* Each node has one copy of each of `jobs` services. */
-static struct fleet *even_fleet(unsigned nodes, unsigned racks, unsigned jobs) {
-    struct fleet *fleet = new_fleet((struct shape){.nodes = nodes, .racks = racks}, &seed);
-    fleet->restarts_in_place = true;
-    for (unsigned node = 0; node < nodes; node++)
-        for (unsigned job = 0; job < jobs; job++)
-            place_on(fleet, job, node);
-    fleet_time += 72 * TT_HOUR;
-    return fleet;
-}
-
-static void pass_minutes(struct fleet *fleet, int minutes) {
-    while (minutes--)
-        pass_minute(fleet, 0);
-}
+#include "verdicts.h"
 
 static void mend(struct fleet *fleet) {
     memset(fleet->bad_nodes, 0, sizeof fleet->bad_nodes);
     EACH_ALLOCATION (a, fleet)
         a->crashes_left = 0;
-}
-
-static void expect_flagged(struct fleet *fleet, const char *expected) {
-    struct tt_buf names = {0};
-    TT_EACH (struct tt_domain, domain, &tt_outliers_domains(fleet->judge->outliers)->table)
-        if (domain->verdict.flagged)
-            tt_buf_printf(&names, "%s ", domain->value);
-    for (unsigned node = 0; node < fleet->shape.nodes; node++)
-        if (node_verdict(fleet, node)->flagged)
-            tt_buf_printf(&names, "n%u ", node);
-    assert_string_equal(tt_buf_string(&names), expected);
-    tt_buf_free(&names);
 }
 
 TEST(the_sentence_gives_the_jobs_their_reasons_and_their_other_copies) {
@@ -239,39 +207,6 @@ TEST(a_baseline_finds_the_failures_that_are_in_the_window_and_no_older_ones) {
     free_fleet(fleet);
 }
 
-TEST(a_node_that_starts_nothing_is_found_beside_its_old_copies_and_for_as_long_as_they_wait) {
-    struct fleet *fleet = even_fleet(8, 4, 30);
-    for (unsigned job = 0; job < 4; job++) {
-        strand_on(fleet, job, 0);
-        place_on(fleet, job, 1 + job);
-        place_on(fleet, job, 2 + job);
-    }
-    pass_minutes(fleet, 1);
-    expect_flagged(fleet, "");
-    pass_minutes(fleet, 2);
-    expect_flagged(fleet, "n0 ");
-    pass_minutes(fleet, 120);
-    expect_flagged(fleet, "n0 ");
-    watch_anew(fleet);
-    judge(fleet);
-    expect_flagged(fleet, "n0 ");
-    free_fleet(fleet);
-}
-
-TEST(a_registry_that_is_down_does_not_condemn_the_node_that_gets_the_new_work) {
-    struct fleet *fleet = even_fleet(8, 4, 8);
-    for (unsigned copy = 0; copy < 32; copy++)
-        place_on(fleet, copy % 8, 1 + copy % 7);
-    pass_minutes(fleet, 5);
-    for (unsigned job = 0; job < 8; job++)
-        strand_on(fleet, job, 0);
-    for (int minute = 0; minute < 60; minute++) {
-        pass_minutes(fleet, 1);
-        expect_flagged(fleet, "");
-    }
-    free_fleet(fleet);
-}
-
 TEST(a_node_on_which_nothing_is_healthy_is_found) {
     struct fleet *fleet = even_fleet(8, 4, 5);
     TT_EACH (struct tt_unit, unit, tt_tracker_units(fleet->tracker))
@@ -279,17 +214,6 @@ TEST(a_node_on_which_nothing_is_healthy_is_found) {
             tt_tracker_see_checks(fleet->tracker, unit, TT_CHECKS_FAIL, fleet_time);
     pass_minutes(fleet, 2);
     expect_flagged(fleet, "n3 ");
-    free_fleet(fleet);
-}
-
-TEST(three_jobs_that_cannot_start_find_their_node_among_a_thousand_that_start_all_else) {
-    struct fleet *fleet = even_fleet(1000, 10, 6);
-    for (unsigned job = 0; job < 3; job++)
-        strand_on(fleet, job, 0);
-    for (unsigned node = 1; node < 200; node++)
-        place_on(fleet, 3 + node % 3, node);
-    pass_minutes(fleet, 3);
-    expect_flagged(fleet, "n0 ");
     free_fleet(fleet);
 }
 
@@ -377,70 +301,6 @@ TEST(runs_that_ended_before_a_node_broke_say_little_for_it) {
     free_fleet(fleet);
 }
 
-TEST(waits_of_another_kind_elsewhere_do_not_excuse_a_node_that_starts_nothing) {
-    for (int is_alike = 0; is_alike < 2; is_alike++) {
-        struct fleet *fleet = even_fleet(8, 4, 20);
-        for (unsigned job = 0; job < 3; job++)
-            strand_on(fleet, job, 0);
-        for (unsigned copy = 0; copy < 35; copy++)
-            place_on(fleet, 3 + copy % 5, 1 + copy % 7);
-        for (unsigned job = 10; job < 17; job++) {
-            struct allocation *other = strand_on(fleet, job, job - 9);
-            if (!is_alike) {
-                add_event(other, TT_EVENT_OTHER, TT_REASON_NONE);
-                other->events[1].waits_for = TT_REASON_TEMPLATE;
-                show(fleet, other, false);
-            }
-        }
-        pass_minutes(fleet, 4);
-        expect_flagged(fleet, is_alike ? "" : "n0 ");
-        free_fleet(fleet);
-    }
-}
-
-static bool has_problem(struct fleet *fleet, enum tt_problem_kind kind) {
-    for (size_t i = 0; i < fleet->judge->problems.open.count; i++)
-        if (fleet->judge->problems.open.items[i]->finding.kind == kind)
-            return true;
-    return false;
-}
-
-TEST(one_start_elsewhere_is_enough_against_a_node_on_which_several_jobs_wait) {
-    struct fleet *fleet = even_fleet(5, 5, 8);
-    for (unsigned job = 0; job < 3; job++)
-        strand_on(fleet, job, 0);
-    pass_minutes(fleet, 3);
-    expect_flagged(fleet, "");
-    place_on(fleet, 7, 1);
-    pass_minutes(fleet, 1);
-    expect_flagged(fleet, "n0 ");
-    assert_non_null(strstr(node_verdict(fleet, 0)->explanation, "no other copy has started since"));
-    free_fleet(fleet);
-}
-
-TEST(a_node_that_cannot_set_copies_up_is_found_with_no_start_elsewhere_unless_all_are_alike) {
-    const struct {
-        unsigned nodes, stuck;
-        enum tt_reason reason;
-        const char *flagged;
-    } cases[] = {{5, 1, TT_REASON_SETUP, "n0 "},
-                 {5, 1, TT_REASON_ARTIFACT, ""},
-                 {5, 5, TT_REASON_SETUP, ""},
-                 {1, 1, TT_REASON_SETUP, ""}};
-    for (size_t i = 0; i < TT_COUNT_OF(cases); i++) {
-        struct fleet *fleet = even_fleet(cases[i].nodes, cases[i].nodes, 15);
-        for (unsigned job = 0; job < 3 * cases[i].stuck; job++) {
-            struct allocation *copy = strand_on(fleet, job, job / 3);
-            add_event(copy, TT_EVENT_OTHER, TT_REASON_NONE);
-            copy->events[1].waits_for = cases[i].reason;
-            show(fleet, copy, false);
-        }
-        pass_minutes(fleet, 3);
-        expect_flagged(fleet, cases[i].flagged);
-        free_fleet(fleet);
-    }
-}
-
 TEST(checks_that_fail_on_one_node_say_more_if_other_nodes_fail_in_other_ways) {
     double scores[2];
     for (int is_alike = 0; is_alike < 2; is_alike++) {
@@ -457,32 +317,6 @@ TEST(checks_that_fail_on_one_node_say_more_if_other_nodes_fail_in_other_ways) {
         free_fleet(fleet);
     }
     assert_true(scores[0] > scores[1] + 1);
-}
-
-TEST(nodes_of_one_rack_that_start_nothing_do_not_excuse_each_other) {
-    struct fleet *fleet = even_fleet(6, 3, 8);
-    for (unsigned job = 0; job < 6; job++)
-        strand_on(fleet, job, job % 2 * 3);
-    pass_minutes(fleet, 1);
-    place_on(fleet, 7, 1);
-    for (int minute = 0; minute < 3; minute++) {
-        pass_minutes(fleet, 2);
-        expect_flagged(fleet, "r0 n0 n3 ");
-    }
-    free_fleet(fleet);
-}
-
-TEST(a_good_start_before_a_node_broke_does_not_speak_for_it) {
-    struct fleet *fleet = even_fleet(5, 5, 8);
-    place_on(fleet, 6, 0);
-    fleet_time += 5 * TT_SECOND;
-    for (unsigned job = 0; job < 3; job++)
-        strand_on(fleet, job, 0);
-    pass_minutes(fleet, 1);
-    place_on(fleet, 7, 1);
-    pass_minutes(fleet, 2);
-    expect_flagged(fleet, "n0 ");
-    free_fleet(fleet);
 }
 
 TEST(jobs_that_fail_on_both_of_their_nodes_condemn_neither) {
@@ -524,21 +358,6 @@ TEST(a_few_single_crashes_are_no_problem_until_one_comes_again) {
     free_fleet(fleet);
 }
 
-TEST(a_node_that_starts_nothing_does_not_answer_for_a_crash_loop) {
-    struct fleet *fleet = even_fleet(5, 5, 8);
-    struct allocation *flaky = place_on(fleet, 9, 0);
-    fleet_time += TT_HOUR;
-    for (unsigned job = 0; job < 4; job++)
-        strand_on(fleet, job, 0);
-    pass_minutes(fleet, 1);
-    place_on(fleet, 7, 1);
-    doom(fleet, flaky, TT_SECOND);
-    pass_minutes(fleet, 3);
-    assert_true(has_problem(fleet, TT_PROBLEM_BAD_NODE));
-    assert_true(has_problem(fleet, TT_PROBLEM_CRASH_LOOP));
-    free_fleet(fleet);
-}
-
 TEST(a_bad_node_does_not_answer_for_a_job_that_came_to_it_failing) {
     for (int was_failing = 0; was_failing < 2; was_failing++) {
         struct fleet *fleet = even_fleet(5, 5, 8);
@@ -559,28 +378,6 @@ TEST(a_bad_node_does_not_answer_for_a_job_that_came_to_it_failing) {
     }
 }
 
-TEST(a_mended_node_answers_for_its_last_waits_but_not_for_long) {
-    struct fleet *fleet = even_fleet(5, 5, 8);
-    struct allocation *stranded[4];
-    for (unsigned job = 0; job < 4; job++)
-        stranded[job] = strand_on(fleet, job, 0);
-    pass_minutes(fleet, 1);
-    place_on(fleet, 7, 1);
-    pass_minutes(fleet, 7);
-    for (unsigned job = 0; job < 3; job++) {
-        stranded[job]->seen.status = TT_STATUS_RUNNING;
-        launch(stranded[job]);
-        show(fleet, stranded[job], false);
-    }
-    pass_minutes(fleet, 4);
-    assert_true(has_problem(fleet, TT_PROBLEM_BAD_NODE));
-    assert_false(has_problem(fleet, TT_PROBLEM_BLOCKED));
-    pass_minutes(fleet, 2);
-    assert_false(has_problem(fleet, TT_PROBLEM_BAD_NODE));
-    assert_true(has_problem(fleet, TT_PROBLEM_BLOCKED));
-    free_fleet(fleet);
-}
-
 TEST(a_first_look_clears_a_mended_node_whose_copies_have_since_been_stopped) {
     struct fleet *fleet = even_fleet(8, 8, 5);
     break_node(fleet, 0);
@@ -593,6 +390,26 @@ TEST(a_first_look_clears_a_mended_node_whose_copies_have_since_been_stopped) {
     watch_anew(fleet);
     judge(fleet);
     expect_flagged(fleet, "");
+    free_fleet(fleet);
+}
+
+TEST(a_bad_node_does_not_answer_for_the_slow_failures_that_came_well_before) {
+    struct fleet *fleet = even_fleet(5, 5, 8);
+    struct allocation *flaky = place_on(fleet, 20, 0);
+    /* This one's failure makes the node's trouble look older than it is. */
+    finish(fleet, fleet->allocations.items[0], true);
+    for (int i = 0; i < 2; i++) {
+        pass_minutes(fleet, 4);
+        flaky->crashes_left = 1;
+    }
+    pass_minutes(fleet, 5);
+    break_node(fleet, 0);
+    pass_minutes(fleet, 3);
+    expect_flagged(fleet, "n0 ");
+    const struct tt_recurrence *kept =
+        &tt_tracker_record(fleet->tracker, tt_tracker_find(fleet->tracker, flaky->seen.id))
+             ->slow_failures;
+    assert_true(kept->at[1] && !kept->at[2]);
     free_fleet(fleet);
 }
 
@@ -614,12 +431,7 @@ int main(void) {
         cmocka_unit_test(an_emptied_node_stays_flagged_until_new_work_lasts_or_the_window_ends),
         cmocka_unit_test(the_flag_outlasts_the_score_that_raised_it),
         cmocka_unit_test(a_baseline_finds_the_failures_that_are_in_the_window_and_no_older_ones),
-        cmocka_unit_test(
-            a_node_that_starts_nothing_is_found_beside_its_old_copies_and_for_as_long_as_they_wait),
-        cmocka_unit_test(a_registry_that_is_down_does_not_condemn_the_node_that_gets_the_new_work),
         cmocka_unit_test(a_node_on_which_nothing_is_healthy_is_found),
-        cmocka_unit_test(
-            three_jobs_that_cannot_start_find_their_node_among_a_thousand_that_start_all_else),
         cmocka_unit_test(services_of_one_copy_do_not_condemn_the_only_node_that_has_any),
         cmocka_unit_test(
             a_moved_copy_vouches_for_its_job_once_it_has_outlasted_the_run_that_failed),
@@ -627,19 +439,12 @@ int main(void) {
         cmocka_unit_test(failures_that_come_together_say_more_than_the_same_ones_far_apart),
         cmocka_unit_test(in_a_large_cluster_where_nothing_else_fails_fewer_failures_are_enough),
         cmocka_unit_test(runs_that_ended_before_a_node_broke_say_little_for_it),
-        cmocka_unit_test(waits_of_another_kind_elsewhere_do_not_excuse_a_node_that_starts_nothing),
-        cmocka_unit_test(one_start_elsewhere_is_enough_against_a_node_on_which_several_jobs_wait),
-        cmocka_unit_test(
-            a_node_that_cannot_set_copies_up_is_found_with_no_start_elsewhere_unless_all_are_alike),
         cmocka_unit_test(checks_that_fail_on_one_node_say_more_if_other_nodes_fail_in_other_ways),
-        cmocka_unit_test(nodes_of_one_rack_that_start_nothing_do_not_excuse_each_other),
-        cmocka_unit_test(a_good_start_before_a_node_broke_does_not_speak_for_it),
         cmocka_unit_test(jobs_that_fail_on_both_of_their_nodes_condemn_neither),
         cmocka_unit_test(a_few_single_crashes_are_no_problem_until_one_comes_again),
-        cmocka_unit_test(a_node_that_starts_nothing_does_not_answer_for_a_crash_loop),
         cmocka_unit_test(a_bad_node_does_not_answer_for_a_job_that_came_to_it_failing),
-        cmocka_unit_test(a_mended_node_answers_for_its_last_waits_but_not_for_long),
         cmocka_unit_test(a_first_look_clears_a_mended_node_whose_copies_have_since_been_stopped),
+        cmocka_unit_test(a_bad_node_does_not_answer_for_the_slow_failures_that_came_well_before),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

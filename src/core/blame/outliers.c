@@ -3,6 +3,7 @@
 #include "core/blame/culprits.h"
 #include "core/blame/explanation.h"
 #include "tasktally/base/log.h"
+#include "tasktally/core/cluster/hosts.h"
 
 #include <stdlib.h>
 
@@ -21,12 +22,12 @@ static const struct tt_row_type node_type =
                                 domain_type = TT_ROW_TYPE("domain verdict", struct record, flagged);
 
 struct tt_outliers {
-    const char *unit_noun;
     struct tt_rows *of_nodes, *of_domains;
     struct tt_domains domains;
     bool has_seen_failures;
 
     /* The latest evaluation. */
+    const struct tt_tracker *tracker;
     uint32_t round, now, since, window;
     size_t job_count;
     struct tt_tally tally;
@@ -97,7 +98,7 @@ static uint32_t before(uint32_t second, uint32_t span) {
 void tt_outliers_begin(struct tt_outliers *outliers, const struct tt_tracker *tracker) {
     outliers->round++;
     outliers->now = tt_trial_second(tt_tracker_trial_time(tracker));
-    outliers->unit_noun = tt_tracker_settings(tracker)->unit_noun;
+    outliers->tracker = tracker;
     outliers->window = tt_trial_second(tt_tracker_settings(tracker)->outlier_window);
     outliers->since = before(outliers->now, outliers->window);
     tt_tally_free(&outliers->tally);
@@ -114,8 +115,26 @@ static void add_batch(struct tt_outliers *outliers) {
     outliers->batched = 0;
 }
 
+static void note_host(struct tt_outliers *outliers, const struct tt_unit *unit,
+                      const struct tt_trial *trial) {
+    if (!trial->cannot_start || !tt_reason_is_fetch(trial->failure))
+        return;
+    struct tt_job_tally *job = &outliers->tally.jobs.items[trial->job->number];
+    if (!job->host)
+        job->host =
+            tt_tally_need(&outliers->tally,
+                          tt_tracker_awaited_host(outliers->tracker, unit, trial->failure), true);
+}
+
+static void note_image(void *tally, const struct tt_job *job, struct tt_text image) {
+    struct tt_text registry = tt_repository_registry(tt_image_repository(image));
+    tt_tally_note_need(tally, job, tt_tally_need(tally, registry, false));
+}
+
 void tt_outliers_consider(struct tt_outliers *outliers, const struct tt_unit *unit) {
-    outliers->batched += tt_trial_of(unit, outliers->since, &outliers->batch[outliers->batched]);
+    struct tt_trial *trial = &outliers->batch[outliers->batched];
+    outliers->batched += tt_trial_of(unit, outliers->since, trial);
+    note_host(outliers, unit, trial);
     if (outliers->batched == BATCH)
         add_batch(outliers);
 }
@@ -134,6 +153,7 @@ void tt_outliers_consider_waiting(struct tt_outliers *outliers, const struct tt_
     trial.at = outliers->now;
     trial.running = false;
     trial.reran_for = 0;
+    note_host(outliers, unit, &trial);
     tt_tally_add(&outliers->tally, &trial, 1);
 }
 
@@ -219,7 +239,8 @@ static bool spares_runs(const struct tt_tally *tally, const struct tt_node_tally
         const struct tt_job_tally *job = &tally->jobs.items[failure->job];
         if (job->kind == TT_STARTS || failure->reason == TT_REASON_HEALTH)
             continue;
-        if (!failure->is_mishap && job->successes && !job->is_untried)
+        bool lasts = job->kind == TT_SERVICES ? !failure->is_mishap : failure->is_repeat;
+        if (lasts && job->successes && !job->is_untried)
             return false;
         crashes++;
     }
@@ -285,6 +306,8 @@ static void look_back(struct tt_outliers *outliers) {
 
 void tt_outliers_conclude(struct tt_outliers *outliers, bool logs_changes) {
     add_batch(outliers);
+    if (outliers->tally.host_count)
+        tt_tracker_each_image(outliers->tracker, note_image, &outliers->tally);
     for (size_t i = 0; i < outliers->tally.nodes.count; i++) {
         struct tt_node_tally *node = &outliers->tally.nodes.items[i];
         /* The last evaluation may have been an earlier process's, so this goes by what is saved. */
@@ -300,7 +323,8 @@ void tt_outliers_conclude(struct tt_outliers *outliers, bool logs_changes) {
     if (forgive(outliers))
         judge(outliers, UINT32_MAX);
     limit_blame(&outliers->tally);
-    tt_explain_verdicts(&outliers->tally, &outliers->domains, outliers->unit_noun);
+    tt_explain_verdicts(&outliers->tally, &outliers->domains,
+                        tt_tracker_settings(outliers->tracker)->unit_noun);
     if (logs_changes)
         log_changes(outliers);
     save_verdicts(outliers);

@@ -1,6 +1,7 @@
 #include "core/blame/scores.h"
 
 #include "core/blame/job_rates.h"
+#include "core/blame/like_work.h"
 #include "core/blame/timing.h"
 
 #include <math.h>
@@ -25,12 +26,6 @@ static const double mild_harm = 0.35, tolerated_ratio = 1.5, exempt_failures = 1
  * they count. Each other job that fails there too takes the square root of the odds.
  */
 static const double odds_against_one_job = 1e6;
-
-/* A job that is untried elsewhere is taken to be at least this likely to be broken itself. */
-static const double untried_rate = 0.1, untried_start_rate = 0.01;
-
-/* Waits crowd on a node if, less two, they are this many times those of the average other node. */
-static const double crowding = 4, imagined_beside_starts = 0.03;
 
 /* The share of bad nodes in a bad domain, and in any other. */
 static const double bad_inside = 0.95, bad_by_chance = 0.01;
@@ -79,21 +74,13 @@ struct remembered {
     struct cell_evidence evidence;
 };
 
-/* One node's failures to start, by their reason. */
-struct waits {
-    uint32_t copies[TT_REASON_COUNT];
-    uint32_t jobs[TT_REASON_COUNT]; /* without those that wait wherever they are tried */
-};
-
 struct scoring {
     const struct tt_tally *tally;
     struct tt_scores scores;
     struct tt_job_rates rates[TT_JOB_CLASSES];
     uint32_t *failures;     /* of each job, without those on the nodes that are left out */
     double successes_share; /* what the nodes that are not left out have of all successes */
-    struct waits waits;     /* of the node that is being scored */
-    uint32_t waits_set_aside[TT_REASON_COUNT];
-    bool *fails_outside; /* for each job: on some node that is neither named nor accused */
+    struct tt_like_work like;
     struct charge *domains;
     struct tt_table remembered; /* most cells are alike, so each kind is worked out once */
 };
@@ -166,93 +153,14 @@ static struct cell_evidence weigh_cell(const struct tt_job_rates *rates, struct 
     return evidence;
 }
 
-/* It leans to failure by so many imagined ones, so work of which nothing is known always fails. */
-static uint32_t percent_of(double failures, double successes, double imagined, double least) {
-    return (uint32_t)lround(100 *
-                            fmax(least, (failures + imagined) / (failures + successes + imagined)));
-}
-
-static bool is_accused(const struct scoring *s, size_t number) {
-    const struct tt_domain *domain = s->scores.accused;
-    return domain && s->tally->nodes.items[number].domains[domain->kind] == domain;
-}
-
-static bool is_set_aside(const struct scoring *s, size_t number) {
-    return s->scores.standings[number] >= TT_CULPRIT || is_accused(s, number);
-}
-
-static void count_waits(struct scoring *s, size_t number) {
-    const struct tt_node_tally *node = &s->tally->nodes.items[number];
-    s->waits = (struct waits){0};
-    for (size_t nth = 0; nth < node->cell_count; nth++) {
-        const struct tt_cell *cell = tt_tally_cell(s->tally, node, nth);
-        const struct tt_job_tally *job = &s->tally->jobs.items[cell->job];
-        if (job->kind != TT_STARTS)
-            continue;
-        bool waits_elsewhere =
-            is_set_aside(s, number) ? s->fails_outside[cell->job] : job->waits_widely;
-        s->waits.copies[cell->reason] += cell->failures;
-        s->waits.jobs[cell->reason] += !waits_elsewhere || job->successes;
-    }
-}
-
-/* Nodes that each hold up several jobs must not excuse each other, once they are accused. */
-static void set_waits_aside(struct scoring *s) {
-    const struct tt_tally *tally = s->tally;
-    for (size_t i = 0; i < tally->nodes.count; i++)
-        for (size_t nth = 0; nth < tally->nodes.items[i].cell_count && !is_set_aside(s, i); nth++)
-            s->fails_outside[tt_tally_cell(tally, &tally->nodes.items[i], nth)->job] = true;
-    for (size_t i = 0; i < tally->nodes.count; i++) {
-        if (!is_set_aside(s, i))
-            continue;
-        count_waits(s, i);
-        for (size_t reason = 0; reason < TT_REASON_COUNT; reason++)
-            if (s->waits.jobs[reason] >= TT_LEAST_FAILURES)
-                s->waits_set_aside[reason] += s->waits.copies[reason];
-    }
-}
-
-/* How often work like an untried job's fails on other nodes. If there is none, it might always. */
-static uint32_t percent_of_like_work(const struct scoring *s, const struct tt_node_tally *node,
-                                     const struct tt_cell *cell) {
-    const struct tt_job_tally *job = &s->tally->jobs.items[cell->job];
-    if (job->kind != TT_STARTS) {
-        const struct tt_record *all = &s->tally->lone_services, *own = &node->lone_services;
-        return percent_of(all->failures - own->failures, all->successes - own->successes, 1,
-                          untried_rate);
-    }
-    uint32_t own = s->waits.copies[cell->reason],
-             others = s->tally->failed_starts_for[cell->reason] - own;
-    if (s->waits.jobs[cell->reason] >= TT_LEAST_FAILURES) {
-        uint32_t outside = others - (s->waits_set_aside[cell->reason] -
-                                     (is_set_aside(s, node->node->number) ? own : 0));
-        /*
-         * Several jobs that wait for one reason have one cause. If it were not the node, they would
-         * hardly crowd here while starts elsewhere go well, so even one such start says much.
-         */
-        if (own > 2 + crowding * outside / fmax(1, (double)s->tally->nodes.count - 1)) {
-            /* Setting a copy up is each node's own work, so older copies elsewhere vouch for it. */
-            const struct tt_job_tally *runs = &s->tally->jobs.items[job->job->number];
-            bool is_local = cell->reason == TT_REASON_SETUP && runs->successes &&
-                            (runs->spans & TT_SPANS_NODES);
-            return percent_of(outside, TT_MAX(node->other_starts, (uint32_t)is_local),
-                              node->others_start || is_local ? imagined_beside_starts : 1,
-                              untried_start_rate);
-        }
-    }
-    /* One or two jobs may lack something of their own, however many starts of others go well. */
-    return job->waits_widely ? 100
-                             : percent_of(others, TT_MIN(node->other_starts, TT_STARTS_KEPT), 1, 0);
-}
-
-static const struct cell_evidence *evidence_of(struct scoring *s, const struct tt_node_tally *node,
-                                               const struct tt_cell *cell, bool is_left_out) {
+static const struct cell_evidence *evidence_of(struct scoring *s, const struct tt_cell *cell,
+                                               bool is_left_out) {
     const struct tt_job_tally *job = &s->tally->jobs.items[cell->job];
     /* Old copies may be of another version, so they vouch for only a few new ones that fail. */
     uint32_t vouched_for = FAILURES_BESIDE_OLD_COPIES + cell->old_failures + job->new_successes;
     struct cell_key key = {.kind = job->kind,
                            .least_percent =
-                               job->is_untried ? percent_of_like_work(s, node, cell) : 0,
+                               job->is_untried ? tt_like_work_percent(&s->like, cell) : 0,
                            .here = TT_MIN(cell->failures, vouched_for),
                            .elsewhere = s->failures[cell->job] - (is_left_out ? 0 : cell->failures),
                            .successes = kept_successes(s, job)};
@@ -375,7 +283,8 @@ static void sum_cells(struct scoring *s, size_t number, uint32_t span, struct su
     for (size_t nth = 0; nth < node->cell_count; nth++) {
         const struct tt_cell *cell = tt_tally_cell(s->tally, node, nth);
         const struct tt_job_tally *job = &s->tally->jobs.items[cell->job];
-        if ((job->spans & span) != span || (job->kind == TT_OTHER_JOBS && job->is_untried))
+        if ((job->spans & span) != span || (job->kind == TT_OTHER_JOBS && job->is_untried) ||
+            tt_like_work_has_rival(&s->like, cell))
             continue;
         /* Jobs that fail wherever they run may have one cause, so they must not add up to proof. */
         bool is_broken =
@@ -383,7 +292,7 @@ static void sum_cells(struct scoring *s, size_t number, uint32_t span, struct su
         if (is_broken && (job->kind == TT_STARTS || ++broken_jobs > BROKEN_JOBS_HEARD))
             continue;
         add_cell(&sums[job->kind == TT_STARTS ? OF_STARTS : OF_ALL],
-                 evidence_of(s, node, cell, is_left_out), cell->failures);
+                 evidence_of(s, cell, is_left_out), cell->failures);
     }
 }
 
@@ -403,8 +312,8 @@ static double timing_of(struct scoring *s, size_t number) {
         if (job->is_untried || job->kind == TT_STARTS)
             continue;
         const struct cell_evidence *evidence =
-            evidence_of(s, node, cell, s->scores.standings[number] >= TT_CULPRIT);
-        timing.telling[cell->slice] += evidence->first.at[HARM_COUNT - 1] > -log(untried_rate);
+            evidence_of(s, cell, s->scores.standings[number] >= TT_CULPRIT);
+        timing.telling[cell->slice] += evidence->first.at[HARM_COUNT - 1] > -log(TT_UNTRIED_RATE);
     }
     return tt_timing_gain(&timing, s->tally);
 }
@@ -412,7 +321,7 @@ static double timing_of(struct scoring *s, size_t number) {
 static void score_node(struct scoring *s, size_t number, size_t suspects) {
     const struct tt_node_tally *node = &s->tally->nodes.items[number];
     struct sum sums[FAULTS];
-    count_waits(s, number);
+    tt_like_work_turn_to(&s->like, number);
     sum_cells(s, number, 0, sums);
     struct charge own = charge_of(node, sums, exempt_failures);
     s->scores.nodes[number] = score_of(&own, suspects);
@@ -445,26 +354,24 @@ void tt_scores_compute(const struct tt_tally *tally, const struct tt_domains *do
     s->tally = tally;
     s->scores = scores;
     s->failures = tt_alloc(tally->jobs.count * sizeof *s->failures);
-    s->fails_outside = tt_alloc(tally->jobs.count * sizeof *s->fails_outside);
     s->domains = tt_alloc(domain_count * sizeof *s->domains);
     learn_rates(s);
     leave_out(s, TT_CULPRIT);
-    if (tally->failed_starts)
-        set_waits_aside(s);
+    tt_like_work_begin(&s->like, tally, &s->scores);
     for (size_t i = 0; i < tally->nodes.count; i++)
         busy_nodes += tally->nodes.items[i].well->count || tally->nodes.items[i].failures;
     for (size_t i = 0; i < tally->nodes.count; i++) {
         const struct tt_node_tally *node = &tally->nodes.items[i];
         score_node(s, i, busy_nodes);
         /* By the chain rule, the ratio for all its nodes is that of each against the later ones. */
-        if (is_accused(s, i) && scores.standings[i] < TT_CULPRIT)
+        if (tt_scores_accuse(&scores, node) && scores.standings[i] < TT_CULPRIT)
             leave_out_failures(s, node);
     }
     TT_EACH (const struct tt_domain, domain, &domains->table)
         scores.domains[domain->number] =
             score_of(&s->domains[domain->number], tt_domains_suspects(domains, domain));
     free(s->failures);
-    free(s->fails_outside);
+    tt_like_work_end(&s->like);
     free(s->domains);
     tt_table_clear(&s->remembered);
     free(s);

@@ -26,4 +26,9 @@ struct tt_scores {
 void tt_scores_compute(const struct tt_tally *tally, const struct tt_domains *domains,
                        struct tt_scores scores);
 
+static inline bool tt_scores_accuse(const struct tt_scores *scores,
+                                    const struct tt_node_tally *node) {
+    return scores->accused && node->domains[scores->accused->kind] == scores->accused;
+}
+
 #endif

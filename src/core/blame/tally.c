@@ -149,6 +149,23 @@ void tt_tally_add(struct tt_tally *tally, const struct tt_trial *trials, size_t 
         add_trial(tally, &trials[i]);
 }
 
+uint8_t tt_tally_need(struct tt_tally *tally, struct tt_text host, bool adds) {
+    uint64_t fingerprint = tt_text_fingerprint(host);
+    size_t place = 0;
+    while (place < tally->host_count && tally->hosts[place] != fingerprint)
+        place++;
+    if (place == tally->host_count && adds && host.len && place < TT_HOSTS)
+        tally->hosts[tally->host_count++] = fingerprint;
+    return place < tally->host_count ? (uint8_t)(TT_REASON_COUNT + place) : 0;
+}
+
+void tt_tally_note_need(struct tt_tally *tally, const struct tt_job *job, uint8_t need) {
+    const struct tt_job_tally *user = &tally->jobs.items[job->number];
+    /* A job that waited and then started, all on one node, shows only that the trouble is over. */
+    if (!user->of_starts || (user->spans & TT_SPANS_NODES))
+        tally->needs[need].served_at = TT_MAX(tally->needs[need].served_at, user->starts.newest[0]);
+}
+
 static bool counts(const struct tt_node_tally *node, const struct tt_failed_trial *failure,
                    uint32_t until) {
     return failure->at > node->forgiven_up_to && failure->at <= until;
@@ -221,6 +238,26 @@ static void sum_node(struct tt_tally *tally, struct tt_node_tally *node, uint32_
     sum_waits(tally, node, until);
 }
 
+static void sum_cell(struct tt_tally *tally, struct tt_cell *cell, uint32_t node) {
+    const struct tt_job_tally *job = &tally->jobs.items[cell->job];
+    tally->cells_in_slice[cell->slice]++;
+    tally->unhealthy_cells += cell->reason == TT_REASON_HEALTH;
+    if (job->kind != TT_STARTS)
+        return;
+    uint8_t host = tally->jobs.items[job->job->number].host;
+    cell->need = host && tt_reason_is_fetch(cell->reason) ? host : cell->reason;
+    tt_tally_note_need(tally, job->job, cell->need);
+    struct tt_need *need = &tally->needs[cell->need];
+    need->failed_starts += cell->failures;
+    struct tt_need_felt here = {node, job->first_wait}, *felt = need->felt;
+    if (here.at > felt[0].at) {
+        felt[1] = felt[0].node == node ? felt[1] : felt[0];
+        felt[0] = here;
+    } else if (here.at > felt[1].at && felt[0].node != node) {
+        felt[1] = here;
+    }
+}
+
 static void sum_starts(const struct tt_tally *tally, struct tt_job_tally *starts) {
     const struct tt_job_tally *job = &tally->jobs.items[starts->job->number];
     starts->spans = job->spans;
@@ -261,16 +298,13 @@ void tt_tally_sum(struct tt_tally *tally, uint32_t until) {
     }
     for (size_t i = 0; i < tally->jobs.count; i++)
         tally->jobs.items[i].failures = tally->jobs.items[i].cell = 0;
-    for (size_t i = 0; i < tally->nodes.count; i++)
-        sum_node(tally, &tally->nodes.items[i], until);
     memset(tally->cells_in_slice, 0, sizeof tally->cells_in_slice);
-    memset(tally->failed_starts_for, 0, sizeof tally->failed_starts_for);
-    for (size_t i = 0; i < tally->cells.count; i++) {
-        const struct tt_cell *cell = &tally->cells.items[i];
-        tally->cells_in_slice[cell->slice]++;
-        tally->unhealthy_cells += cell->reason == TT_REASON_HEALTH;
-        if (tally->jobs.items[cell->job].kind == TT_STARTS)
-            tally->failed_starts_for[cell->reason] += cell->failures;
+    for (size_t i = 0; i < TT_NEEDS; i++)
+        tally->needs[i] = (struct tt_need){.served_at = tally->needs[i].served_at};
+    for (uint32_t i = 0; i < tally->nodes.count; i++) {
+        sum_node(tally, &tally->nodes.items[i], until);
+        for (size_t cell = tally->nodes.items[i].first_cell; cell < tally->cells.count; cell++)
+            sum_cell(tally, &tally->cells.items[cell], i);
     }
     for (size_t i = 0; i < tally->jobs.count; i++) {
         if (tally->jobs.items[i].kind == TT_STARTS)

@@ -19,6 +19,12 @@ enum { TT_LEAST_FAILURES = 3, TT_STARTS_KEPT = 4 };
 /* The window is cut into this many slices, to see which failures came together. */
 enum { TT_SLICES = 30 };
 
+/*
+ * What a start waits for is its *need*: the host from which it cannot fetch, or else just its
+ * reason. Needs are numbered after the reasons. Hosts beyond the limit go by their reason.
+ */
+enum { TT_HOSTS = 32, TT_NEEDS = TT_REASON_COUNT + TT_HOSTS };
+
 /* Starts that went well. */
 struct tt_starts {
     uint32_t recent;                 /* how many, in the last third of the window */
@@ -46,6 +52,7 @@ struct tt_job_tally {
     uint32_t cell;         /* while cells are made: 1 + the place of its newest */
     uint32_t shortest_run; /* of those that failed */
     uint32_t of_starts;    /* the place of its second tally, or 0 */
+    uint8_t host;          /* the need that stands for the host that it cannot reach, or 0 */
     bool is_untried;       /* it has no copy that shows whether it can do well elsewhere */
     bool is_at_fault; /* it does well nowhere, and keeps failing on a node that is not blamed */
 
@@ -58,6 +65,7 @@ struct tt_job_tally {
 struct tt_cell {
     uint32_t job, failures, old_failures;
     uint8_t reason; /* of one of them */
+    uint8_t need;   /* likewise, if they are failures to start */
     uint8_t slice;  /* of the latest, counting back from now */
 };
 
@@ -101,6 +109,15 @@ struct tt_node_tally {
     bool others_start;     /* one of those was tried after the waits began, and not just before */
 };
 
+struct tt_need {
+    uint32_t failed_starts;
+    uint32_t served_at; /* the newest `tried_at` of a good start that had it */
+    /* The two nodes on which a job last began to wait for it, the later one first. */
+    struct tt_need_felt {
+        uint32_t node, at;
+    } felt[2];
+};
+
 struct tt_tally {
     TT_VECTOR(struct tt_job_tally) jobs;   /* by the job's number, and then the second tallies */
     TT_VECTOR(struct tt_node_tally) nodes; /* by the node's number */
@@ -110,7 +127,10 @@ struct tt_tally {
     uint32_t possible_spans;
     uint32_t now, window;
     uint32_t cells_in_slice[TT_SLICES], unhealthy_cells;
-    uint32_t failed_starts, failed_starts_for[TT_REASON_COUNT];
+    uint32_t failed_starts;
+    struct tt_need needs[TT_NEEDS];
+    uint64_t hosts[TT_HOSTS]; /* their fingerprints */
+    size_t host_count;
     struct tt_starts starts;
     struct tt_record lone_services; /* the trials of services that ran on only one node */
 };
@@ -120,9 +140,19 @@ void tt_tally_begin(struct tt_tally *tally, const struct tt_directory *directory
                     struct tt_domains *domains, uint32_t now, uint32_t window);
 void tt_tally_add(struct tt_tally *tally, const struct tt_trial *trials, size_t count);
 
+/* Gives the host's need; or 0 for one that is not known and is not to be added, or has no room. */
+uint8_t tt_tally_need(struct tt_tally *tally, struct tt_text host, bool adds);
+
+/* The job is known to have this need, so its good starts show that the need can be met. */
+void tt_tally_note_need(struct tt_tally *tally, const struct tt_job *job, uint8_t need);
+
 /* Adds up the failures until some time that are not forgiven. It can be called again. */
 void tt_tally_sum(struct tt_tally *tally, uint32_t until);
 void tt_tally_free(struct tt_tally *tally);
+
+static inline bool tt_reason_is_fetch(enum tt_reason reason) {
+    return reason == TT_REASON_DRIVER || reason == TT_REASON_ARTIFACT;
+}
 
 static inline const struct tt_cell *tt_tally_cell(const struct tt_tally *tally,
                                                   const struct tt_node_tally *node, size_t nth) {

@@ -265,6 +265,18 @@ void tt_tracker_remove_spec(struct tt_tracker *tracker, const struct tt_job *job
         delete_spec(tracker, spec);
 }
 
+void tt_tracker_each_image(const struct tt_tracker *tracker,
+                           void (*visit)(void *context, const struct tt_job *job,
+                                         struct tt_text image),
+                           void *context) {
+    TT_EACH (const struct spec, spec, &tracker->change_log.specs->table) {
+        const struct tt_job *job = tt_table_find(&tracker->directory.jobs, job_key_of(spec));
+        struct tt_text images = tt_text_of(tt_note_text(spec, spec->images));
+        for (struct tt_text image; job && (image = tt_text_take_word(&images)).len;)
+            visit(context, job, image);
+    }
+}
+
 void tt_specs_sweep(struct tt_tracker *tracker, const struct tt_listing *listing) {
     TT_EACH (struct spec, spec, &tracker->change_log.specs->table)
         if (tt_listing_misses(listing, spec->seen_in, tt_table_key(spec).data) &&

@@ -1,6 +1,7 @@
 /* What the scheduler says of the few tasks that wait. It is kept beside the units, and not saved.
  */
 #include "core/cluster/internal.h"
+#include "tasktally/core/cluster/hosts.h"
 
 #include <stdlib.h>
 
@@ -80,6 +81,21 @@ const char *tt_tracker_unfetched(const struct tt_tracker *tracker,
                                  const struct tt_workload *workload) {
     const struct fetch *fetch = tt_table_find(&tracker->fetches, tt_table_key(workload));
     return fetch ? fetch->unfetched : NULL;
+}
+
+struct tt_text tt_tracker_awaited_host(const struct tt_tracker *tracker, const struct tt_unit *unit,
+                                       enum tt_reason reason) {
+    const char *unfetched = NULL;
+    for (size_t i = 0; i < unit->task_count && !unfetched; i++) {
+        const struct tt_workload *workload = unit->tasks[i].workload;
+        const struct tt_wait *wait = tt_tracker_wait(tracker, unit, workload->name);
+        unfetched = !wait                ? tt_tracker_unfetched(tracker, workload)
+                    : wait->is_unfetched ? wait->image
+                                         : NULL;
+    }
+    return reason == TT_REASON_ARTIFACT
+               ? tt_url_host(tt_text_of(unfetched))
+               : tt_repository_registry(tt_image_repository(tt_text_of(unfetched)));
 }
 
 void tt_waits_prune(struct tt_tracker *tracker, bool all) {

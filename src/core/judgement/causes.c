@@ -5,6 +5,7 @@
  * A young cause is found anew in each round. One that has paged keeps its jobs, and stays open for
  * as long as it has any, so that no job is ever silent without an alert that answers for it.
  */
+#include "core/cluster/runs.h"
 #include "core/judgement/signs.h"
 
 #include <stdlib.h>
@@ -168,12 +169,16 @@ static bool is_free(const struct search *s, struct tt_sign *sign) {
     return !sign->cause_id;
 }
 
+static bool fits(const struct tt_sign *sign, int64_t from) {
+    return tt_sign_is_from(sign, from) &&
+           (sign->names.kind != TT_CAUSE_ONSET || sign->well_until <= from + TT_STRAGGLING);
+}
+
 static void admit(struct search *s, const struct key *key, struct cause *cause, int64_t from) {
-    int64_t until = key->names.kind == TT_CAUSE_ONSET ? from + TT_STRAGGLING : INT64_MAX;
     cause->onset_at = cause->onset_at ? cause->onset_at : from;
     for (size_t i = 0; i < key->filed.count; i++) {
         struct tt_sign *sign = key->filed.items[i];
-        if (is_free(s, sign) && tt_sign_is_from(sign, from) && sign->began_at <= until)
+        if (is_free(s, sign) && fits(sign, from))
             take(s, cause, sign);
     }
 }
@@ -198,6 +203,20 @@ static const tt_sign_list *free_signs(struct search *s, const struct key *key) {
     return &s->untaken;
 }
 
+/* One job that fails in another way may do so by chance. Two that begin with an onset are of it. */
+static void join_onsets(struct search *s, const struct key *key) {
+    TT_EACH (struct cause, cause, &s->causes) {
+        if (cause->finding.cause.kind != TT_CAUSE_ONSET || !cause->fitting)
+            continue;
+        size_t jobs = 0;
+        const tt_sign_list *signs = free_signs(s, key);
+        for (size_t i = 0; i < signs->count; i++)
+            jobs += signs->items[i]->is_evidence && fits(signs->items[i], cause->onset_at);
+        if (jobs > 1)
+            admit(s, key, cause, cause->onset_at);
+    }
+}
+
 static void try_key(struct search *s, struct key *key) {
     bool is_onset = key->names.kind == TT_CAUSE_ONSET;
     if (key->holder &&
@@ -210,6 +229,8 @@ static void try_key(struct search *s, struct key *key) {
             return;
         admit(s, key, cause, from);
     }
+    if (is_onset)
+        join_onsets(s, key);
 }
 
 static int oldest_first(const void *left, const void *right) {
@@ -274,6 +295,9 @@ static bool stands(const struct cause *cause) {
 
 /* It has not failed since its cause went, and it runs again or waits for its next try. */
 static bool may_be_mended(const struct search *s, const struct tt_problem *problem) {
+    const struct tt_runs *runs = problem->finding.subject.job->runs;
+    if (runs && !problem->finding.subject.group)
+        return runs->bad_at <= problem->unexplained_at;
     const struct tt_unit *unit = tt_tracker_find(s->judge->tracker, tt_text_of(problem->unit_id));
     if (!unit || problem->finding.symptom == TT_PROBLEM_UNHEALTHY)
         return false;

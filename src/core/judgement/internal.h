@@ -38,6 +38,9 @@ struct tt_trouble tt_trouble_of_live_unit(const struct tt_tracker *tracker,
 struct tt_trouble tt_trouble_of_vacancy(const struct tt_tracker *tracker,
                                         const struct tt_unit *unit, int64_t now);
 
+/* Whether its failures are all its predecessors', which tells nothing of the node that it is on. */
+bool tt_failures_are_inherited(const struct tt_unit *unit);
+
 /* A copy that has long been blocked or unhealthy counts against its node while it waits. */
 bool tt_trouble_is_long_wait(const struct tt_trouble *trouble, int64_t now);
 
@@ -89,14 +92,6 @@ void tt_usual_init(struct tt_judge *judge);
 /* causes.c. The first follows the jobs' findings, and the second the end of the round. */
 void tt_causes_find(struct tt_judge *judge, const bool *node_at_fault);
 void tt_causes_link(struct tt_judge *judge);
-
-/*
- * hosts.c. The parts of a URL or an image's name that may stand in a tag, or else the empty text.
- * A host has its port, but no credentials or path. A repository has no tag or digest.
- */
-struct tt_text tt_url_host(struct tt_text url);
-struct tt_text tt_image_repository(struct tt_text image);
-struct tt_text tt_repository_registry(struct tt_text repository);
 
 /* forerunners.c. It is for an onset that is open. */
 void tt_forerunner_find(const struct tt_judge *judge, struct tt_problem *onset);

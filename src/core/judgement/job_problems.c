@@ -11,8 +11,9 @@
 struct symptoms {
     struct tt_finding of_kind[TT_PROBLEM_KINDS];
     struct tt_finding explained; /* of a copy that a node answers for */
-    struct tt_finding blurred; /* of one on a bad node that does not; its reason may be either's */
-    uint32_t excused;          /* vacancies that a node answers for */
+    /* Of one on a bad node that does not, or with no failure but its predecessors'. */
+    struct tt_finding blurred;
+    uint32_t excused; /* vacancies that a node answers for */
     bool on_bad_node;
 };
 
@@ -96,10 +97,11 @@ static void examine(struct search *s) {
         struct symptoms *symptoms = symptoms_of(s, unit->group);
         symptoms->on_bad_node |= is_excused;
         symptoms->excused += trouble->is_vacancy && s->node_at_fault[unit->node->number];
+        bool is_blurred = s->node_at_fault[unit->node->number] || tt_failures_are_inherited(unit);
         if (trouble->kind != TT_PROBLEM_KINDS)
-            note(is_excused                             ? &symptoms->explained
-                 : s->node_at_fault[unit->node->number] ? &symptoms->blurred
-                                                        : &symptoms->of_kind[trouble->kind],
+            note(is_excused   ? &symptoms->explained
+                 : is_blurred ? &symptoms->blurred
+                              : &symptoms->of_kind[trouble->kind],
                  trouble);
     }
     TT_EACH (const struct tt_outcome, outcome, tt_tracker_outcomes(s->judge->tracker))

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#define TIME_TO_BLAME (3 * TT_MINUTE) /* from a node's first failure, as a rule */
+
 struct tt_judge *tt_judge_new(struct tt_tracker *tracker,
                               const char *const domain_keys[TT_DOMAIN_KINDS]) {
     struct tt_judge *judge = tt_alloc(sizeof *judge);
@@ -64,6 +66,8 @@ void tt_judge_find_problems(struct tt_judge *judge, int64_t now, struct tt_cover
         const struct tt_unit *unit = judge->census.troubles.items[i].unit;
         /* The first failure that the census sees may not have been the node's very first. */
         int64_t since = tt_census_node(&judge->census, unit->node)->troubled_since - TT_MINUTE / 2;
+        /* If the node had caused still earlier ones, an earlier round would have blamed it. */
+        since = TT_MAX(since, judge->problems.viewed_at - TIME_TO_BLAME);
         tt_tracker_excuse(judge->tracker, unit, tt_unit_is_excused(judge, node_at_fault, unit),
                           since);
     }

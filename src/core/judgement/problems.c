@@ -282,8 +282,8 @@ static int64_t renamed_since(struct tt_problems *problems, const struct tt_findi
 }
 
 /*
- * Whether its trouble began about when its problem does. A slow loop has failed for long before it
- * shows. And a first look may date a long loop by its latest failure, for want of the first, so
+ * Whether its trouble's beginning is known. A slow loop's is, only if it was watched from its first
+ * failure. And a first look may date a long loop by its latest failure, for want of the first, so
  * that old loops would seem to have begun together.
  */
 static bool shows_beginning(const struct tt_problems *problems, const struct tt_finding *finding) {
@@ -296,7 +296,8 @@ static bool shows_beginning(const struct tt_problems *problems, const struct tt_
         int64_t inherited = (int64_t)task->failure_streak - task->restarts;
         int64_t unseen =
             TT_MAX((task->failure_streak - 1) * least_run - age, inherited * least_run);
-        if (task->failure_streak > 1 && unseen > 150 * TT_SECOND)
+        if (task->failure_streak > (problems->has_watched ? TT_CRASH_LOOP_STREAK : 1) &&
+            unseen > 150 * TT_SECOND)
             return false;
     }
     return problems->has_watched || finding->streak <= SHORT_STREAK ||

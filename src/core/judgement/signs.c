@@ -1,9 +1,13 @@
 /* Reads the signs from the jobs' problems and their copies, and keeps them from round to round. */
 #include "core/judgement/signs.h"
 
+#include "core/cluster/runs.h"
+#include "tasktally/core/cluster/hosts.h"
+
 #include <stdlib.h>
 
 #define SHORT_GAP TT_MINUTE      /* after a longer one, trouble that comes back is new */
+#define QUICK_LOOP TT_MINUTE     /* from its first failure until it shows */
 #define FIRST_RUNS TT_MINUTE     /* a version that crashes at once shows a loop within this */
 #define ON_TRIAL (3 * TT_MINUTE) /* and one that its scheduler has not passed, within this */
 
@@ -40,9 +44,18 @@ struct suspect {
     struct tt_text value;
 };
 
-static const struct tt_unit *unit_of(const struct tt_judge *judge,
-                                     const struct tt_problem *problem) {
-    return tt_tracker_find(judge->tracker, tt_text_of(problem->unit_id));
+/* A recurring job shows whatever its latest run did, for as long as none has succeeded since. */
+static struct tt_finding shown_by(const struct tt_judge *judge, const struct tt_problem *problem) {
+    struct tt_finding shown = problem->finding;
+    shown.unit = tt_tracker_find(judge->tracker, tt_text_of(problem->unit_id));
+    const struct tt_runs *runs = shown.subject.job->runs;
+    if (!runs || shown.subject.group)
+        return shown;
+    shown.symptom_reason = runs->failed ? (enum tt_reason)runs->bad_reason : TT_REASON_NONE;
+    for (size_t i = 0; shown.unit && i < shown.unit->task_count; i++)
+        if (tt_task_last_failure(&shown.unit->tasks[i]) == shown.symptom_reason)
+            shown.subject.workload = shown.unit->tasks[i].workload;
+    return shown;
 }
 
 /* The image or the URL that its task cannot get; or the empty text. */
@@ -93,8 +106,7 @@ static struct tt_text key_of(struct tt_buf *key, struct suspect suspect, const s
 
 size_t tt_signs_of(const struct tt_judge *judge, const struct tt_problem *problem,
                    struct tt_sign *signs[TT_MAX_SIGNS]) {
-    struct tt_finding shown = problem->finding;
-    shown.unit = unit_of(judge, problem);
+    struct tt_finding shown = shown_by(judge, problem);
     struct suspect suspects[TT_MAX_SIGNS];
     list_suspects(judge->tracker, &shown, suspects);
     struct tt_buf key = {0};
@@ -113,8 +125,17 @@ static int64_t beginning_of(const struct reading *r, const struct tt_problem *pr
     const struct tt_finding *known = problem ? &problem->finding : NULL;
     bool is_its_own =
         known && shown->symptom_reason == (known->reason ? known->reason : known->symptom_reason);
-    return is_its_own ? problem->began_at
-                      : TT_MIN(tt_finding_beginning(&r->judge->problems, shown), r->now);
+    int64_t began_at = is_its_own
+                           ? problem->began_at
+                           : TT_MIN(tt_finding_beginning(&r->judge->problems, shown), r->now);
+    if (shown->symptom != TT_PROBLEM_CRASH_LOOP || !shown->unit)
+        return began_at;
+    /* A slow loop takes longer to show than a quick one that began with it. */
+    const struct tt_recurrence *slow =
+        &tt_tracker_record(r->judge->tracker, shown->unit)->slow_failures;
+    return tt_recurrence_since(slow, TT_LOOP_SPAN, r->now)
+               ? TT_MIN(began_at, slow->at[TT_CRASH_LOOP_STREAK - 1] + QUICK_LOOP)
+               : began_at;
 }
 
 /*
@@ -154,16 +175,6 @@ static struct tt_sign *add_sign(struct reading *r, struct tt_text key, struct su
     return sign;
 }
 
-bool tt_failures_are_inherited(const struct tt_unit *unit) {
-    bool has_streak = false;
-    for (size_t i = 0; i < unit->task_count; i++) {
-        if (unit->tasks[i].troubled_at)
-            return false;
-        has_streak |= unit->tasks[i].failure_streak > 0;
-    }
-    return has_streak;
-}
-
 static bool pages_alone(const struct tt_problem *problem) {
     return problem && problem->has_paged && !problem->cause_id;
 }
@@ -190,6 +201,8 @@ static bool note(struct reading *r, const struct tt_problem *problem,
         if (!sign) {
             sign = add_sign(r, key, *suspect);
             sign->began_at = beginning_of(r, problem, shown);
+            const struct tt_runs *runs = shown->subject.job->runs;
+            sign->well_until = runs && runs->succeeded_at ? runs->succeeded_at : sign->began_at;
             sign->is_slow_start = true;
         }
         sign->job = shown->subject.job;
@@ -230,14 +243,13 @@ static void note_unplaced(struct reading *r, const struct tt_problem *problem,
 }
 
 static void read_problem(struct reading *r, const struct tt_problem *problem) {
-    struct tt_finding shown = problem->finding;
+    struct tt_finding shown = shown_by(r->judge, problem);
     const struct tt_group *group = shown.subject.group;
     struct job *job = &r->jobs[shown.subject.job->number];
     job->is_troubled = true;
     job->pages_alone |= pages_alone(problem);
     if (shown.is_explained)
         return;
-    shown.unit = unit_of(r->judge, problem);
     bool is_conclusive = note(r, problem, &shown);
     if (!group)
         return;

@@ -27,6 +27,7 @@ struct tt_sign {
     enum tt_reason reason;
     const struct tt_job *job; /* NULL unless it counts in this round */
     int64_t began_at;
+    int64_t well_until; /* a recurring job's trouble may have begun at any time since this */
     int64_t wait;       /* until its job would page for it */
     int64_t shown_at;   /* when a copy last showed it */
     int64_t held_at;    /* when its job was last in some trouble */
@@ -51,9 +52,6 @@ typedef TT_VECTOR(struct tt_sign *) tt_sign_list;
 
 /* signs.c. The first brings `judge->signs` up to the round's findings. */
 void tt_signs_follow(struct tt_judge *judge, const bool *node_at_fault);
-
-/* Whether its failures are all its predecessors', which tells nothing of the node that it is on. */
-bool tt_failures_are_inherited(const struct tt_unit *unit);
 
 /* Those that the problem's present symptom shows. Gives their number. */
 size_t tt_signs_of(const struct tt_judge *judge, const struct tt_problem *problem,

@@ -98,9 +98,9 @@ static struct tt_trouble find_wait(const struct tt_tracker *tracker, const struc
     struct tt_condition condition = tt_unit_condition(unit);
     const struct tt_task *task = condition.holdup;
     enum tt_reason cause = task ? tt_task_blocker(unit, task) : TT_REASON_NONE;
-    bool is_usual =
-        !cause || cause == TT_REASON_PRESTART ||
-        (task->failure_streak == 0 && (cause == TT_REASON_DRIVER || cause == TT_REASON_ARTIFACT));
+    bool is_download = cause == TT_REASON_DRIVER || cause == TT_REASON_ARTIFACT;
+    bool is_usual = !cause || cause == TT_REASON_PRESTART ||
+                    (is_download && (!task->failure_streak || tt_task_last_failure(task) != cause));
     if (!condition.pending_since || !tt_unit_is_placed(unit) ||
         (is_usual && now - condition.pending_since < (cause ? USUAL_STEP : USUAL_SILENCE)))
         return no_trouble(unit);
@@ -182,6 +182,16 @@ struct tt_trouble tt_trouble_of_vacancy(const struct tt_tracker *tracker,
             .unit = unit, .kind = TT_PROBLEM_BELOW_STRENGTH, .since = unit->since};
     trouble.is_vacancy = true;
     return trouble;
+}
+
+bool tt_failures_are_inherited(const struct tt_unit *unit) {
+    bool has_streak = false;
+    for (size_t i = 0; i < unit->task_count; i++) {
+        if (unit->tasks[i].troubled_at)
+            return false;
+        has_streak |= unit->tasks[i].failure_streak > 0;
+    }
+    return has_streak;
 }
 
 bool tt_trouble_is_long_wait(const struct tt_trouble *trouble, int64_t now) {

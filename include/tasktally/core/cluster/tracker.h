@@ -90,6 +90,16 @@ const struct tt_wait *tt_tracker_wait(const struct tt_tracker *tracker, const st
 const char *tt_tracker_unfetched(const struct tt_tracker *tracker,
                                  const struct tt_workload *workload);
 
+/* The registry or the artifacts' host from which the unit cannot fetch; or the empty text. */
+struct tt_text tt_tracker_awaited_host(const struct tt_tracker *tracker, const struct tt_unit *unit,
+                                       enum tt_reason reason);
+
+/* Calls `visit` with each image that a job's spec names. */
+void tt_tracker_each_image(const struct tt_tracker *tracker,
+                           void (*visit)(void *context, const struct tt_job *job,
+                                         struct tt_text image),
+                           void *context);
+
 /* Three failures of one copy within this are a crash loop, however long it ran between. */
 #define TT_LOOP_SPAN TT_HOUR
 

@@ -1,5 +1,7 @@
 /* These read what a scheduler has failed to fetch, so they must expect text that is not valid. */
-#include "core/judgement/internal.h"
+#include "tasktally/core/cluster/hosts.h"
+
+#include <string.h>
 
 enum { LONGEST_NAME = 255 };
 

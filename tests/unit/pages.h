@@ -1,0 +1,129 @@
+/* A few jobs, each on a node of its own, and what the shipped rules would page for them. */
+#ifndef TASKTALLY_TESTS_PAGES_H
+#define TASKTALLY_TESTS_PAGES_H
+
+#include "cluster.h"
+
+#include "core/judgement/internal.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static struct unit jobs[12];
+static struct tt_buf paged, sent;
+
+static inline void add_word(struct tt_buf *words, const char *first, const char *second) {
+    char word[100];
+    snprintf(word, sizeof word, "%s%s%s ", first, second ? ":" : "", second ? second : "");
+    if (!strstr(tt_buf_string(words), word))
+        tt_buf_puts(words, word);
+}
+
+/* It stands in for the shipped rules. */
+static inline void take(void *context, const struct tt_point *point) {
+    (void)context;
+    const char *const *tags = point->tags;
+    if (point->metric == &tt_metrics[TT_CLUSTER_PROBLEM_AGE]) {
+        add_word(&sent, tags[TT_TAG_CAUSE], tags[TT_TAG_CAUSE_VALUE]);
+        if (point->value > 120)
+            add_word(&paged, tags[TT_TAG_CAUSE], tags[TT_TAG_CAUSE_VALUE]);
+    } else if (point->metric == &tt_metrics[TT_JOB_PROBLEM_AGE] &&
+               strcmp(tags[TT_TAG_SHARED], "false") == 0) {
+        bool is_wait =
+            strcmp(tags[TT_TAG_KIND], "blocked") == 0 || strcmp(tags[TT_TAG_KIND], "unplaced") == 0;
+        add_word(&sent, tags[TT_TAG_JOB], NULL);
+        if (point->value > (strcmp(tags[TT_TAG_REASON], "oom") == 0 ? 150 : is_wait ? 600 : 300))
+            add_word(&paged, tags[TT_TAG_JOB], NULL);
+    }
+}
+
+static inline void pass(int seconds) {
+    for (int passed = 0; passed < seconds; passed += 10) {
+        cluster.now += 10 * TT_SECOND;
+        sent.len = 0;
+        judge(&(struct tt_outlet){take, NULL});
+    }
+}
+
+/* All that has paged so far, and all that is open now and that no cause answers for. */
+#define expect_paged(expected) assert_string_equal(tt_buf_string(&paged), expected)
+#define expect_open(expected) assert_string_equal(tt_buf_string(&sent), expected)
+
+static inline struct unit *deploy(size_t number) {
+    static const char *const names[] = {"j0", "j1", "j2", "j3", "j4",  "j5",
+                                        "j6", "j7", "j8", "j9", "j10", "j11"};
+    struct unit *unit = &jobs[number];
+    *unit = place(&cluster, names[number]);
+    unit->seen.job = unit->seen.node_id = unit->seen.node_name = tt_text_of(names[number]);
+    unit->seen.job_kind = TT_JOB_SERVICE;
+    unit->task.stage = TT_STAGE_MAIN;
+    return unit;
+}
+
+static inline void cannot_start(struct unit *unit, enum tt_reason reason, const char *unfetched) {
+    happen(unit, TT_EVENT_FAULT, reason);
+    unit->events[unit->task.event_count - 1].waits_for = reason;
+    unit->events[unit->task.event_count - 1].unfetched = tt_text_of(unfetched);
+    restart(unit);
+    observe(unit);
+}
+
+static inline void cannot_pull(size_t number, const char *image) {
+    cannot_start(deploy(number), TT_REASON_DRIVER, image);
+}
+
+static inline void fail_again(size_t number, enum tt_reason reason) {
+    start(&jobs[number]);
+    happen(&jobs[number], TT_EVENT_EXITED, reason);
+    restart(&jobs[number]);
+    observe(&jobs[number]);
+}
+
+/* It is left in its back-off. Its nine events take no time, so that a crowd's can be at once. */
+static inline void loop(size_t number, enum tt_reason reason) {
+    cluster.now -= 9 * TT_SECOND;
+    deploy(number);
+    for (int i = 0; i < 3; i++)
+        fail_again(number, reason);
+}
+
+static inline void loop_all(size_t from, size_t to) {
+    for (size_t i = from; i <= to; i++)
+        loop(i, TT_REASON_EXIT);
+}
+
+static inline void mend(size_t from, size_t to) {
+    for (size_t i = from; i <= to; i++) {
+        start(&jobs[i]);
+        observe(&jobs[i]);
+    }
+}
+
+static inline int begin(void **state) {
+    set_up(state);
+    tt_buf_free(&paged);
+    tt_buf_free(&sent);
+    pass(20);
+    return 0;
+}
+
+/* Each call is a new run of that job. It finishes if `reason` is TT_REASON_FINISHED. */
+static inline void launch(size_t number, enum tt_reason reason, const char *unfetched) {
+    static char ids[64][8];
+    static uint32_t runs;
+    struct unit *unit = deploy(number);
+    unit->seen.run = ++runs;
+    snprintf(ids[runs], sizeof ids[runs], "run%u", (unsigned)runs);
+    unit->seen.id = tt_text_of(ids[runs]);
+    unit->seen.job_kind = TT_JOB_BATCH;
+    if (!unfetched)
+        start(unit);
+    end(unit, reason == TT_REASON_FINISHED ? TT_STATUS_COMPLETE : TT_STATUS_FAILED, reason);
+    unit->events[0].kind = unfetched ? TT_EVENT_FAULT : unit->events[0].kind;
+    unit->events[0].unfetched = tt_text_of(unfetched);
+    observe(unit);
+}
+
+#define INCIDENT(name) cmocka_unit_test_setup_teardown(name, begin, tear_down)
+
+#endif
