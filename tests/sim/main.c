@@ -36,8 +36,9 @@ static const char usage[] =
     "         --nodes=N   audit the pages on clusters of that size\n";
 
 static const struct scenario *const lists[] = {
-    nomad_fault_scenarios, nomad_list_scenarios, restart_scenarios,    time_rule_scenarios,
-    two_copy_scenarios,    event_scenarios,      kubernetes_scenarios, lease_scenarios};
+    nomad_fault_scenarios, nomad_list_scenarios, restart_scenarios,
+    time_rule_scenarios,   two_copy_scenarios,   event_scenarios,
+    kubernetes_scenarios,  lease_scenarios,      gap_scenarios};
 
 /* Each model has seeds of its own, so that a change to one leaves the other's days as they are. */
 struct seed_kind {

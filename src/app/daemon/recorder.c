@@ -67,7 +67,9 @@ static void follow_gaps(struct tt_recorded *cluster, bool has_slept) {
         cluster->gap.until = TT_MAX(tt_clock_wall(), cluster->gap.since + TT_MILLISECOND);
         put_gap(cluster->recorder->history, cluster->watched->scheduler->name, cluster->gap);
     }
-    cluster->seen_until = TT_MAX(contact, cluster->gap.until);
+    /* The last gap's end lies ahead if the clock has been set back. */
+    bool is_ahead = cluster->gap.until > tt_clock_wall() + TT_MILLISECOND;
+    cluster->seen_until = is_ahead ? contact : TT_MAX(contact, cluster->gap.until);
 }
 
 /* If this process is killed, the next one's gap begins here. So all before it must be written. */

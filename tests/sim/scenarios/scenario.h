@@ -23,7 +23,7 @@ struct scenario {
 /* Each list ends with an entry that has no name. */
 extern const struct scenario nomad_fault_scenarios[], nomad_list_scenarios[], restart_scenarios[],
     time_rule_scenarios[], two_copy_scenarios[], event_scenarios[], kubernetes_scenarios[],
-    lease_scenarios[];
+    lease_scenarios[], gap_scenarios[];
 
 /* Runs that many batch tasks, which fail for good after that long. */
 static inline struct job *run_failing_batch(const char *name, int count, int64_t run_time) {

@@ -227,6 +227,10 @@ static void on_watch_end(void *context, const struct tt_reply *reply) {
     }
     if (status == 0 || (lasted >= SOUND_WATCH && !reply->timed_out))
         feed->backoff.failures = 0;
+    /* Only now is it sure that the watch was accepted, since a slow server's refusal comes late. */
+    if (reply->status == 200 && !tt_kube_reader_seen(feed->reader)->error_code &&
+        feed->view == TT_KUBE_CURRENT)
+        feed->read_at = TT_MAX(feed->read_at, feed->opened_at);
     if (status == TT_KUBE_GONE) {
         tt_log(feed->kind == TT_KUBE_POD ? TT_INFO : TT_DEBUG,
                "the API server no longer has the changes of %s, so they are listed again",
@@ -311,10 +315,8 @@ void tt_kube_feed_tick(struct tt_kube_feed *feed) {
         feed->watch = TT_KUBE_WATCH_WORKS;
         feed->refusal = TT_KUBE_NOT_REFUSED;
         /* A long catch-up is over when the frames pause. On a busy cluster they never may. */
-        if (now - feed->heard_at >= SETTLING_TIME || now - feed->opened_at >= TT_SECOND) {
+        if (now - feed->heard_at >= SETTLING_TIME || now - feed->opened_at >= TT_SECOND)
             feed->view = TT_KUBE_CURRENT;
-            feed->read_at = TT_MAX(feed->read_at, feed->opened_at);
-        }
     }
     if (feed->kind == TT_KUBE_EVENT && is_long_quiet(feed))
         tt_kube_bookmark_ask(&feed->bookmark, feed->shared->api, feed->namespace);
