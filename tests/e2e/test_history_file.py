@@ -82,7 +82,7 @@ def test_restarts_without_their_events_are_in_no_minute(fake, watch):
     assert chart["undated"] == 47 and sum(map(sum, chart["reasons"].values())) == 3
 
 
-@pytest.mark.parametrize("flags", [["--history", "0"], ["--deny-job", "web"]])
+@pytest.mark.parametrize("flags", [["--history", "0"], ["--history", "0s"], ["--deny-job", "web"]])
 def test_what_is_not_asked_for_is_not_stored(fake, watch, path, flags):
     fake.put(allocation("web", "failed"))
     watch(*flags).stop()

@@ -56,9 +56,10 @@ static bool parse_switch(const char *value, bool *on, struct tt_error *error) {
     return tt_fail(error, "\"%s\" should be true or false", value);
 }
 
-static bool parse_duration(const char *value, int64_t *duration, struct tt_error *error) {
-    if (tt_duration_parse(value, duration))
-        return *duration >= TT_MILLISECOND ||
+static bool parse_duration(const struct tt_option *option, const char *value, int64_t *duration,
+                           struct tt_error *error) {
+    if (tt_duration_parse(option->may_be_zero && strcmp(value, "0") == 0 ? "0s" : value, duration))
+        return *duration >= TT_MILLISECOND || (option->may_be_zero && *duration == 0) ||
                tt_fail(error, "\"%s\" is too short; the least is 1ms", value);
     if (*value && value[strspn(value, "0123456789.")] == '\0')
         return tt_fail(error, "\"%s\" needs a unit; did you mean \"%ss\"?", value, value);
@@ -117,9 +118,7 @@ bool tt_option_set(struct tt_options *options, struct tt_setting *setting, const
     case TT_OPTION_SWITCH:
         return parse_switch(value, member, error);
     case TT_OPTION_DURATION:
-        *(int64_t *)member = 0;
-        return (option->may_be_zero && strcmp(value, "0") == 0) ||
-               parse_duration(value, member, error);
+        return parse_duration(option, value, member, error);
     case TT_OPTION_NUMBER:
         return parse_number(option, value, member, error);
     case TT_OPTION_CHOICE:
