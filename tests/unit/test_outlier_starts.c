@@ -286,6 +286,20 @@ TEST(jobs_that_run_on_only_one_node_do_not_condemn_it_once_their_host_is_back) {
     free_fleet(fleet);
 }
 
+TEST(waits_for_one_store_condemn_the_rack_that_has_them_all_unless_it_is_most_of_the_cluster) {
+    for (unsigned racks = 2; racks <= 4; racks += 2) {
+        struct fleet *fleet = even_fleet(7, racks, 20);
+        for (unsigned node = 0; node < 7; node += racks)
+            for (unsigned job = 0; job < 3; job++)
+                fail_to_get(fleet, 8 + node / 2 * 3 + job, node, TT_REASON_SECRET, NULL);
+        for (unsigned copy = 0; copy < 4; copy++)
+            place_on(fleet, copy, 1);
+        pass_minutes(fleet, 3);
+        expect_flagged(fleet, racks == 4 ? "r0 " : "");
+        free_fleet(fleet);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(
@@ -310,6 +324,8 @@ int main(void) {
         cmocka_unit_test(
             a_job_that_waits_for_a_secret_here_and_starts_elsewhere_shows_that_the_store_is_well),
         cmocka_unit_test(jobs_that_run_on_only_one_node_do_not_condemn_it_once_their_host_is_back),
+        cmocka_unit_test(
+            waits_for_one_store_condemn_the_rack_that_has_them_all_unless_it_is_most_of_the_cluster),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -33,21 +33,22 @@ static bool is_lone(const struct tt_tally *tally, const struct tt_cell *cell) {
 }
 
 /*
- * The loss of that thing explains them as well as their node does if another node began to wait for
- * it at about the same time, or if the jobs could have waited nowhere else.
+ * The loss of that thing explains them as well as the suspect does if jobs began to wait for it
+ * beyond the suspect too, or if those that wait here could have waited nowhere else.
  */
 bool tt_like_work_has_rival(const struct tt_like_work *like, const struct tt_cell *cell) {
-    if (!is_unserved(like->tally, cell))
-        return false;
-    const struct tt_need_felt *felt = like->tally->needs[cell->need].felt;
-    uint64_t elsewhere_at = felt[felt->node == like->node].at;
-    return elsewhere_at + like->tally->window / 3 > like->tally->jobs.items[cell->job].first_wait ||
-           (is_lone(like->tally, cell) && like->waits.lone_jobs_in_need[cell->need] > 1);
+    return is_unserved(like->tally, cell) &&
+           ((like->tally->needs[cell->need].spans & like->span) ||
+            (is_lone(like->tally, cell) && like->waits.lone_jobs_in_need[cell->need] > 1));
 }
 
-void tt_like_work_turn_to(struct tt_like_work *like, size_t number) {
+void tt_like_work_turn_to(struct tt_like_work *like, size_t number,
+                          const struct tt_domain *suspect) {
     const struct tt_node_tally *node = &like->tally->nodes.items[number];
     like->node = number;
+    /* Chance may well keep a few waits within a domain that has most of the nodes. */
+    bool is_small = suspect && suspect->node_count <= like->tally->nodes.count / 2;
+    like->span = is_small ? 1U << suspect->kind : TT_SPANS_NODES;
     like->waits = (struct tt_waits){0};
     for (size_t nth = 0; nth < node->cell_count; nth++) {
         const struct tt_cell *cell = tt_tally_cell(like->tally, node, nth);
@@ -81,7 +82,8 @@ void tt_like_work_begin(struct tt_like_work *like, const struct tt_tally *tally,
     for (size_t i = 0; i < tally->nodes.count; i++) {
         if (!is_set_aside(like, i))
             continue;
-        tt_like_work_turn_to(like, i);
+        bool is_accused = tt_scores_accuse(scores, &tally->nodes.items[i]);
+        tt_like_work_turn_to(like, i, is_accused ? scores->accused : NULL);
         for (size_t nth = 0; nth < tally->nodes.items[i].cell_count; nth++) {
             const struct tt_cell *cell = tt_tally_cell(tally, &tally->nodes.items[i], nth);
             if (cell->need && like->waits.jobs[cell->reason] >= TT_LEAST_FAILURES)

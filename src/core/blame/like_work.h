@@ -21,7 +21,8 @@ struct tt_like_work {
     uint32_t waits_set_aside[TT_NEEDS];
     bool *fails_outside; /* for each job: on some node that is neither named nor accused */
 
-    size_t node; /* that is being scored */
+    size_t node;   /* that is being scored */
+    uint32_t span; /* the bit of a need's `spans` that shows it to reach beyond the suspect */
     struct tt_waits waits;
 };
 
@@ -29,8 +30,10 @@ void tt_like_work_begin(struct tt_like_work *like, const struct tt_tally *tally,
                         const struct tt_scores *scores);
 void tt_like_work_end(struct tt_like_work *like);
 
-/* The other two are for the cells of this node. */
-void tt_like_work_turn_to(struct tt_like_work *like, size_t number);
+/* The other two are for the cells of this node. The suspect is one of its domains, or for NULL
+ * itself. */
+void tt_like_work_turn_to(struct tt_like_work *like, size_t number,
+                          const struct tt_domain *suspect);
 
 /* Whether something outside the node explains these waits, so that they say nothing against it. */
 bool tt_like_work_has_rival(const struct tt_like_work *like, const struct tt_cell *cell);

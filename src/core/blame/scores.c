@@ -274,10 +274,13 @@ static double score_of(const struct charge *charge, size_t suspects) {
     return ratio / log(10) + log10(scale / (double)suspects);
 }
 
-/* Adds up the node's failures of the jobs that have this bit in their `spans`, if it is not 0. */
-static void sum_cells(struct scoring *s, size_t number, uint32_t span, struct sum sums[FAULTS]) {
+/* Adds up the node's failures: those that bear on one of its domains, or for NULL on itself. */
+static void sum_cells(struct scoring *s, size_t number, const struct tt_domain *domain,
+                      struct sum sums[FAULTS]) {
     const struct tt_node_tally *node = &s->tally->nodes.items[number];
     sums[OF_ALL] = sums[OF_STARTS] = (struct sum){0};
+    tt_like_work_turn_to(&s->like, number, domain);
+    uint32_t span = domain ? 1U << domain->kind : 0;
     bool is_left_out = s->scores.standings[number] >= TT_CULPRIT;
     unsigned broken_jobs = 0;
     for (size_t nth = 0; nth < node->cell_count; nth++) {
@@ -321,8 +324,7 @@ static double timing_of(struct scoring *s, size_t number) {
 static void score_node(struct scoring *s, size_t number, size_t suspects) {
     const struct tt_node_tally *node = &s->tally->nodes.items[number];
     struct sum sums[FAULTS];
-    tt_like_work_turn_to(&s->like, number);
-    sum_cells(s, number, 0, sums);
+    sum_cells(s, number, NULL, sums);
     struct charge own = charge_of(node, sums, exempt_failures);
     s->scores.nodes[number] = score_of(&own, suspects);
     if (node->cell_count >= TT_LEAST_FAILURES)
@@ -331,16 +333,20 @@ static void score_node(struct scoring *s, size_t number, size_t suspects) {
         s->tally->possible_spans == TT_SPANS_NODES)
         return;
     uint32_t spanned_by_all = UINT32_MAX;
-    for (size_t nth = 0; nth < node->cell_count; nth++)
-        spanned_by_all &= s->tally->jobs.items[tt_tally_cell(s->tally, node, nth)->job].spans;
+    for (size_t nth = 0; nth < node->cell_count; nth++) {
+        const struct tt_cell *cell = tt_tally_cell(s->tally, node, nth);
+        uint32_t of_need = s->tally->needs[cell->need].spans;
+        spanned_by_all &= s->tally->jobs.items[cell->job].spans & (of_need ? of_need : UINT32_MAX);
+    }
     struct charge usual = charge_on_domain(s, node, sums);
     for (unsigned kind = 0; kind < TT_DOMAIN_KINDS; kind++) {
         if (!node->domains[kind] || !(s->tally->possible_spans & 1U << kind))
             continue;
         struct charge charge = usual;
-        /* A job that runs nowhere else says nothing about a domain. */
+        /* A job that runs nowhere else says nothing about a domain. A need felt nowhere else does.
+         */
         if (!(spanned_by_all & 1U << kind)) {
-            sum_cells(s, number, 1U << kind, sums);
+            sum_cells(s, number, node->domains[kind], sums);
             charge = charge_on_domain(s, node, sums);
         }
         add_charge(&s->domains[node->domains[kind]->number], &charge);

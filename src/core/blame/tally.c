@@ -36,16 +36,21 @@ void tt_tally_begin(struct tt_tally *tally, const struct tt_directory *directory
     tt_domains_end(domains);
 }
 
+static uint32_t spans_between(const struct tt_tally *tally, uint32_t node, uint32_t other) {
+    if (node == other)
+        return 0;
+    uint32_t spans = TT_SPANS_NODES;
+    for (unsigned kind = 0; kind < TT_DOMAIN_KINDS; kind++)
+        if (tally->nodes.items[node].domains[kind] != tally->nodes.items[other].domains[kind])
+            spans |= 1U << kind;
+    return spans;
+}
+
 static void widen_span(struct tt_tally *tally, struct tt_job_tally *job, uint32_t node) {
     if (job->successes + job->failures == 0 && !job->of_starts)
         job->first_node = node;
-    if (job->spans == tally->possible_spans || node == job->first_node)
-        return;
-    job->spans |= TT_SPANS_NODES;
-    const struct tt_node_tally *nodes = tally->nodes.items;
-    for (unsigned kind = 0; kind < TT_DOMAIN_KINDS; kind++)
-        if (nodes[node].domains[kind] != nodes[job->first_node].domains[kind])
-            job->spans |= 1U << kind;
+    if (job->spans != tally->possible_spans)
+        job->spans |= spans_between(tally, node, job->first_node);
 }
 
 static bool is_within(const struct tt_tally *tally, uint32_t time, uint32_t span) {
@@ -249,12 +254,20 @@ static void sum_cell(struct tt_tally *tally, struct tt_cell *cell, uint32_t node
     tt_tally_note_need(tally, job->job, cell->need);
     struct tt_need *need = &tally->needs[cell->need];
     need->failed_starts += cell->failures;
-    struct tt_need_felt here = {node, job->first_wait}, *felt = need->felt;
-    if (here.at > felt[0].at) {
-        felt[1] = felt[0].node == node ? felt[1] : felt[0];
-        felt[0] = here;
-    } else if (here.at > felt[1].at && felt[0].node != node) {
-        felt[1] = here;
+    if (job->first_wait > need->newest_wait) {
+        need->newest_wait = job->first_wait;
+        need->newest_on = node;
+    }
+}
+
+static void span_needs(struct tt_tally *tally, uint32_t number) {
+    const struct tt_node_tally *node = &tally->nodes.items[number];
+    for (size_t nth = 0; nth < node->cell_count; nth++) {
+        const struct tt_cell *cell = tt_tally_cell(tally, node, nth);
+        struct tt_need *need = &tally->needs[cell->need];
+        if (cell->need &&
+            need->newest_wait - tally->jobs.items[cell->job].first_wait < tally->window / 3)
+            need->spans |= spans_between(tally, number, need->newest_on);
     }
 }
 
@@ -306,6 +319,8 @@ void tt_tally_sum(struct tt_tally *tally, uint32_t until) {
         for (size_t cell = tally->nodes.items[i].first_cell; cell < tally->cells.count; cell++)
             sum_cell(tally, &tally->cells.items[cell], i);
     }
+    for (uint32_t i = 0; i < tally->nodes.count && tally->failed_starts; i++)
+        span_needs(tally, i);
     for (size_t i = 0; i < tally->jobs.count; i++) {
         if (tally->jobs.items[i].kind == TT_STARTS)
             sum_starts(tally, &tally->jobs.items[i]);

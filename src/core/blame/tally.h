@@ -111,11 +111,9 @@ struct tt_node_tally {
 
 struct tt_need {
     uint32_t failed_starts;
-    uint32_t served_at; /* the newest `tried_at` of a good start that had it */
-    /* The two nodes on which a job last began to wait for it, the later one first. */
-    struct tt_need_felt {
-        uint32_t node, at;
-    } felt[2];
+    uint32_t served_at;              /* the newest `tried_at` of a good start that had it */
+    uint32_t newest_wait, newest_on; /* when a job last began to wait for it, and on which node */
+    uint32_t spans; /* as a job's, of the waits that began at most a third of the window earlier */
 };
 
 struct tt_tally {
