@@ -14,8 +14,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* An old process may keep buffers at their largest, and the series of its own rarer counters. */
-enum { SPARE_BLOCKS = 60, SPARE_BYTES = 512 << 10 };
+/*
+ * An old process may keep buffers at their largest, the series of its own rarer counters, and the
+ * SQL statements that it has needed. A day has several hundred tasks, so a leak for each would
+ * show.
+ */
+enum { SPARE_BLOCKS = 90, SPARE_BYTES = 512 << 10 };
 
 /* Series and the allocations of a former history last an hour, by a clock that may be set back. */
 #define TIME_TO_FORGET (TT_HOUR + MOST_CLOCK_LAG + 10 * TT_MINUTE)
