@@ -192,7 +192,6 @@ static void prepare_to_write(struct tt_database *db) {
                                "PRAGMA cache_size = -4096; PRAGMA wal_autocheckpoint = %" PRId64 ";"
                                "PRAGMA journal_size_limit = %" PRId64,
                                TT_MIN(db->size / 64, 4 << 20) / PAGE, db->size / 16));
-    check(db, tt_tallies_define_functions(db->handle));
     tt_database_begin(db);
     for (enum tt_reason reason = TT_REASON_UNKNOWN; reason < TT_REASON_COUNT; reason++)
         tt_sql_change(db, tt_sql(db, "INSERT OR IGNORE INTO reasons VALUES (?, ?)", "is",
@@ -218,6 +217,8 @@ struct tt_database *tt_database_open(const char *path, const struct tt_history_s
     free(name);
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_busy_timeout(db->handle, to_write ? 0 : 2000);
+    if (!db->fault)
+        check(db, tt_tallies_define_functions(db));
     if (to_write && tt_sql_number(db, tt_sql(db, "PRAGMA page_count", ""), -1) == 0)
         create(db);
     /* The header may be older than what the log holds. */

@@ -35,6 +35,7 @@ struct tt_database {
     struct tt_table statements, ids;
     int64_t hour_of_ids;
     struct tt_buf key;
+    struct tt_count *count; /* that tallies.c is adding up, or NULL */
     struct tt_history_progress progress;
     bool is_pruning, is_sweeping; /* old rows, or old marks, may be left */
     int64_t swept_to;

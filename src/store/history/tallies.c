@@ -45,10 +45,6 @@ static void add_to(sqlite3_context *call, int count, sqlite3_value **values) {
     sqlite3_result_text(call, sum.data, (int)sum.len, free);
 }
 
-int tt_tallies_define_functions(sqlite3 *handle) {
-    return sqlite3_create_function(handle, "add_to", 3, SQLITE_UTF8, NULL, add_to, NULL, NULL);
-}
-
 void tt_tallies_add(struct tt_database *db, const struct tt_tally *tally) {
     for (int level = 0; level < TT_SPANS; level++) {
         int64_t span = tt_history_spans[level];
@@ -67,54 +63,65 @@ void tt_tallies_add(struct tt_database *db, const struct tt_tally *tally) {
 
 enum { FEW_JOBS = 200 };
 
-struct count {
+struct tt_count {
     struct tt_names_met met;
     struct tt_history_totals *totals;
     bool wants_cells, has_few_jobs;
     int64_t few_jobs[FEW_JOBS];
 };
 
-/* Each row has a time, a job, a reason, whether it is undated, and its nodes. */
-static void add_rows(struct count *count, sqlite3_stmt *row) {
+/*
+ * add_row(time, job, reason, undated, nodes) adds to the count that is under way. As an aggregate
+ * it spares SQLite the handing out of each row, which is an eighth of the time that two weeks take.
+ */
+static void add_row(sqlite3_context *call, int value_count, sqlite3_value **values) {
+    (void)value_count;
+    struct tt_count *count = ((struct tt_database *)sqlite3_user_data(call))->count;
     struct tt_names_met *met = &count->met;
     struct tt_history_totals *totals = count->totals;
-    while (tt_sql_row(met->db, row)) {
-        struct tt_name *job = tt_names_job(met, sqlite3_column_int64(row, 1));
-        if (!job)
+    struct tt_name *job = tt_names_job(met, sqlite3_value_int64(values[1]));
+    if (!job)
+        return;
+    if (count->wants_cells && !job->cells)
+        job->cells = tt_alloc(met->nodes.count * sizeof *job->cells);
+    uint64_t sum = 0;
+    for (const char *nodes = (const char *)sqlite3_value_text(values[4]); nodes && *nodes;) {
+        int64_t id = next_number(&nodes), failures = next_number(&nodes);
+        /* This runs millions of times, and nearly always for a node that has been met. */
+        struct tt_name *node = (uint64_t)id < met->nodes.count ? met->nodes.items[id] : NULL;
+        node = node ? node : tt_names_node(met, id);
+        if (!node || !node->is_admitted)
             continue;
-        if (count->wants_cells && !job->cells)
-            job->cells = tt_alloc(met->nodes.count * sizeof *job->cells);
-        uint64_t sum = 0;
-        for (const char *nodes = tt_sql_text(row, 4); nodes && *nodes;) {
-            int64_t id = next_number(&nodes), failures = next_number(&nodes);
-            /* This runs millions of times, and nearly always for a node that has been met. */
-            struct tt_name *node = (uint64_t)id < met->nodes.count ? met->nodes.items[id] : NULL;
-            node = node ? node : tt_names_node(met, id);
-            if (!node || !node->is_admitted)
-                continue;
-            node->failures += (uint64_t)failures;
-            sum += (uint64_t)failures;
-            if (job->cells)
-                job->cells[id] += (uint32_t)failures;
-        }
-        if (!sum)
-            continue;
-        job->failures += sum;
-        totals->failures += sum;
-        int64_t time = TT_MAX(tt_time_bounded(sqlite3_column_int64(row, 0)), totals->start);
-        size_t step = (size_t)((time - totals->start) / totals->step);
-        if (sqlite3_column_int(row, 3))
-            totals->undated += sum;
-        else
-            totals->steps[(unsigned)sqlite3_column_int(row, 2) % TT_REASON_COUNT]
-                         [TT_MIN(step, totals->step_count - 1)] += (uint32_t)sum;
+        node->failures += (uint64_t)failures;
+        sum += (uint64_t)failures;
+        if (job->cells)
+            job->cells[id] += (uint32_t)failures;
     }
+    if (!sum)
+        return;
+    job->failures += sum;
+    totals->failures += sum;
+    int64_t time = TT_MAX(tt_time_bounded(sqlite3_value_int64(values[0])), totals->start);
+    size_t step = (size_t)((time - totals->start) / totals->step);
+    if (sqlite3_value_int(values[3]))
+        totals->undated += sum;
+    else
+        totals->steps[(unsigned)sqlite3_value_int(values[2]) % TT_REASON_COUNT]
+                     [TT_MIN(step, totals->step_count - 1)] += (uint32_t)sum;
 }
 
-#define TALLIES "SELECT start * 60000000000, job, reason, undated, nodes FROM tallies"
+int tt_tallies_define_functions(struct tt_database *db) {
+    int code =
+        sqlite3_create_function(db->handle, "add_to", 3, SQLITE_UTF8, NULL, add_to, NULL, NULL);
+    return code ? code
+                : sqlite3_create_function(db->handle, "add_row", 5, SQLITE_UTF8, db, NULL, add_row,
+                                          sqlite3_result_null);
+}
+
+#define TALLIES "SELECT add_row(start * 60000000000, job, reason, undated, nodes) FROM tallies"
 
 /* Looks each job up in each span that has any rows. All times are in minutes. */
-static void add_few_jobs(struct count *count, int64_t span, int64_t start, int64_t until) {
+static void add_few_jobs(struct tt_count *count, int64_t span, int64_t start, int64_t until) {
     struct tt_database *db = count->met.db;
     for (;; start++) {
         sqlite3_stmt *next =
@@ -124,16 +131,16 @@ static void add_few_jobs(struct count *count, int64_t span, int64_t start, int64
         if (start >= until)
             return;
         for (size_t i = 0; i < FEW_JOBS && count->few_jobs[i]; i++)
-            add_rows(count,
-                     tt_sql(db,
-                            TALLIES " WHERE (minutes, start, job) = (?, ?, ?) AND ? IN (0, reason)",
-                            "iiii", span, start, count->few_jobs[i],
-                            (int64_t)count->met.filter->reason));
+            tt_sql_change(
+                db,
+                tt_sql(db, TALLIES " WHERE (minutes, start, job) = (?, ?, ?) AND ? IN (0, reason)",
+                       "iiii", span, start, count->few_jobs[i],
+                       (int64_t)count->met.filter->reason));
     }
 }
 
 /* Level -1 is the examples, which serve for what is less than a minute. */
-static void add_level(struct count *count, int level, int64_t since, int64_t until) {
+static void add_level(struct tt_count *count, int level, int64_t since, int64_t until) {
     struct tt_database *db = count->met.db;
     int64_t reason = count->met.filter->reason;
     if (since >= until)
@@ -143,21 +150,22 @@ static void add_level(struct count *count, int level, int64_t since, int64_t unt
                      until / TT_MINUTE);
         return;
     }
-    add_rows(count,
-             level < 0
-                 ? tt_sql(db,
-                          "SELECT time, job, reason, undated, node || ':' || count FROM examples"
-                          " WHERE time >= ? AND time < ? AND ? IN (0, reason)",
-                          "iii", since, until, reason)
-                 : tt_sql(db,
-                          TALLIES
-                          " WHERE minutes = ? AND start >= ? AND start < ? AND ? IN (0, reason)",
-                          "iiii", tt_history_spans[level] / TT_MINUTE, since / TT_MINUTE,
-                          until / TT_MINUTE, reason));
+    tt_sql_change(
+        db,
+        level < 0
+            ? tt_sql(
+                  db,
+                  "SELECT add_row(time, job, reason, undated, node || ':' || count) FROM examples"
+                  " WHERE time >= ? AND time < ? AND ? IN (0, reason)",
+                  "iii", since, until, reason)
+            : tt_sql(db,
+                     TALLIES " WHERE minutes = ? AND start >= ? AND start < ? AND ? IN (0, reason)",
+                     "iiii", tt_history_spans[level] / TT_MINUTE, since / TT_MINUTE,
+                     until / TT_MINUTE, reason));
 }
 
 /* Takes the ragged ends in fine spans, and the middle in the longest that fits within a step. */
-static void cover(struct count *count, int64_t since, int64_t until) {
+static void cover(struct tt_count *count, int64_t since, int64_t until) {
     int level = -1;
     for (; level + 1 < TT_SPANS && tt_history_spans[level + 1] <= count->totals->step; level++) {
         int64_t span = tt_history_spans[level + 1];
@@ -191,8 +199,9 @@ static int64_t step_for(int64_t length) {
     return tt_round_up(length / (TT_HISTORY_MOST_STEPS - 2), longest);
 }
 
-static struct tt_history_totals *add_up(struct count *count) {
+static struct tt_history_totals *add_up(struct tt_count *count) {
     struct tt_database *db = count->met.db;
+    db->count = count;
     const struct tt_history_progress *progress = &db->progress;
     const struct tt_history_filter *filter = count->met.filter;
     struct tt_history_totals *totals = count->totals = tt_alloc(sizeof *totals);
@@ -218,13 +227,14 @@ static struct tt_history_totals *add_up(struct count *count) {
         cover(count, from,
               until ? totals->until
                     : tt_round_down(TT_LATEST_TIME, tt_history_spans[TT_SPANS - 1]));
+    db->count = NULL;
     totals->thinned = totals->failures && from < progress->whole_since;
     return totals;
 }
 
 struct tt_history_totals *tt_history_count(struct tt_history *history,
                                            const struct tt_history_filter *filter) {
-    struct count count = {.met = tt_names_begin(history->db, filter)};
+    struct tt_count count = {.met = tt_names_begin(history->db, filter)};
     struct tt_history_totals *totals = add_up(&count);
     TT_EACH (const struct tt_name, name, &count.met.all) {
         if (name->failures && name->job.job)
@@ -251,7 +261,7 @@ void tt_history_each_cell(struct tt_history *history, const struct tt_history_fi
                           void (*take)(void *context, const struct tt_history_job *job,
                                        const struct tt_history_node *node, uint64_t failures),
                           void *context) {
-    struct count count = {.met = tt_names_begin(history->db, filter), .wants_cells = true};
+    struct tt_count count = {.met = tt_names_begin(history->db, filter), .wants_cells = true};
     tt_history_totals_free(add_up(&count));
     TT_EACH (struct tt_name, name, &count.met.all) {
         for (size_t id = 0; name->cells && id < count.met.nodes.count; id++)

@@ -9,7 +9,7 @@ struct tt_tally {
 };
 
 /* Gives SQLite's code. */
-int tt_tallies_define_functions(sqlite3 *handle);
+int tt_tallies_define_functions(struct tt_database *db);
 void tt_tallies_add(struct tt_database *db, const struct tt_tally *tally);
 
 #endif
