@@ -315,6 +315,21 @@ TEST(recurring_jobs_whose_latest_runs_succeeded_wait_for_nothing) {
     expect_open("j0 j1 j2 ");
 }
 
+TEST(a_job_that_waited_while_its_registry_served_another_is_not_the_first_of_three) {
+    cannot_pull(0, "reg.test/typo");
+    pass(120);
+    deploy(1);
+    mend(1, 1);
+    tt_tracker_see_spec(
+        cluster.tracker, tracked(&jobs[1])->group->job,
+        &(struct tt_spec_report){.digest = 1, .images = tt_text_of("reg.test/web")});
+    pass(120);
+    cannot_pull(2, "reg.test/a");
+    cannot_pull(3, "reg.test/b");
+    pass(10);
+    expect_open("j0 j2 j3 ");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         INCIDENT(the_most_specific_key_that_covers_the_jobs_wins),
@@ -338,6 +353,7 @@ int main(void) {
         INCIDENT(a_loop_that_is_only_inherited_does_not_hide_a_kill_for_memory),
         INCIDENT(a_successors_first_download_is_no_trouble_if_the_last_failure_was_of_another_kind),
         INCIDENT(recurring_jobs_whose_latest_runs_succeeded_wait_for_nothing),
+        INCIDENT(a_job_that_waited_while_its_registry_served_another_is_not_the_first_of_three),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -72,6 +72,11 @@ bool tt_outliers_has_tried(const struct tt_outliers *outliers, const struct tt_n
     return tally_of(outliers, node)->well->count || tally_of(outliers, node)->failed_trials.count;
 }
 
+bool tt_outliers_has_served(struct tt_outliers *outliers, struct tt_text host, int64_t since) {
+    uint8_t need = tt_tally_need(&outliers->tally, host, false);
+    return need && outliers->tally.needs[need].served_at > tt_trial_second(since);
+}
+
 bool tt_outliers_has_only_mishaps(const struct tt_outliers *outliers, const struct tt_node *node) {
     const struct tt_node_tally *tally = tally_of(outliers, node);
     return tally->mishaps && tally->mishaps == tally->failures &&

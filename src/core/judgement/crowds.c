@@ -76,6 +76,15 @@ static bool points_to_nodes(const struct tt_judge *judge, struct tt_sign *const 
     return does;
 }
 
+/* One that was long alone in waiting has a fault of its own, if anything bears that out. */
+static bool is_apart(const struct tt_judge *judge, struct tt_sign *const *crowd, size_t jobs) {
+    if (crowd[1]->began_at - crowd[0]->began_at <= TT_STRAGGLING)
+        return false;
+    return jobs > TT_LEAST_JOBS ||
+           tt_outliers_has_served(judge->outliers, tt_text_of(crowd[0]->names.value),
+                                  crowd[0]->began_at + TT_ROUGHNESS);
+}
+
 /*
  * The first of the crowd, or the number of signs if there is none. What jobs wait for needs three,
  * before the first of them would have paged by itself. An onset needs more than chance would give,
@@ -90,13 +99,9 @@ static size_t find_first(const struct tt_judge *judge, const tt_sign_list *signs
         while (last + 1 < signs->count && each[last + 1]->began_at <= end)
             last++;
         size_t jobs = last - first + 1;
-        /* One that was long alone in waiting has a fault of its own, if the rest are enough. */
-        if (!is_onset && jobs > TT_LEAST_JOBS &&
-            each[first + 1]->began_at - each[first]->began_at > TT_STRAGGLING)
-            continue;
-        if (jobs >= TT_LEAST_JOBS && !is_onset)
+        if (!is_onset && jobs >= TT_LEAST_JOBS && !is_apart(judge, each + first, jobs))
             return first;
-        if (jobs > most) {
+        if (is_onset && jobs > most) {
             most = jobs;
             best_first = first;
         }

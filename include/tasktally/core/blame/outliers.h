@@ -27,6 +27,9 @@ const struct tt_verdict *tt_outliers_verdict(const struct tt_outliers *outliers,
                                              const struct tt_node *node);
 bool tt_outliers_has_tried(const struct tt_outliers *outliers, const struct tt_node *node);
 
+/* Of a host that some job waits for: whether a job that is known to need it has started since. */
+bool tt_outliers_has_served(struct tt_outliers *outliers, struct tt_text host, int64_t since);
+
 /* Whether most of its copies ran on undisturbed, and the others failed once and run again. */
 bool tt_outliers_has_only_mishaps(const struct tt_outliers *outliers, const struct tt_node *node);
 
