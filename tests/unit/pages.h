@@ -124,6 +124,12 @@ static inline void launch(size_t number, enum tt_reason reason, const char *unfe
     observe(unit);
 }
 
+static inline void break_node(const char *name) {
+    tt_tracker_see_node(cluster.tracker, &(struct tt_node_report){.id = tt_text_of(name),
+                                                                  .state = TT_NODE_IS_READY,
+                                                                  .fault = tt_text_of("Disk")});
+}
+
 #define INCIDENT(name) cmocka_unit_test_setup_teardown(name, begin, tear_down)
 
 #endif

@@ -188,12 +188,6 @@ TEST(a_job_that_is_due_to_page_for_its_loop_is_not_the_first_of_three) {
     expect_paged("j0 ");
 }
 
-static void break_node(const char *name) {
-    tt_tracker_see_node(cluster.tracker, &(struct tt_node_report){.id = tt_text_of(name),
-                                                                  .state = TT_NODE_IS_READY,
-                                                                  .fault = tt_text_of("Disk")});
-}
-
 TEST(a_copy_on_a_node_that_crashes_others_still_shows_what_it_waits_for) {
     for (size_t i = 3; i < 5; i++) {
         deploy(i)->seen.node_id = tt_text_of("j2");

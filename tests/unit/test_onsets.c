@@ -331,6 +331,23 @@ TEST(a_recurring_job_joins_an_onset_only_with_its_first_run_since) {
     expect_paged("onset:none j7 ");
 }
 
+TEST(a_job_that_a_bad_node_hid_joins_an_onset_if_it_shows_its_own_trouble_soon_after) {
+    break_node("j6");
+    break_node("j7");
+    loop_all(0, 7);
+    pass(400);
+    collect_garbage(&jobs[6]);
+    collect_garbage(&jobs[7]);
+    for (size_t i = 6; i < 8; i++) {
+        pass(i == 6 ? 100 : 400);
+        deploy(i)->seen.node_id = tt_text_of("j0");
+        for (int times = 0; times < 3; times++)
+            fail_again(i, TT_REASON_EXIT);
+    }
+    pass(400);
+    expect_paged("onset:none j7 ");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         INCIDENT(an_onset_takes_in_only_what_is_alike_and_began_with_it),
@@ -355,6 +372,7 @@ int main(void) {
         INCIDENT(slow_loops_are_no_onset_if_only_their_third_failures_came_together),
         INCIDENT(two_jobs_that_fail_in_another_way_join_an_onset_but_one_does_not),
         INCIDENT(a_recurring_job_joins_an_onset_only_with_its_first_run_since),
+        INCIDENT(a_job_that_a_bad_node_hid_joins_an_onset_if_it_shows_its_own_trouble_soon_after),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

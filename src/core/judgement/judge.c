@@ -24,6 +24,7 @@ void tt_judge_free(struct tt_judge *judge) {
     tt_census_free(&judge->census);
     tt_table_clear(&judge->explained);
     tt_table_clear(&judge->signs);
+    tt_table_clear(&judge->masked);
     free(judge);
 }
 

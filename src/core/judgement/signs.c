@@ -23,6 +23,12 @@ struct group {
     uint64_t noted_reasons;           /* for which more copies would tell nothing new */
 };
 
+/* A job whose own trouble may have been hidden behind a bad node's. */
+struct masked {
+    struct tt_entry entry; /* keyed like its job */
+    int64_t since, until;
+};
+
 /* Of a node's troubled copies. */
 struct node {
     uint32_t copies, unable_to_start;
@@ -138,6 +144,14 @@ static int64_t beginning_of(const struct reading *r, const struct tt_problem *pr
                : began_at;
 }
 
+/* Trouble shows late in a job that seldom runs, or for whose copies a bad node has answered. */
+static int64_t well_until(const struct reading *r, const struct tt_job *job, int64_t began_at) {
+    const struct masked *masked = tt_table_find(&r->judge->masked, tt_table_key(job));
+    tt_time_keep_earlier(&began_at, masked ? masked->since : 0);
+    tt_time_keep_earlier(&began_at, job->runs ? job->runs->succeeded_at : 0);
+    return began_at;
+}
+
 /*
  * Whether it tells anything that it began when others did. A slow loop has no sharp beginning, and
  * slow starts come in crowds with every deployment. Jobs that go on to fail in a new way under a
@@ -201,8 +215,7 @@ static bool note(struct reading *r, const struct tt_problem *problem,
         if (!sign) {
             sign = add_sign(r, key, *suspect);
             sign->began_at = beginning_of(r, problem, shown);
-            const struct tt_runs *runs = shown->subject.job->runs;
-            sign->well_until = runs && runs->succeeded_at ? runs->succeeded_at : sign->began_at;
+            sign->well_until = well_until(r, shown->subject.job, sign->began_at);
             sign->is_slow_start = true;
         }
         sign->job = shown->subject.job;
@@ -290,6 +303,12 @@ static void read_copy(struct reading *r, const struct tt_trouble *trouble) {
     uint64_t reason = UINT64_C(1) << trouble->reason;
     job->is_troubled = true;
     if (tt_unit_is_excused(r->judge, r->node_at_fault, unit)) {
+        if (!job->excused_reasons) {
+            struct masked *masked =
+                tt_table_ensure(&r->judge->masked, tt_table_key(unit->group->job), sizeof *masked);
+            masked->since = masked->since ? masked->since : r->now;
+            masked->until = r->now;
+        }
         job->excused_reasons |= reason;
         /* A node that still takes work has cost the job a copy, but has not taken away its room. */
         if (trouble->is_vacancy && !group->problem && tt_node_takes_work(unit->node) &&
@@ -355,6 +374,9 @@ void tt_signs_follow(struct tt_judge *judge, const bool *node_at_fault) {
     TT_EACH (struct tt_sign, sign, &judge->signs)
         if (!sign->job)
             follow_unshown(&r, sign);
+    TT_EACH (struct masked, masked, &judge->masked)
+        if (llabs(r.now - masked->until) > TT_CAUSE_GRACE)
+            tt_table_remove(&judge->masked, masked);
     tt_buf_free(&r.key);
     free(r.jobs);
     free(r.nodes);

@@ -27,7 +27,7 @@ struct tt_sign {
     enum tt_reason reason;
     const struct tt_job *job; /* NULL unless it counts in this round */
     int64_t began_at;
-    int64_t well_until; /* a recurring job's trouble may have begun at any time since this */
+    int64_t well_until; /* its trouble may have begun unseen at any time since this */
     int64_t wait;       /* until its job would page for it */
     int64_t shown_at;   /* when a copy last showed it */
     int64_t held_at;    /* when its job was last in some trouble */

@@ -19,6 +19,7 @@ struct tt_judge {
     struct tt_table explained; /* failed rollouts that another problem has answered for */
     struct tt_rows *usual;     /* how often jobs' problems begin, by their reason */
     struct tt_table signs;     /* what the jobs in trouble may have in common */
+    struct tt_table masked;    /* the jobs for whose copies a bad node has lately answered */
 };
 
 /* Free it before the tracker. `domain_keys` are as in struct tt_domains, or NULL for none. */
