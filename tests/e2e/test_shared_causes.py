@@ -1,5 +1,6 @@
 """One problem for the jobs that share a cause: on each scheduler, in `status`, after a restart."""
 import json
+import socket
 import time
 
 import pytest
@@ -139,3 +140,23 @@ def test_a_cause_keeps_its_age_and_its_jobs_through_a_restart(fake, start, colle
     watch()
     assert all(1200 <= line.value < 1500 for line in collector.named("cluster.problem_age"))
     assert shared(collector) == {"cart": "true", "pay": "true"}
+
+
+def test_crons_that_cannot_fetch_from_one_host_share_it_on_real_nomad(version, start_nomad, start,
+                                                                      collector):
+    nomad = start_nomad(version)
+    start("--nomad", nomad.url, "--statsd", collector.url)
+    # It never listens, so it refuses all connections.
+    with socket.socket() as dead:
+        dead.bind(("127.0.0.1", 0))
+        host = f"127.0.0.1:{dead.getsockname()[1]}"
+        for job in JOBS:
+            nomad.run(job, task={"Artifacts": [{"GetterSource": f"http://{host}/{job}.tgz"}]},
+                      Periodic={"Enabled": True, "SpecType": "cron", "Spec": "0 0 29 2 *"})
+            nomad.call("POST", f"/v1/job/{job}/periodic/force")
+        for job in JOBS:
+            nomad.wait_for_status(job, "failed")
+    wait_for(lambda: collector.total("task.failed"), 3)
+    collector.clear()
+    wait_for(lambda: (causes(collector), shared(collector)),
+             ({("artifact", host)}, dict.fromkeys(JOBS, "true")))
