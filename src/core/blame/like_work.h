@@ -30,8 +30,10 @@ void tt_like_work_begin(struct tt_like_work *like, const struct tt_tally *tally,
                         const struct tt_scores *scores);
 void tt_like_work_end(struct tt_like_work *like);
 
-/* The other two are for the cells of this node. The suspect is one of its domains, or for NULL
- * itself. */
+/*
+ * Call this before asking about a node's cells. `suspect` is one of the node's domains, or NULL if
+ * the node itself is being scored.
+ */
 void tt_like_work_turn_to(struct tt_like_work *like, size_t number,
                           const struct tt_domain *suspect);
 

@@ -67,7 +67,7 @@ void tt_judge_find_problems(struct tt_judge *judge, int64_t now, struct tt_cover
         const struct tt_unit *unit = judge->census.troubles.items[i].unit;
         /* The first failure that the census sees may not have been the node's very first. */
         int64_t since = tt_census_node(&judge->census, unit->node)->troubled_since - TT_MINUTE / 2;
-        /* If the node had caused still earlier ones, an earlier round would have blamed it. */
+        /* Had the node caused still earlier ones, an earlier round would have blamed it. */
         since = TT_MAX(since, judge->problems.viewed_at - TIME_TO_BLAME);
         tt_tracker_excuse(judge->tracker, unit, tt_unit_is_excused(judge, node_at_fault, unit),
                           since);
