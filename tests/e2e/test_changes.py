@@ -41,9 +41,9 @@ def test_the_life_of_a_job_on_real_nomad(version, start_nomad, start, collector,
     update = {"AutoRevert": True, "MinHealthyTime": 10**8, "MaxParallel": 3,
               "HealthCheck": "task_states"}
 
-    def submit(script, count=1):
+    def submit(script, count=1, **task):
         secrets = {f"KEY{number}": "s3cret" for number in range(9)}
-        nomad.run("web", script, kind="service", count=count, task={"Env": secrets},
+        nomad.run("web", script, kind="service", count=count, task={"Env": secrets, **task},
                   group={"Update": update})
 
     def wait_until_stable():
@@ -57,7 +57,8 @@ def test_the_life_of_a_job_on_real_nomad(version, start_nomad, start, collector,
     nomad.call("POST", "/v1/job/web/scale", {"Count": 2, "Target": {"Group": "main"}})
     story.expect(("scaled", "web was scaled from 1 to 2"))
     wait_until_stable()
-    submit("exit 3", count=2)
+    # One that started and then crashed could pass for healthy on a slow machine.
+    submit("", count=2, Config={"command": "/no/such/program"})
     story.expect(("deployed", "web was deployed as version 2"),
                  ("reverted", "web was reverted as version 3"))
     story.restart(lambda: submit("exec sleep 601", count=2))

@@ -173,8 +173,10 @@ def test_another_cluster(start_nomad, start, collector, tmp_path):
 
 def test_a_broker_that_is_off(version, start_nomad, start, collector):
     nomad = start_nomad(version, server_config="enable_event_broker = false")
-    daemon = start("--nomad", nomad.url, "--statsd", collector.url)
+    # Nomad 1.11 may leave the stream that it refuses open, and silent, for a minute.
+    daemon = start("--nomad", nomad.url, "--statsd", collector.url, "--stream-timeout", "3s")
     work(nomad, "polled")
+    daemon.wait_for_log("the list is polled instead")
     wait_for(lambda: (collector.last("self.connected"), collector.last("self.streaming")), (1, 0))
     expect_ledger(nomad, collector, daemon, 1)
     assert daemon.log.count("the list is polled instead") == 1
