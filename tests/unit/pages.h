@@ -99,6 +99,20 @@ static inline void mend(size_t from, size_t to) {
     }
 }
 
+static inline void add_ready_nodes(size_t count) {
+    for (size_t i = 0; i < count; i++)
+        tt_tracker_see_node(cluster.tracker, &(struct tt_node_report){.id = deploy(i)->seen.node_id,
+                                                                      .state = TT_NODE_IS_READY});
+}
+
+/* It has run well on the job's own node for days. */
+static inline void run_old_copy(size_t number) {
+    static const char *const ids[] = {"old0", "old1", "old2", "old3", "old4", "old5"};
+    deploy(number)->seen.id = tt_text_of(ids[number]);
+    jobs[number].seen.created_at -= 100 * TT_HOUR;
+    mend(number, number);
+}
+
 static inline int begin(void **state) {
     set_up(state);
     tt_buf_free(&paged);

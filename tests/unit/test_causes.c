@@ -71,14 +71,9 @@ TEST(the_groups_of_one_job_count_as_one) {
 }
 
 TEST(jobs_that_fail_on_one_node_and_run_on_others_share_no_cause_until_they_fail_on_two) {
-    static const char *const ids[] = {"old0", "old1", "old2"};
-    for (size_t i = 0; i < 6; i++)
-        tt_tracker_see_node(cluster.tracker, &(struct tt_node_report){.id = deploy(i)->seen.node_id,
-                                                                      .state = TT_NODE_IS_READY});
+    add_ready_nodes(6);
     for (size_t i = 0; i < 3; i++) {
-        deploy(i)->seen.id = tt_text_of(ids[i]);
-        jobs[i].seen.created_at -= 100 * TT_HOUR;
-        mend(i, i);
+        run_old_copy(i);
         deploy(i)->seen.node_id = tt_text_of("j5");
         cannot_start(&jobs[i], TT_REASON_DRIVER, "reg.test/base");
     }
@@ -224,14 +219,9 @@ TEST(a_cause_that_has_paged_stays_open_while_bad_nodes_answer_for_its_jobs) {
 }
 
 TEST(a_successor_that_has_not_failed_does_not_spread_one_nodes_failures) {
-    static const char *const ids[] = {"old0", "old1", "old2"};
-    for (size_t i = 0; i < 6; i++)
-        tt_tracker_see_node(cluster.tracker, &(struct tt_node_report){.id = deploy(i)->seen.node_id,
-                                                                      .state = TT_NODE_IS_READY});
+    add_ready_nodes(6);
     for (size_t i = 0; i < 3; i++) {
-        deploy(i)->seen.id = tt_text_of(ids[i]);
-        jobs[i].seen.created_at -= 100 * TT_HOUR;
-        mend(i, i);
+        run_old_copy(i);
         deploy(i)->seen.node_id = tt_text_of("j5");
         cannot_start(&jobs[i], TT_REASON_DRIVER, "reg.test/base");
     }

@@ -56,14 +56,9 @@ TEST(each_later_onset_pages_once_while_the_first_lasts) {
 }
 
 TEST(jobs_that_fail_on_two_nodes_and_run_on_others_are_no_onset) {
-    static const char *const ids[] = {"old0", "old1", "old2", "old3", "old4", "old5"};
-    for (size_t i = 0; i < 8; i++)
-        tt_tracker_see_node(cluster.tracker, &(struct tt_node_report){.id = deploy(i)->seen.node_id,
-                                                                      .state = TT_NODE_IS_READY});
+    add_ready_nodes(8);
     for (size_t i = 0; i < 6; i++) {
-        deploy(i)->seen.id = tt_text_of(ids[i]);
-        jobs[i].seen.created_at -= 100 * TT_HOUR;
-        mend(i, i);
+        run_old_copy(i);
         deploy(i)->seen.node_id = tt_text_of(i % 2 ? "j6" : "j7");
         cannot_start(&jobs[i], TT_REASON_CONFIG, NULL);
         pass(i == 2 ? 40 : 0);

@@ -343,8 +343,7 @@ static void score_node(struct scoring *s, size_t number, size_t suspects) {
         if (!node->domains[kind] || !(s->tally->possible_spans & 1U << kind))
             continue;
         struct charge charge = usual;
-        /* A job that runs nowhere else says nothing about a domain. A need felt nowhere else does.
-         */
+        /* A job that runs only here says nothing about a domain. A need felt only here does. */
         if (!(spanned_by_all & 1U << kind)) {
             sum_cells(s, number, node->domains[kind], sums);
             charge = charge_on_domain(s, node, sums);

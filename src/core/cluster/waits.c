@@ -77,8 +77,11 @@ void tt_fetches_note(struct tt_tracker *tracker, const struct tt_unit *unit,
     }
 }
 
-const char *tt_tracker_unfetched(const struct tt_tracker *tracker,
+const char *tt_tracker_unfetched(const struct tt_tracker *tracker, const struct tt_unit *unit,
                                  const struct tt_workload *workload) {
+    const struct tt_wait *wait = unit ? tt_tracker_wait(tracker, unit, workload->name) : NULL;
+    if (wait)
+        return wait->is_unfetched ? wait->image : NULL;
     const struct fetch *fetch = tt_table_find(&tracker->fetches, tt_table_key(workload));
     return fetch ? fetch->unfetched : NULL;
 }
@@ -86,13 +89,8 @@ const char *tt_tracker_unfetched(const struct tt_tracker *tracker,
 struct tt_text tt_tracker_awaited_host(const struct tt_tracker *tracker, const struct tt_unit *unit,
                                        enum tt_reason reason) {
     const char *unfetched = NULL;
-    for (size_t i = 0; i < unit->task_count && !unfetched; i++) {
-        const struct tt_workload *workload = unit->tasks[i].workload;
-        const struct tt_wait *wait = tt_tracker_wait(tracker, unit, workload->name);
-        unfetched = !wait                ? tt_tracker_unfetched(tracker, workload)
-                    : wait->is_unfetched ? wait->image
-                                         : NULL;
-    }
+    for (size_t i = 0; i < unit->task_count && !unfetched; i++)
+        unfetched = tt_tracker_unfetched(tracker, unit, unit->tasks[i].workload);
     return reason == TT_REASON_ARTIFACT
                ? tt_url_host(tt_text_of(unfetched))
                : tt_repository_registry(tt_image_repository(tt_text_of(unfetched)));

@@ -67,12 +67,10 @@ static struct tt_finding shown_by(const struct tt_judge *judge, const struct tt_
 /* The image or the URL that its task cannot get; or the empty text. */
 static struct tt_text unfetched(const struct tt_tracker *tracker, const struct tt_finding *shown) {
     const struct tt_workload *workload = shown->subject.workload;
-    const struct tt_wait *wait =
-        shown->unit && workload ? tt_tracker_wait(tracker, shown->unit, workload->name) : NULL;
-    if (wait)
-        return tt_text_of(wait->is_unfetched ? wait->image : NULL);
-    return tt_text_of(workload && !shown->starts_afresh ? tt_tracker_unfetched(tracker, workload)
-                                                        : NULL);
+    /* One that is merely slow to start has not yet failed to get anything. */
+    bool may_have_failed = workload && !shown->starts_afresh;
+    return tt_text_of(may_have_failed ? tt_tracker_unfetched(tracker, shown->unit, workload)
+                                      : NULL);
 }
 
 static bool is_resource(enum tt_reason reason) {

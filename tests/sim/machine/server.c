@@ -18,11 +18,11 @@ struct tt_server *tt_server_new(struct event_base *loop, const struct tt_address
     return server;
 }
 
-/* A route that is called directly has answered by the time that it returns. */
 void tt_server_hold_back(struct tt_server *server, int64_t delay) {
     (void)server, (void)delay;
 }
 
+/* A route that is called directly has answered by the time that it returns. */
 void tt_server_finish_replies(struct tt_server *server, struct event_base *loop, int64_t limit) {
     (void)server, (void)loop, (void)limit;
 }

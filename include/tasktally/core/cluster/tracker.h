@@ -86,8 +86,11 @@ struct tt_wait {
 const struct tt_wait *tt_tracker_wait(const struct tt_tracker *tracker, const struct tt_unit *unit,
                                       const char *task);
 
-/* The image or URL that the latest failure of any copy of a task could not fetch; or NULL. */
-const char *tt_tracker_unfetched(const struct tt_tracker *tracker,
+/*
+ * The image or URL that a task cannot fetch; or NULL. It goes by the unit's present wait. If there
+ * is none, or the unit is NULL, it goes by the latest failure of any copy.
+ */
+const char *tt_tracker_unfetched(const struct tt_tracker *tracker, const struct tt_unit *unit,
                                  const struct tt_workload *workload);
 
 /* The registry or the artifacts' host from which the unit cannot fetch; or the empty text. */
