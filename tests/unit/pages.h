@@ -31,8 +31,9 @@ static inline void take(void *context, const struct tt_point *point) {
                strcmp(tags[TT_TAG_SHARED], "false") == 0) {
         bool is_wait =
             strcmp(tags[TT_TAG_KIND], "blocked") == 0 || strcmp(tags[TT_TAG_KIND], "unplaced") == 0;
+        bool is_oom = tt_text_is(tt_text_of(tags[TT_TAG_REASON]), "oom");
         add_word(&sent, tags[TT_TAG_JOB], NULL);
-        if (point->value > (strcmp(tags[TT_TAG_REASON], "oom") == 0 ? 150 : is_wait ? 600 : 300))
+        if (point->value > (is_oom ? 150 : is_wait ? 600 : 300))
             add_word(&paged, tags[TT_TAG_JOB], NULL);
     }
 }

@@ -1,6 +1,9 @@
 /* Jobs whose trouble begins together page once, and those that do not belong page by themselves. */
 #include "pages.h"
 
+#include "core/cluster/runs.h"
+#include "source/nomad/decode/records.h"
+
 TEST(an_onset_takes_in_only_what_is_alike_and_began_with_it) {
     loop(0, TT_REASON_EXIT);
     pass(250);
@@ -326,6 +329,29 @@ TEST(a_recurring_job_joins_an_onset_only_with_its_first_run_since) {
     expect_paged("onset:none j7 ");
 }
 
+TEST(a_recurring_job_joins_an_onset_while_its_late_run_is_still_being_tried_again) {
+    launch(6, TT_REASON_FINISHED, NULL);
+    const struct tt_job *job = tracked(&jobs[6])->group->job;
+    struct tt_text every_minute = tt_text_of("* * * * *");
+    tt_runs_begin(cluster.tracker, job, cluster.now);
+    tt_runs_see_timetable(cluster.tracker, job,
+                          &(struct tt_timetable){.kind = TT_ON_SCHEDULE,
+                                                 .crons = &every_minute,
+                                                 .cron_count = 1,
+                                                 .submitted_at = cluster.now,
+                                                 .parse = tt_nomad_parse_cron});
+    pass(40);
+    loop_all(0, 5);
+    deploy(6)->seen.run = UINT32_MAX;
+    jobs[6].seen.job_kind = TT_JOB_BATCH;
+    fail_again(6, TT_REASON_EXIT);
+    start(&jobs[6]);
+    observe(&jobs[6]);
+    pass(600);
+    assert_true(job->runs->missed > 0);
+    expect_paged("onset:none ");
+}
+
 TEST(a_job_that_a_bad_node_hid_joins_an_onset_if_it_shows_its_own_trouble_soon_after) {
     break_node("j6");
     break_node("j7");
@@ -367,6 +393,7 @@ int main(void) {
         INCIDENT(slow_loops_are_no_onset_if_only_their_third_failures_came_together),
         INCIDENT(two_jobs_that_fail_in_another_way_join_an_onset_but_one_does_not),
         INCIDENT(a_recurring_job_joins_an_onset_only_with_its_first_run_since),
+        INCIDENT(a_recurring_job_joins_an_onset_while_its_late_run_is_still_being_tried_again),
         INCIDENT(a_job_that_a_bad_node_hid_joins_an_onset_if_it_shows_its_own_trouble_soon_after),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

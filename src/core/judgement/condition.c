@@ -27,6 +27,14 @@ enum tt_reason tt_task_last_failure(const struct tt_task *task) {
     return tt_reason_fails(task->end_reason) ? task->end_reason : TT_REASON_UNKNOWN;
 }
 
+const struct tt_task *tt_unit_last_to_fail(const struct tt_unit *unit) {
+    const struct tt_task *last = NULL;
+    for (const struct tt_task *task = unit->tasks; task < unit->tasks + unit->task_count; task++)
+        if (task->failure_streak && (!last || task->troubled_at > last->troubled_at))
+            last = task;
+    return last;
+}
+
 /* Where no stages are given, a task is taken for a main one if its events show it held up. */
 static bool is_main(const struct tt_task *task) {
     return task->stage ? task->stage == TT_STAGE_MAIN : task->waits_for != TT_REASON_NONE;

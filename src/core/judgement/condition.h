@@ -27,6 +27,9 @@ enum tt_reason tt_task_blocker(const struct tt_unit *unit, const struct tt_task 
 /* Why its latest failed attempt failed, or that of the task that it replaces. */
 enum tt_reason tt_task_last_failure(const struct tt_task *task);
 
+/* Of the tasks that have failed, or whose predecessors have, the one that did so last. Or NULL. */
+const struct tt_task *tt_unit_last_to_fail(const struct tt_unit *unit);
+
 /* `settling` is how long it must have run, for its streak to be over. */
 static inline bool tt_task_is_looping(const struct tt_unit *unit, const struct tt_task *task,
                                       int64_t now, int64_t settling) {

@@ -58,6 +58,11 @@ static struct tt_finding shown_by(const struct tt_judge *judge, const struct tt_
     if (!runs || shown.subject.group)
         return shown;
     shown.symptom_reason = runs->failed ? (enum tt_reason)runs->bad_reason : TT_REASON_NONE;
+    /* A run that is still being tried again has no verdict, and may be minutes from one. */
+    const struct tt_task *retried =
+        shown.unit && !runs->bad_reason ? tt_unit_last_to_fail(shown.unit) : NULL;
+    if (retried)
+        shown.symptom_reason = tt_task_last_failure(retried);
     for (size_t i = 0; shown.unit && i < shown.unit->task_count; i++)
         if (tt_task_last_failure(&shown.unit->tasks[i]) == shown.symptom_reason)
             shown.subject.workload = shown.unit->tasks[i].workload;

@@ -26,15 +26,6 @@ static struct tt_trouble failure(const struct tt_unit *unit, const struct tt_tas
                                .since = task->troubled_at};
 }
 
-/* Of the tasks that have failed, or whose predecessors have, the one that did so last. Or NULL. */
-static const struct tt_task *last_to_fail(const struct tt_unit *unit) {
-    const struct tt_task *last = NULL;
-    for (const struct tt_task *task = unit->tasks; task < unit->tasks + unit->task_count; task++)
-        if (task->failure_streak && (!last || task->troubled_at > last->troubled_at))
-            last = task;
-    return last;
-}
-
 /* A first look sees how often a task has failed, but not when. An old one may have run well. */
 static bool has_always_failed(const struct tt_unit *unit, const struct tt_task *task) {
     return !task->ran_well &&
@@ -63,7 +54,7 @@ static struct tt_trouble find_loop(const struct tt_tracker *tracker, const struc
         loop = failure(unit, task, TT_PROBLEM_CRASH_LOOP);
         loop.since = has_always_failed(unit, task) ? unit->created_at : loop.since;
     }
-    const struct tt_task *last = last_to_fail(unit);
+    const struct tt_task *last = tt_unit_last_to_fail(unit);
     if (!last || unit->stop_reason)
         return loop;
     const struct tt_record_of_copy *record = tt_tracker_record(tracker, unit);
