@@ -74,14 +74,17 @@ TEST(jobs_that_fail_on_two_nodes_and_run_on_others_are_no_onset) {
     expect_paged("j0 j1 j2 j3 j4 j5 ");
 }
 
-/* As `loop`, in a version that was submitted so many seconds before. */
-static void submit_and_loop(size_t number, int seconds) {
-    const struct unit *unit = deploy(number);
+static void submit(const struct unit *unit, int seconds_ago) {
     tt_tracker_see_job(
         cluster.tracker,
         tt_tracker_job(cluster.tracker, unit->seen.namespace, unit->seen.job, unit->seen.group),
         &(struct tt_job_report){.kind = TT_JOB_SERVICE,
-                                .submitted_at = cluster.now - seconds * TT_SECOND});
+                                .submitted_at = cluster.now - seconds_ago * TT_SECOND});
+}
+
+/* As `loop`, in a version that was submitted so many seconds before. */
+static void submit_and_loop(size_t number, int seconds) {
+    submit(deploy(number), seconds);
     loop(number, TT_REASON_EXIT);
 }
 
@@ -99,6 +102,16 @@ TEST(jobs_that_were_submitted_broken_are_no_onset_and_have_no_dependency) {
         submit_and_loop(i, 20);
     pass(400);
     expect_paged("j0 j1 j2 ");
+}
+
+TEST(jobs_that_were_submitted_broken_are_no_onset_while_they_are_reverted) {
+    for (size_t i = 0; i < 3; i++)
+        submit_and_loop(i, 20);
+    pass(200);
+    for (size_t i = 0; i < 3; i++)
+        submit(&jobs[i], 0);
+    pass(30);
+    expect_paged("");
 }
 
 TEST(a_job_that_was_just_submitted_joins_an_onset_of_older_ones) {
@@ -377,6 +390,7 @@ int main(void) {
         INCIDENT(each_later_onset_pages_once_while_the_first_lasts),
         INCIDENT(jobs_that_fail_on_two_nodes_and_run_on_others_are_no_onset),
         INCIDENT(jobs_that_were_submitted_broken_are_no_onset_and_have_no_dependency),
+        INCIDENT(jobs_that_were_submitted_broken_are_no_onset_while_they_are_reverted),
         INCIDENT(a_job_that_was_just_submitted_joins_an_onset_of_older_ones),
         INCIDENT(three_at_once_are_no_onset_where_such_trouble_is_usual),
         INCIDENT(three_at_once_are_an_onset_among_many_jobs_that_are_well),

@@ -215,6 +215,8 @@ static bool note(struct reading *r, const struct tt_problem *problem,
         if (pages_alone(problem) ? !sign || !sign->cause_id
                                  : !sign && is_onset && !may_be_of_onset(r, problem, shown))
             continue;
+        /* A revert makes a bad version's copies old, which does not make them better evidence. */
+        bool is_weighed = sign && shown->subject.job->submitted_at > sign->began_at;
         if (!sign) {
             sign = add_sign(r, key, *suspect);
             sign->began_at = beginning_of(r, problem, shown);
@@ -231,7 +233,8 @@ static bool note(struct reading *r, const struct tt_problem *problem,
                 shown->unit && tt_unit_is_placed(shown->unit) ? shown->unit->node->number + 1 : 0;
         sign->is_slow_start &= shown->starts_afresh;
         sign->rests_on_checks = shown->symptom == TT_PROBLEM_UNHEALTHY;
-        sign->is_evidence |= !is_onset || !is_due_to_its_version(shown, sign->began_at);
+        sign->is_evidence |=
+            !is_onset || (!is_weighed && !is_due_to_its_version(shown, sign->began_at));
         is_conclusive &= sign->is_evidence;
     }
     return is_conclusive;
