@@ -109,8 +109,8 @@ class Cluster:
         source = f"http://127.0.0.1:{self.dead_host.getsockname()[1]}/{name}.tar.gz"
         self.run(name, task={"Artifacts": [{"GetterSource": source}]})
 
-    def cron(self, name, schedule, **periodic):
-        self.run(name, "batch",
+    def cron(self, name, schedule, task=None, **periodic):
+        self.run(name, "batch", task=task,
                  Periodic={"Enabled": True, "SpecType": "cron", "Spec": schedule, **periodic})
 
     def running(self, job=None, node=None):

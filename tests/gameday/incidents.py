@@ -87,6 +87,7 @@ FAR_HOUR = (datetime.now(timezone.utc) + timedelta(hours=12)).hour
 DOWNLOADERS = ["search", "mail", "thumbnails"]
 
 # These begin together, so three that failed for one reason would rightly be one shared cause.
+# A cron counts too, by the reason for which its runs fail.
 JOBS = [
     Incident("a service crashes",
              prepare=[do("run", "crasher", count=2)],
@@ -150,7 +151,8 @@ JOBS = [
              page="TasktallyJobFailed", job="import", kind="failed", reason="config", slow=True),
     Incident("a cron fails every run",
              prepare=[do("cron", "report", OFTEN)],
-             stage=[do("mark", "broken", "report")], mend=[do("unmark", "broken", "report")],
+             stage=[do("cron", "report", OFTEN, task=NO_COMMAND)],
+             mend=[do("cron", "report", OFTEN)],
              page="TasktallyLateCron", job="report", kind="missed_runs"),
     Incident("a cron hangs",
              prepare=[do("cron", "backup", OFTEN, ProhibitOverlap=True)],
