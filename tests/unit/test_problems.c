@@ -371,6 +371,55 @@ TEST(a_bad_update_is_one_problem_from_its_first_crash_to_its_verdict) {
     expect_problems("");
 }
 
+static struct unit looping(const char *id) {
+    struct unit unit = running(id, NULL);
+    crash(&unit, 3);
+    observe(&unit);
+    return unit;
+}
+
+static void submit(void) {
+    cluster.now += TT_SECOND;
+    tt_tracker_infer_submission(job(), cluster.now);
+}
+
+/* Gives the new version's copy. */
+static struct unit bad_update(void) {
+    describe_job(TT_JOB_SERVICE, 1);
+    submit();
+    roll_out(TT_ROLLOUT_RUNNING, true);
+    struct unit bad = looping("new");
+    expect_problems("failed_deployment");
+    return bad;
+}
+
+TEST(a_bad_update_keeps_its_name_while_it_is_reverted_unless_it_fails_in_another_way) {
+    struct unit bad = bad_update();
+    submit();
+    expect_problems("failed_deployment");
+    happen(&bad, TT_EVENT_EXITED, TT_REASON_SIGNAL);
+    restart(&bad);
+    observe(&bad);
+    expect_problems("crash_loop:signal");
+}
+
+TEST(a_reverted_update_does_not_name_the_loop_of_the_version_after_it) {
+    struct unit bad = bad_update();
+    submit();
+    roll_out(TT_ROLLOUT_SUCCEEDED, true);
+    collect_garbage(&bad);
+    looping("newer");
+    expect_problems("crash_loop:exit");
+}
+
+TEST(an_update_does_not_name_the_loop_of_the_version_before_it) {
+    struct unit old = running("old", NULL), bad = bad_update();
+    collect_garbage(&bad);
+    crash(&old, 3);
+    observe(&old);
+    expect_problems("crash_loop:exit");
+}
+
 TEST(a_first_deployment_that_fails_is_left_to_its_cause) {
     describe_job(TT_JOB_SERVICE, 1);
     roll_out(TT_ROLLOUT_FAILED, false);
@@ -707,6 +756,9 @@ int main(void) {
         STORY(the_next_wait_is_timed_afresh),
         STORY(a_paused_task_is_no_problem_and_its_pause_is_no_wait),
         STORY(a_bad_update_is_one_problem_from_its_first_crash_to_its_verdict),
+        STORY(a_bad_update_keeps_its_name_while_it_is_reverted_unless_it_fails_in_another_way),
+        STORY(a_reverted_update_does_not_name_the_loop_of_the_version_after_it),
+        STORY(an_update_does_not_name_the_loop_of_the_version_before_it),
         STORY(a_first_deployment_that_fails_is_left_to_its_cause),
         STORY(a_dead_node_answers_for_what_it_lost_until_it_is_retired),
         STORY(a_domain_answers_for_its_nodes_once_all_are_down),

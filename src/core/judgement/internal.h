@@ -50,6 +50,10 @@ void tt_problems_begin(struct tt_judge *judge, struct tt_coverage coverage);
 
 /* The problem of that job, node or domain that has paged, or the first of several; or NULL. */
 const struct tt_problem *tt_problems_paged(const struct tt_problems *problems, const void *subject);
+
+/* The problem that a job's finding of that kind would go to, even if it has ended; or NULL. */
+const struct tt_problem *tt_problems_of_kind(struct tt_problems *problems,
+                                             enum tt_problem_kind kind, struct tt_subject subject);
 void tt_problems_report(struct tt_problems *problems, struct tt_finding finding);
 
 /* When the trouble began that this round is the first to find. */

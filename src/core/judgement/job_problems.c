@@ -159,6 +159,16 @@ static bool is_due_to_rollout(const struct tt_job *job, const struct tt_finding 
            finding->unit->created_at >= job->submitted_at;
 }
 
+/* A revert makes a bad update's copies old, but until they have gone it is the same incident. */
+static bool outlasts_rollout(struct tt_problems *problems, const struct tt_finding *finding) {
+    const struct tt_problem *known =
+        tt_problems_of_kind(problems, TT_PROBLEM_FAILED_DEPLOYMENT, finding->subject);
+    int64_t submitted_at = finding->subject.job->submitted_at;
+    return known && finding->unit && finding->reason &&
+           known->finding.symptom_reason == finding->reason && known->began_at < submitted_at &&
+           finding->unit->created_at < submitted_at;
+}
+
 /* Once its cause has been mended, a failed rollout must not page in its place. */
 static void explain_rollout(struct search *s, const struct tt_job *job) {
     struct explained *explained =
@@ -227,7 +237,8 @@ static void judge_job(struct search *s, const struct tt_job *job) {
         finding.subject.group = group;
         finding.subject.job = job;
         finding.symptom = finding.kind;
-        if (!finding.is_explained && is_due_to_rollout(job, &finding, has_failed)) {
+        if (!finding.is_explained && (is_due_to_rollout(job, &finding, has_failed) ||
+                                      outlasts_rollout(problems, &finding))) {
             finding.kind = TT_PROBLEM_FAILED_DEPLOYMENT;
             rollout_shows = true;
         } else {

@@ -171,6 +171,12 @@ static struct tt_text key_of(struct tt_problems *problems, const struct tt_findi
     return tt_buf_text(&problems->key);
 }
 
+const struct tt_problem *tt_problems_of_kind(struct tt_problems *problems,
+                                             enum tt_problem_kind kind, struct tt_subject subject) {
+    struct tt_finding finding = {.kind = kind, .subject = subject};
+    return tt_table_find(&problems->rows->table, key_of(problems, &finding));
+}
+
 /* The problem that has paged for this trouble. Two groups of a job can each have their own. */
 static struct tt_problem *find_paged(const struct tt_problems *problems,
                                      const struct tt_finding *finding) {
@@ -268,10 +274,8 @@ static int64_t renamed_since(struct tt_problems *problems, const struct tt_findi
         return 0;
     int64_t since = 0;
     for (size_t i = 0; i < TT_COUNT_OF(kinds); i++) {
-        struct tt_finding other = {.kind = kinds[i], .subject = finding->subject};
-        const struct tt_problem *former =
-            tt_table_find(&problems->rows->table, key_of(problems, &other));
-        if (!former || former->has_paged || other.kind == finding->kind ||
+        const struct tt_problem *former = tt_problems_of_kind(problems, kinds[i], finding->subject);
+        if (!former || former->has_paged || kinds[i] == finding->kind ||
             (former->ended_at && problems->now - former->ended_at > SHORT_GAP))
             continue;
         if (former->finding.symptom_reason == finding->reason &&
