@@ -128,6 +128,7 @@ static inline void launch(size_t number, enum tt_reason reason, const char *unfe
     static uint32_t runs;
     struct unit *unit = deploy(number);
     unit->seen.run = ++runs;
+    assert_true(runs < TT_COUNT_OF(ids));
     snprintf(ids[runs], sizeof ids[runs], "run%u", (unsigned)runs);
     unit->seen.id = tt_text_of(ids[runs]);
     unit->seen.job_kind = TT_JOB_BATCH;

@@ -78,7 +78,7 @@ static void submit(const struct unit *unit, int seconds_ago) {
     tt_tracker_see_job(
         cluster.tracker,
         tt_tracker_job(cluster.tracker, unit->seen.namespace, unit->seen.job, unit->seen.group),
-        &(struct tt_job_report){.kind = TT_JOB_SERVICE,
+        &(struct tt_job_report){.kind = unit->seen.job_kind,
                                 .submitted_at = cluster.now - seconds_ago * TT_SECOND});
 }
 
@@ -164,6 +164,53 @@ TEST(a_first_look_finds_no_onset_in_the_latest_failures_of_old_loops) {
     cluster.coverage.is_blind = false;
     pass(10);
     expect_open("j0 j1 j2 j3 ");
+}
+
+/* Three hourly jobs run together. Each word is an hour, and says which succeed and which fail. */
+static void run_hourly(const char *results) {
+    for (size_t hour = 0; hour < strlen(results); hour += 4) {
+        cluster.now += TT_HOUR;
+        for (size_t i = 0; i < 3; i++)
+            launch(i, results[hour + i] == 'f' ? TT_REASON_EXIT : TT_REASON_FINISHED, NULL);
+        pass(10);
+    }
+}
+
+static void look_first_after(const char *results) {
+    cluster.coverage.is_blind = true;
+    run_hourly(results);
+    cluster.coverage.is_blind = false;
+    pass(10);
+}
+
+TEST(a_first_look_finds_an_onset_in_recurring_jobs_that_first_failed_together) {
+    look_first_after("sss fff fff");
+    expect_open("onset:none ");
+}
+
+TEST(a_failed_run_before_the_last_success_does_not_date_an_onset) {
+    look_first_after("fss sss fff");
+    expect_open("onset:none ");
+}
+
+TEST(a_first_look_finds_no_onset_in_recurring_jobs_that_only_last_failed_together) {
+    look_first_after("sss fss ffs fff");
+    expect_open("j0 j1 j2 ");
+}
+
+TEST(recurring_jobs_that_were_never_seen_to_succeed_are_no_onset) {
+    run_hourly("fff");
+    pass(400);
+    expect_paged("j0 j1 j2 ");
+}
+
+TEST(recurring_jobs_whose_new_versions_have_yet_to_succeed_are_no_onset) {
+    run_hourly("sss");
+    for (size_t i = 0; i < 3; i++)
+        submit(&jobs[i], 0);
+    run_hourly("fff");
+    pass(400);
+    expect_paged("j0 j1 j2 ");
 }
 
 TEST(a_mended_cause_pages_no_job_that_is_still_in_its_back_off) {
@@ -395,6 +442,11 @@ int main(void) {
         INCIDENT(three_at_once_are_no_onset_where_such_trouble_is_usual),
         INCIDENT(three_at_once_are_an_onset_among_many_jobs_that_are_well),
         INCIDENT(a_first_look_finds_no_onset_in_the_latest_failures_of_old_loops),
+        INCIDENT(a_first_look_finds_an_onset_in_recurring_jobs_that_first_failed_together),
+        INCIDENT(a_failed_run_before_the_last_success_does_not_date_an_onset),
+        INCIDENT(a_first_look_finds_no_onset_in_recurring_jobs_that_only_last_failed_together),
+        INCIDENT(recurring_jobs_that_were_never_seen_to_succeed_are_no_onset),
+        INCIDENT(recurring_jobs_whose_new_versions_have_yet_to_succeed_are_no_onset),
         INCIDENT(a_mended_cause_pages_no_job_that_is_still_in_its_back_off),
         INCIDENT(jobs_that_stay_broken_after_their_cause_has_gone_page_by_themselves),
         INCIDENT(a_job_that_awaits_a_late_replacement_gets_longer),

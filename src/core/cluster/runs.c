@@ -210,6 +210,7 @@ static void recall_failures(struct tt_tracker *tracker, const struct tt_runs *ru
 static void count_failures(struct tt_tracker *tracker, struct tt_runs *runs) {
     /* After a success, the marks of the runs that failed later than it are counted anew. */
     bool marks_hold = runs->failures > 0;
+    runs->first_failed_at = 0;
     for (size_t i = 0; i < runs->list.runs.count; i++) {
         const struct tt_run *run = &runs->list.runs.items[i];
         bool has_failed = run->state == TT_RUN_FAILED && run->ended_at > runs->succeeded_at;
@@ -220,6 +221,7 @@ static void count_failures(struct tt_tracker *tracker, struct tt_runs *runs) {
         runs->failures += has_failed - (marks_hold && mark && mark->failed_at > runs->succeeded_at);
         if (!has_failed)
             continue;
+        tt_time_keep_earlier(&runs->first_failed_at, run->ended_at);
         mark = tt_rows_ensure(tracker->failed_runs, key);
         mark->failed_at = run->ended_at;
         mark->round = tracker->run_round;

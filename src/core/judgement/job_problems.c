@@ -196,9 +196,8 @@ static void judge_runs(struct search *s, const struct tt_job *job, bool has_othe
         .since = runs->bad_at,
         .is_explained =
             has_other_cause || (unit && tt_unit_is_excused(s->judge, s->node_at_fault, unit))};
-    int64_t missed_since = tt_misses_since(&runs->misses);
-    if (runs->missed && missed_since && (!runs->bad_at || missed_since < runs->bad_at))
-        finding.since = missed_since;
+    tt_time_keep_earlier(&finding.since, runs->first_failed_at);
+    tt_time_keep_earlier(&finding.since, runs->missed ? tt_misses_since(&runs->misses) : 0);
     uint32_t failed_share =
         s->now - runs->bad_at < FAILED_SHARE_LIFE ? tt_runs_failed_share(runs) : 0;
     if (runs->missed == 0 || failed_share) {

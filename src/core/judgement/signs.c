@@ -176,6 +176,9 @@ static bool may_be_of_onset(const struct reading *r, const struct tt_problem *pr
  */
 static bool is_due_to_its_version(const struct tt_finding *shown, int64_t began_at) {
     const struct tt_job *job = shown->subject.job;
+    /* Jobs that share a schedule fail together every time, however long each has been broken. */
+    if (job->runs)
+        return job->runs->succeeded_at <= job->submitted_at;
     if (!shown->unit || !job->submitted_at || shown->unit->created_at < job->submitted_at ||
         (shown->symptom == TT_PROBLEM_BLOCKED && shown->starts_afresh))
         return false;
