@@ -155,6 +155,12 @@ def test_one_look_sees_failing_checks(fake, kind):
     assert look("--nomad", fake.url) == (["unhealthy"], [])
 
 
+def test_checks_that_were_already_failing_did_not_begin_together(fake):
+    for job in "abc":
+        fake.checks |= dict.fromkeys(add_old_copies(fake, job, 1, node=job), "failure")
+    assert look("--nomad", fake.url) == (["unhealthy"] * 3, [])
+
+
 def test_one_look_keeps_to_a_budget_and_says_so(fake):
     add_old_copies(fake, "web", 70)
     assert look("--nomad", fake.url, "--check-rate", 1) == ([], ["checks"])

@@ -37,6 +37,27 @@ TEST(an_onset_of_failing_checks_does_not_page_while_those_in_hand_are_old) {
     expect_paged("onset:none ");
 }
 
+TEST(checks_that_were_found_failing_are_no_onset_until_they_have_passed) {
+    for (size_t i = 0; i < 3; i++) {
+        run_old_copy(i);
+        /* A failure keeps the copy's record while its checks pass. */
+        crash(&jobs[i], 1);
+        observe(&jobs[i]);
+    }
+    pass(600);
+    for (size_t i = 0; i < 3; i++)
+        tt_tracker_find_failing(cluster.tracker, tracked(&jobs[i]), cluster.now);
+    pass(100);
+    expect_open("j0 j1 j2 ");
+    for (size_t i = 0; i < 3; i++)
+        tt_tracker_see_checks(cluster.tracker, tracked(&jobs[i]), TT_CHECKS_PASS, 0);
+    pass(900);
+    for (size_t i = 0; i < 3; i++)
+        tt_tracker_see_checks(cluster.tracker, tracked(&jobs[i]), TT_CHECKS_FAIL, cluster.now);
+    pass(100);
+    expect_open("onset:none ");
+}
+
 TEST(an_onset_of_crashes_does_not_wait_for_checks) {
     cluster.coverage.doubts_checks = true;
     loop_all(0, 5);
@@ -433,6 +454,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         INCIDENT(an_onset_takes_in_only_what_is_alike_and_began_with_it),
         INCIDENT(an_onset_of_failing_checks_does_not_page_while_those_in_hand_are_old),
+        INCIDENT(checks_that_were_found_failing_are_no_onset_until_they_have_passed),
         INCIDENT(an_onset_of_crashes_does_not_wait_for_checks),
         INCIDENT(each_later_onset_pages_once_while_the_first_lasts),
         INCIDENT(jobs_that_fail_on_two_nodes_and_run_on_others_are_no_onset),

@@ -13,7 +13,8 @@ struct downs {
     struct tt_recurrence times;
 };
 
-static const struct tt_row_type copy_type = TT_ROW_TYPE("copy", struct tt_record_of_copy, born_at),
+static const struct tt_row_type copy_type = TT_ROW_TYPE("copy", struct tt_record_of_copy,
+                                                        was_found_failing),
                                 downs_type = TT_ROW_TYPE("node downs", struct downs,
                                                          times.at[TT_RECURRENCES - 1]);
 
@@ -54,8 +55,17 @@ void tt_tracker_see_checks(struct tt_tracker *tracker, const struct tt_unit *uni
     failing_since = checks == TT_CHECKS_FAIL ? failing_since : 0;
     struct tt_record_of_copy *record =
         failing_since ? tt_rows_ensure(tracker->copies, tt_table_key(unit)) : find(tracker, unit);
-    if (record)
-        TT_SAVE(record, failing_since, failing_since);
+    if (!record)
+        return;
+    record->was_found_failing = false;
+    TT_SAVE(record, failing_since, failing_since);
+}
+
+void tt_tracker_find_failing(struct tt_tracker *tracker, const struct tt_unit *unit,
+                             int64_t failing_by) {
+    tt_tracker_see_checks(tracker, unit, TT_CHECKS_FAIL, failing_by);
+    struct tt_record_of_copy *record = tt_rows_ensure(tracker->copies, tt_table_key(unit));
+    TT_SAVE(record, was_found_failing, true);
 }
 
 void tt_tracker_hide_checks(const struct tt_group *group) {

@@ -156,13 +156,15 @@ static int64_t well_until(const struct reading *r, const struct tt_job *job, int
 }
 
 /*
- * Whether it tells anything that it began when others did. A slow loop has no sharp beginning, and
- * slow starts come in crowds with every deployment. Jobs that go on to fail in a new way under a
- * cause that has paged are no second incident.
+ * Whether it tells anything that it began when others did. A slow loop has no sharp beginning,
+ * checks that were found failing all date from when they were read, and slow starts come in crowds
+ * with every deployment. Jobs that go on to fail in a new way under a cause that has paged are no
+ * second incident.
  */
 static bool may_be_of_onset(const struct reading *r, const struct tt_problem *problem,
                             const struct tt_finding *shown) {
-    if (!problem)
+    if (!problem || (shown->symptom == TT_PROBLEM_UNHEALTHY && shown->unit &&
+                     tt_tracker_record(r->judge->tracker, shown->unit)->was_found_failing))
         return false;
     bool is_answered = problem->cause_id && problem->shared_cause &&
                        tt_problem_is_paging(problem->shared_cause, r->now);

@@ -272,6 +272,10 @@ void tt_tracker_see_release(const struct tt_unit *unit, struct tt_text version,
 void tt_tracker_see_checks(struct tt_tracker *tracker, const struct tt_unit *unit,
                            enum tt_checks checks, int64_t failing_since);
 
+/* As the above, for checks that had once passed, but that fail when they are first read. */
+void tt_tracker_find_failing(struct tt_tracker *tracker, const struct tt_unit *unit,
+                             int64_t failing_by);
+
 /* What is told of its units' checks is only hearsay, too thin for a gauge of those that pass. */
 void tt_tracker_hide_checks(const struct tt_group *group);
 

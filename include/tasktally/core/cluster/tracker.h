@@ -115,7 +115,8 @@ struct tt_record_of_copy {
     struct tt_recurrence slow_failures;
     /* The first of its present run of failures, and the `last_run_log` of that attempt. */
     int64_t first_failed_at, first_run_log;
-    int64_t born_at; /* when the unit that had it was made */
+    int64_t born_at;           /* when the unit that had it was made */
+    int64_t was_found_failing; /* so its checks began to fail at any time up to `failing_since` */
 };
 
 /* Each is all zero if there is nothing to tell. A node's are the times at which it went down. */

@@ -59,8 +59,12 @@ static void report_failure(struct tt_nomad_cluster *cluster, const struct tt_uni
     bool is_allowed = !has_passed && unit->checks != TT_CHECKS_FAIL &&
                       copy->verdict != TT_VERDICT_UNHEALTHY && age < plan->start_allowance;
     int64_t since = cluster->checks.is_single_look ? now - TT_MIN(age, ASSUMED_FAILURE) : now;
-    tt_tracker_see_checks(cluster->tracker, unit, is_allowed ? TT_CHECKS_STARTING : TT_CHECKS_FAIL,
-                          has_passed ? since : 0);
+    if (has_passed && unit->checks != TT_CHECKS_PASS && unit->checks != TT_CHECKS_FAIL)
+        tt_tracker_find_failing(cluster->tracker, unit, since);
+    else
+        tt_tracker_see_checks(cluster->tracker, unit,
+                              is_allowed ? TT_CHECKS_STARTING : TT_CHECKS_FAIL,
+                              has_passed ? since : 0);
 }
 
 static void report_answers(struct tt_nomad_cluster *cluster, const struct tt_unit *unit,
