@@ -68,22 +68,16 @@ bool tt_kube_finds_namespaces(void *opened, struct tt_error *error) {
     const struct tt_names *names = &client->watch->namespaces;
     bool exists = true;
     for (size_t i = 0; i < names->list.count && exists; i++) {
-        struct tt_buf path = {0};
         struct tt_answer answer = {0};
-        tt_buf_puts(&path, "/api/v1/namespaces/");
-        tt_buf_url_part(&path, names->list.items[i]);
-        struct tt_call call = {.path = tt_buf_string(&path),
-                               .idle_limit = WATCH_PATIENCE,
-                               .on_done = tt_answer_keep,
-                               .context = &answer};
-        tt_kube_api_start(client->api, call, &answer.request);
+        struct tt_call call = {
+            .idle_limit = WATCH_PATIENCE, .on_done = tt_answer_keep, .context = &answer};
+        tt_kube_api_ask_for_namespace(client->api, names->list.items[i], call, &answer.request);
         tt_answer_await(&answer, tt_http_loop(client->http));
         exists = answer.reply.status != 404 ||
                  tt_fail(error,
                          "Kubernetes has no namespace \"%s\"; `kubectl get namespaces` lists them",
                          names->list.items[i]);
         tt_answer_free(&answer);
-        tt_buf_free(&path);
     }
     return exists;
 }

@@ -193,6 +193,16 @@ void tt_kube_api_start(struct tt_kube_api *api, struct tt_call call, struct tt_r
     tt_http_start(api->http, &call, handle);
 }
 
+void tt_kube_api_ask_for_namespace(struct tt_kube_api *api, const char *namespace,
+                                   struct tt_call call, struct tt_request **handle) {
+    struct tt_buf path = {0};
+    tt_buf_puts(&path, "/api/v1/namespaces/");
+    tt_buf_url_part(&path, namespace);
+    call.path = tt_buf_string(&path);
+    tt_kube_api_start(api, call, handle);
+    tt_buf_free(&path);
+}
+
 void tt_kube_api_note_failure(struct tt_kube_api *api, const struct tt_reply *reply,
                               struct tt_error *why) {
     struct tt_text body = tt_buf_text(&reply->body);

@@ -23,6 +23,10 @@ enum tt_kube_progress tt_kube_api_prepare(struct tt_kube_api *api, struct tt_err
 /* Fills in the server and the credentials, and an idle limit if the call has none. */
 void tt_kube_api_start(struct tt_kube_api *api, struct tt_call call, struct tt_request **handle);
 
+/* Starts that call as a request for the namespace itself, to which 404 means that there is none. */
+void tt_kube_api_ask_for_namespace(struct tt_kube_api *api, const char *namespace,
+                                   struct tt_call call, struct tt_request **handle);
+
 /* Says why a request failed. If the server refused the credentials, the plugin becomes due. */
 void tt_kube_api_note_failure(struct tt_kube_api *api, const struct tt_reply *reply,
                               struct tt_error *why);

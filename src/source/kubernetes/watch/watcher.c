@@ -300,12 +300,8 @@ static void look_up_namespace(const struct tt_kube_watcher *w, struct tt_kube_fe
     if (!feed->namespace || feed->list.objects || w->source.health.surveyed || w->quiet ||
         w->feeding.settings->once)
         return;
-    struct tt_buf path = {0};
-    tt_buf_puts(&path, "/api/v1/namespaces/");
-    tt_buf_url_part(&path, feed->namespace);
-    struct tt_call call = {.path = tt_buf_string(&path), .on_done = on_namespace, .context = feed};
-    tt_kube_api_start(w->feeding.api, call, &feed->lookup);
-    tt_buf_free(&path);
+    struct tt_call call = {.on_done = on_namespace, .context = feed};
+    tt_kube_api_ask_for_namespace(w->feeding.api, feed->namespace, call, &feed->lookup);
 }
 
 /* A reply takes a moment to come, and the last process may have died with a dead watch. */
