@@ -5,6 +5,8 @@
 #include "core/judgement/condition.h"
 #include "tasktally/core/judgement/judge.h"
 
+#define TT_SHORT_GAP TT_MINUTE /* after a longer one, trouble that comes back is new */
+
 /*
  * A million units are far more than the cache holds, and they push their nodes and groups out of
  * it. So a walk asks early for the next unit's, and for the units that follow, which lie near by.
@@ -56,9 +58,6 @@ const struct tt_problem *tt_problems_of_kind(struct tt_problems *problems,
                                              enum tt_problem_kind kind, struct tt_subject subject);
 void tt_problems_report(struct tt_problems *problems, struct tt_finding finding);
 
-/* When the trouble began that this round is the first to find. */
-int64_t tt_finding_beginning(const struct tt_problems *problems, const struct tt_finding *finding);
-
 /* How long the shipped alerts wait for it. */
 int64_t tt_finding_wait(const struct tt_finding *finding);
 
@@ -72,6 +71,13 @@ bool tt_problem_is_paging(const struct tt_problem *problem, int64_t now);
 struct tt_text tt_problems_key_of_cause(struct tt_problems *problems, struct tt_cause cause);
 void tt_problems_end(struct tt_problems *problems);
 void tt_problems_free(struct tt_problems *problems);
+
+/* young_problems.c. It gives both the problem and the finding the date and the reason to keep. */
+void tt_young_problem_follow(struct tt_problems *problems, struct tt_problem *problem,
+                             struct tt_finding *finding);
+
+/* When the trouble began that this round is the first to find. */
+int64_t tt_finding_beginning(const struct tt_problems *problems, const struct tt_finding *finding);
 
 /*
  * node_problems.c. A domain that has a problem answers for its nodes. Gives an array, by the nodes'

@@ -6,7 +6,6 @@
 
 #include <stdlib.h>
 
-#define SHORT_GAP TT_MINUTE      /* after a longer one, trouble that comes back is new */
 #define QUICK_LOOP TT_MINUTE     /* from its first failure until it shows */
 #define FIRST_RUNS TT_MINUTE     /* a version that crashes at once shows a loop within this */
 #define ON_TRIAL (3 * TT_MINUTE) /* and one that its scheduler has not passed, within this */
@@ -356,7 +355,7 @@ static void follow_unshown(struct reading *r, struct tt_sign *sign) {
         sign->held_at = r->now;
         sign->job = is_nodes && !sign->cause_id ? NULL : job;
     }
-    if (llabs(r->now - sign->held_at) <= (sign->cause_id ? TT_CAUSE_GRACE : SHORT_GAP))
+    if (llabs(r->now - sign->held_at) <= (sign->cause_id ? TT_CAUSE_GRACE : TT_SHORT_GAP))
         return;
     if (sign->names.kind == TT_CAUSE_ONSET && sign->is_evidence && !sign->is_answered)
         tt_usual_add(r->judge, sign);
