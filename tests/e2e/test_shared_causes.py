@@ -160,3 +160,32 @@ def test_crons_that_cannot_fetch_from_one_host_share_it_on_real_nomad(version, s
     collector.clear()
     wait_for(lambda: (causes(collector), shared(collector)),
              ({("artifact", host)}, dict.fromkeys(JOBS, "true")))
+
+
+def test_crons_that_fail_together_are_an_onset_only_if_they_had_worked_on_real_nomad(
+        version, start_nomad, tmp_path):
+    nomad = start_nomad(version)
+
+    def run_all(*statuses):
+        for job in JOBS:
+            # A run is named for the second of its launch.
+            time.sleep(1)
+            nomad.call("POST", f"/v1/job/{job}/periodic/force")
+        for job in JOBS:
+            nomad.wait_for_status(job, *statuses)
+
+    def look():
+        status = json.loads(run("status", "--format", "json", "--nomad", nomad.url).stdout)
+        return [problem["kind"] for problem in status["problems"]]
+
+    works = tmp_path / "works"
+    for job in JOBS:
+        nomad.run(job, f"test -e {works}",
+                  Periodic={"Enabled": True, "SpecType": "cron", "Spec": "0 0 29 2 *"})
+    run_all("failed")
+    wait_for(look, ["failed"] * 3)
+    works.touch()
+    run_all("failed", "complete")
+    works.unlink()
+    run_all("failed", "complete", "failed")
+    wait_for(look, ["shared_cause"] + ["failed"] * 3)
