@@ -29,7 +29,7 @@ struct tt_runs {
     bool is_judged;
     uint32_t missed, failed;
     int64_t first_failed_at; /* of the runs that are still listed and count in `failures`; or 0 */
-    char *bad_id; /* the unit or outcome that shows the bad run, while there is one */
+    char *bad_id;            /* the unit or outcome that shows the bad run, while there is one */
 
     struct tt_run_list list; /* only during a round */
     bool success_is_listed;
