@@ -30,12 +30,15 @@ def test_jobs_that_left_nothing_are_counted(
     options = ["--kubeconfig", cluster.admin, "--statsd", collector.url, "--state", state]
     start(*options).stop()
     brief = {"ttlSecondsAfterFinished": 0}
+    slow = Workload(cluster, f"{witness}-slow", "Job", "serve", spec=brief)
     jobs = {
         Workload(cluster, f"{witness}-bad", "Job", "finish 3", spec=brief): f"failed/{reason}",
         Workload(cluster, f"{witness}-good", "Job", "finish 0", spec=brief): "complete/finished",
-        Workload(cluster, f"{witness}-slow", "Job", "serve",
-                 spec=brief | {"activeDeadlineSeconds": 10}): "failed/timeout"}
+        slow: "failed/timeout"}
     cluster.create(*(manifest for job in jobs for manifest in job.manifests))
+    # The deadline comes only now, since on a busy machine it could pass before the pod starts.
+    wait_for(slow.phases, ["Running"], PATIENCE)
+    slow.kubectl("patch", "--patch", json.dumps({"spec": {"activeDeadlineSeconds": 1}}))
     for job in jobs:
         wait_for(lambda: cluster.get("jobs,pods", job.namespace), [], PATIENCE)
         assert job.ledger()["start"] == 1
