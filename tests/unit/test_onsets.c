@@ -450,6 +450,55 @@ TEST(a_job_that_a_bad_node_hid_joins_an_onset_if_it_shows_its_own_trouble_soon_a
     expect_paged("onset:none j7 ");
 }
 
+static void loop_on(size_t number, const char *node, enum tt_reason reason) {
+    struct unit *unit = deploy(number);
+    unit->seen.node_id = unit->seen.node_name = tt_text_of(node);
+    for (int times = 0; times < 3; times++)
+        fail_again(number, reason);
+}
+
+TEST(a_job_with_a_fault_of_its_own_joins_no_onset_by_how_it_fails_on_a_bad_node) {
+    add_ready_nodes(12);
+    for (size_t i = 0; i < 6; i++)
+        run_old_copy(i);
+    pass(600);
+    for (size_t i = 0; i < 6; i++)
+        loop_on(i, "j11", TT_REASON_SIGNAL);
+    pass(200);
+    loop_all(7, 10);
+    loop(6, TT_REASON_OOM);
+    pass(20);
+    collect_garbage(&jobs[6]);
+    loop_on(6, "j11", TT_REASON_EXIT);
+    pass(400);
+    expect_paged("onset:none j6 ");
+}
+
+static void fail_checks(struct unit *unit, int64_t since) {
+    unit->seen.checks = TT_CHECKS_FAIL;
+    unit->seen.failing_since = since;
+    observe(unit);
+}
+
+TEST(a_copy_that_was_still_starting_does_not_date_the_trouble_of_its_jobs_other_copies) {
+    for (size_t i = 0; i < 4; i++)
+        run_old_copy(i);
+    pass(600);
+    submit(deploy(4), 0);
+    mend(4, 4);
+    pass(60);
+    struct unit starting = jobs[4];
+    starting.seen.id = tt_text_of("starting");
+    starting.seen.created_at = cluster.now;
+    start(&starting);
+    fail_checks(&starting, 0);
+    pass(50);
+    for (size_t i = 0; i < 5; i++)
+        fail_checks(&jobs[i], cluster.now);
+    pass(400);
+    expect_paged("onset:none ");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         INCIDENT(an_onset_takes_in_only_what_is_alike_and_began_with_it),
@@ -483,6 +532,8 @@ int main(void) {
         INCIDENT(a_recurring_job_joins_an_onset_only_with_its_first_run_since),
         INCIDENT(a_recurring_job_joins_an_onset_while_its_late_run_is_still_being_tried_again),
         INCIDENT(a_job_that_a_bad_node_hid_joins_an_onset_if_it_shows_its_own_trouble_soon_after),
+        INCIDENT(a_job_with_a_fault_of_its_own_joins_no_onset_by_how_it_fails_on_a_bad_node),
+        INCIDENT(a_copy_that_was_still_starting_does_not_date_the_trouble_of_its_jobs_other_copies),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

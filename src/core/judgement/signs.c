@@ -127,12 +127,16 @@ size_t tt_signs_of(const struct tt_judge *judge, const struct tt_problem *proble
     return count;
 }
 
-/* The problem dates the symptom that it is named for. Any other is dated as a problem would be. */
+/*
+ * The problem dates the symptom that it is named for, unless it goes by another copy's slow start.
+ * Any other is dated as a problem would be.
+ */
 static int64_t beginning_of(const struct reading *r, const struct tt_problem *problem,
                             const struct tt_finding *shown) {
     const struct tt_finding *known = problem ? &problem->finding : NULL;
     bool is_its_own =
-        known && shown->symptom_reason == (known->reason ? known->reason : known->symptom_reason);
+        known && (shown->starts_afresh || !known->starts_afresh) &&
+        shown->symptom_reason == (known->reason ? known->reason : known->symptom_reason);
     int64_t began_at = is_its_own
                            ? problem->began_at
                            : TT_MIN(tt_finding_beginning(&r->judge->problems, shown), r->now);
@@ -154,21 +158,27 @@ static int64_t well_until(const struct reading *r, const struct tt_job *job, int
     return began_at;
 }
 
-/*
- * Whether it tells anything that it began when others did. A slow loop has no sharp beginning,
- * checks that were found failing all date from when they were read, and slow starts come in crowds
- * with every deployment. Jobs that go on to fail in a new way under a cause that has paged are no
- * second incident.
- */
+/* Whether it tells anything that it began when others did. */
 static bool may_be_of_onset(const struct reading *r, const struct tt_problem *problem,
                             const struct tt_finding *shown) {
-    if (!problem || (shown->symptom == TT_PROBLEM_UNHEALTHY && shown->unit &&
-                     tt_tracker_record(r->judge->tracker, shown->unit)->was_found_failing))
+    const struct tt_unit *unit = shown->unit;
+    /* A slow loop has no sharp beginning. */
+    if (!problem || !problem->is_news || shown->recurs)
         return false;
-    bool is_answered = problem->cause_id && problem->shared_cause &&
-                       tt_problem_is_paging(problem->shared_cause, r->now);
-    return problem->is_news && !is_answered && !shown->recurs &&
-           (!shown->starts_afresh || r->now - shown->since > TT_USUAL_START);
+    /* Checks that were found failing all date from when they were read. */
+    if (unit && shown->symptom == TT_PROBLEM_UNHEALTHY &&
+        tt_tracker_record(r->judge->tracker, unit)->was_found_failing)
+        return false;
+    /* A job that had a fault of its own may fail in any other way once it lands on a bad node. */
+    if (unit && r->node_at_fault[unit->node->number] && problem->finding.reason &&
+        problem->finding.reason != shown->symptom_reason)
+        return false;
+    /* Jobs that go on to fail in a new way under a cause that has paged are no second incident. */
+    if (problem->cause_id && problem->shared_cause &&
+        tt_problem_is_paging(problem->shared_cause, r->now))
+        return false;
+    /* Slow starts come in crowds with every deployment. */
+    return !shown->starts_afresh || r->now - shown->since > TT_USUAL_START;
 }
 
 /*
