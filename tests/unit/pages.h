@@ -122,22 +122,12 @@ static inline int begin(void **state) {
     return 0;
 }
 
-/* Each call is a new run of that job. It finishes if `reason` is TT_REASON_FINISHED. */
-static inline void launch(size_t number, enum tt_reason reason, const char *unfetched) {
-    static char ids[64][8];
-    static uint32_t runs;
-    struct unit *unit = deploy(number);
-    unit->seen.run = ++runs;
-    assert_true(runs < TT_COUNT_OF(ids));
-    snprintf(ids[runs], sizeof ids[runs], "run%u", (unsigned)runs);
-    unit->seen.id = tt_text_of(ids[runs]);
-    unit->seen.job_kind = TT_JOB_BATCH;
-    if (!unfetched)
-        start(unit);
-    end(unit, reason == TT_REASON_FINISHED ? TT_STATUS_COMPLETE : TT_STATUS_FAILED, reason);
-    unit->events[0].kind = unfetched ? TT_EVENT_FAULT : unit->events[0].kind;
-    unit->events[0].unfetched = tt_text_of(unfetched);
-    observe(unit);
+static inline void submit(const struct unit *unit, int seconds_ago) {
+    tt_tracker_see_job(
+        cluster.tracker,
+        tt_tracker_job(cluster.tracker, unit->seen.namespace, unit->seen.job, unit->seen.group),
+        &(struct tt_job_report){.kind = unit->seen.job_kind,
+                                .submitted_at = cluster.now - seconds_ago * TT_SECOND});
 }
 
 static inline void break_node(const char *name) {

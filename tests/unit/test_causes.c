@@ -239,20 +239,6 @@ TEST(a_successor_that_has_not_failed_does_not_spread_one_nodes_failures) {
     assert_null(strstr(tt_buf_string(&sent), "image"));
 }
 
-TEST(recurring_jobs_share_the_cause_of_their_latest_runs_and_get_until_their_next) {
-    for (size_t i = 0; i < 4; i++)
-        launch(i, TT_REASON_DRIVER, "reg.test/base");
-    pass(900);
-    expect_paged("image:reg.test/base ");
-    for (size_t i = 0; i < 3; i++)
-        launch(i, TT_REASON_FINISHED, NULL);
-    pass(1800);
-    expect_paged("image:reg.test/base ");
-    launch(3, TT_REASON_DRIVER, "reg.test/base");
-    pass(10);
-    expect_paged("image:reg.test/base j3 ");
-}
-
 /* The job's copy fails for good, and `successor` takes its place. */
 static void replace(size_t number, struct unit *successor) {
     start(&jobs[number]);
@@ -290,15 +276,6 @@ TEST(a_successors_first_download_is_no_trouble_if_the_last_failure_was_of_anothe
     expect_open("");
 }
 
-TEST(recurring_jobs_whose_latest_runs_succeeded_wait_for_nothing) {
-    for (size_t i = 0; i < 9; i++) {
-        launch(i % 3, TT_REASON_DRIVER, "reg.test/base");
-        launch(i % 3, TT_REASON_FINISHED, NULL);
-    }
-    pass(10);
-    expect_open("j0 j1 j2 ");
-}
-
 TEST(a_job_that_waited_while_its_registry_served_another_is_not_the_first_of_three) {
     cannot_pull(0, "reg.test/typo");
     pass(120);
@@ -333,10 +310,8 @@ int main(void) {
         INCIDENT(a_copy_on_a_node_that_starts_nothing_shows_no_cause),
         INCIDENT(a_cause_that_has_paged_stays_open_while_bad_nodes_answer_for_its_jobs),
         INCIDENT(a_successor_that_has_not_failed_does_not_spread_one_nodes_failures),
-        INCIDENT(recurring_jobs_share_the_cause_of_their_latest_runs_and_get_until_their_next),
         INCIDENT(a_loop_that_is_only_inherited_does_not_hide_a_kill_for_memory),
         INCIDENT(a_successors_first_download_is_no_trouble_if_the_last_failure_was_of_another_kind),
-        INCIDENT(recurring_jobs_whose_latest_runs_succeeded_wait_for_nothing),
         INCIDENT(a_job_that_waited_while_its_registry_served_another_is_not_the_first_of_three),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

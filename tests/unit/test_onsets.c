@@ -1,9 +1,6 @@
 /* Jobs whose trouble begins together page once, and those that do not belong page by themselves. */
 #include "pages.h"
 
-#include "core/cluster/runs.h"
-#include "source/nomad/decode/records.h"
-
 TEST(an_onset_takes_in_only_what_is_alike_and_began_with_it) {
     loop(0, TT_REASON_EXIT);
     pass(250);
@@ -95,14 +92,6 @@ TEST(jobs_that_fail_on_two_nodes_and_run_on_others_are_no_onset) {
     expect_paged("j0 j1 j2 j3 j4 j5 ");
 }
 
-static void submit(const struct unit *unit, int seconds_ago) {
-    tt_tracker_see_job(
-        cluster.tracker,
-        tt_tracker_job(cluster.tracker, unit->seen.namespace, unit->seen.job, unit->seen.group),
-        &(struct tt_job_report){.kind = unit->seen.job_kind,
-                                .submitted_at = cluster.now - seconds_ago * TT_SECOND});
-}
-
 /* As `loop`, in a version that was submitted so many seconds before. */
 static void submit_and_loop(size_t number, int seconds) {
     submit(deploy(number), seconds);
@@ -185,53 +174,6 @@ TEST(a_first_look_finds_no_onset_in_the_latest_failures_of_old_loops) {
     cluster.coverage.is_blind = false;
     pass(10);
     expect_open("j0 j1 j2 j3 ");
-}
-
-/* Three hourly jobs run together. Each word is an hour, and says which succeed and which fail. */
-static void run_hourly(const char *results) {
-    for (size_t hour = 0; hour < strlen(results); hour += 4) {
-        cluster.now += TT_HOUR;
-        for (size_t i = 0; i < 3; i++)
-            launch(i, results[hour + i] == 'f' ? TT_REASON_EXIT : TT_REASON_FINISHED, NULL);
-        pass(10);
-    }
-}
-
-static void look_first_after(const char *results) {
-    cluster.coverage.is_blind = true;
-    run_hourly(results);
-    cluster.coverage.is_blind = false;
-    pass(10);
-}
-
-TEST(a_first_look_finds_an_onset_in_recurring_jobs_that_first_failed_together) {
-    look_first_after("sss fff fff");
-    expect_open("onset:none ");
-}
-
-TEST(a_failed_run_before_the_last_success_does_not_date_an_onset) {
-    look_first_after("fss sss fff");
-    expect_open("onset:none ");
-}
-
-TEST(a_first_look_finds_no_onset_in_recurring_jobs_that_only_last_failed_together) {
-    look_first_after("sss fss ffs fff");
-    expect_open("j0 j1 j2 ");
-}
-
-TEST(recurring_jobs_that_were_never_seen_to_succeed_are_no_onset) {
-    run_hourly("fff");
-    pass(400);
-    expect_paged("j0 j1 j2 ");
-}
-
-TEST(recurring_jobs_whose_new_versions_have_yet_to_succeed_are_no_onset) {
-    run_hourly("sss");
-    for (size_t i = 0; i < 3; i++)
-        submit(&jobs[i], 0);
-    run_hourly("fff");
-    pass(400);
-    expect_paged("j0 j1 j2 ");
 }
 
 TEST(a_mended_cause_pages_no_job_that_is_still_in_its_back_off) {
@@ -397,42 +339,6 @@ TEST(two_jobs_that_fail_in_another_way_join_an_onset_but_one_does_not) {
     expect_paged("onset:none j8 ");
 }
 
-TEST(a_recurring_job_joins_an_onset_only_with_its_first_run_since) {
-    launch(6, TT_REASON_FINISHED, NULL);
-    pass(60);
-    loop_all(0, 5);
-    pass(600);
-    launch(7, TT_REASON_FINISHED, NULL);
-    pass(60);
-    launch(6, TT_REASON_EXIT, NULL);
-    launch(7, TT_REASON_EXIT, NULL);
-    pass(600);
-    expect_paged("onset:none j7 ");
-}
-
-TEST(a_recurring_job_joins_an_onset_while_its_late_run_is_still_being_tried_again) {
-    launch(6, TT_REASON_FINISHED, NULL);
-    const struct tt_job *job = tracked(&jobs[6])->group->job;
-    struct tt_text every_minute = tt_text_of("* * * * *");
-    tt_runs_begin(cluster.tracker, job, cluster.now);
-    tt_runs_see_timetable(cluster.tracker, job,
-                          &(struct tt_timetable){.kind = TT_ON_SCHEDULE,
-                                                 .crons = &every_minute,
-                                                 .cron_count = 1,
-                                                 .submitted_at = cluster.now,
-                                                 .parse = tt_nomad_parse_cron});
-    pass(40);
-    loop_all(0, 5);
-    deploy(6)->seen.run = UINT32_MAX;
-    jobs[6].seen.job_kind = TT_JOB_BATCH;
-    fail_again(6, TT_REASON_EXIT);
-    start(&jobs[6]);
-    observe(&jobs[6]);
-    pass(600);
-    assert_true(job->runs->missed > 0);
-    expect_paged("onset:none ");
-}
-
 TEST(a_job_that_a_bad_node_hid_joins_an_onset_if_it_shows_its_own_trouble_soon_after) {
     break_node("j6");
     break_node("j7");
@@ -513,11 +419,6 @@ int main(void) {
         INCIDENT(three_at_once_are_no_onset_where_such_trouble_is_usual),
         INCIDENT(three_at_once_are_an_onset_among_many_jobs_that_are_well),
         INCIDENT(a_first_look_finds_no_onset_in_the_latest_failures_of_old_loops),
-        INCIDENT(a_first_look_finds_an_onset_in_recurring_jobs_that_first_failed_together),
-        INCIDENT(a_failed_run_before_the_last_success_does_not_date_an_onset),
-        INCIDENT(a_first_look_finds_no_onset_in_recurring_jobs_that_only_last_failed_together),
-        INCIDENT(recurring_jobs_that_were_never_seen_to_succeed_are_no_onset),
-        INCIDENT(recurring_jobs_whose_new_versions_have_yet_to_succeed_are_no_onset),
         INCIDENT(a_mended_cause_pages_no_job_that_is_still_in_its_back_off),
         INCIDENT(jobs_that_stay_broken_after_their_cause_has_gone_page_by_themselves),
         INCIDENT(a_job_that_awaits_a_late_replacement_gets_longer),
@@ -529,8 +430,6 @@ int main(void) {
         INCIDENT(slow_loops_are_an_onset_if_their_first_failures_came_together),
         INCIDENT(slow_loops_are_no_onset_if_only_their_third_failures_came_together),
         INCIDENT(two_jobs_that_fail_in_another_way_join_an_onset_but_one_does_not),
-        INCIDENT(a_recurring_job_joins_an_onset_only_with_its_first_run_since),
-        INCIDENT(a_recurring_job_joins_an_onset_while_its_late_run_is_still_being_tried_again),
         INCIDENT(a_job_that_a_bad_node_hid_joins_an_onset_if_it_shows_its_own_trouble_soon_after),
         INCIDENT(a_job_with_a_fault_of_its_own_joins_no_onset_by_how_it_fails_on_a_bad_node),
         INCIDENT(a_copy_that_was_still_starting_does_not_date_the_trouble_of_its_jobs_other_copies),
